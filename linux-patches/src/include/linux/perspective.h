@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Perspective's hooks in the rest of the kernel. Each is a patched-out branch
+ * unless the kernel was booted with perspective=on.
+ */
+#ifndef _LINUX_PERSPECTIVE_H
+#define _LINUX_PERSPECTIVE_H
+
+#include <linux/jump_label.h>
+#include <linux/types.h>
+
+struct kmem_cache;
+struct page;
+struct task_struct;
+struct vm_struct;
+
+DECLARE_STATIC_KEY_FALSE(perspective_key);
+
+static __always_inline bool perspective_enabled(void)
+{
+	return IS_ENABLED(CONFIG_PERSPECTIVE) &&
+	       static_branch_unlikely(&perspective_key);
+}
+
+/* Call these only if perspective_enabled(). */
+void perspective_switch(struct task_struct *prev, struct task_struct *next);
+
+void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp);
+void perspective_free_pages(struct page *page, unsigned int order);
+void perspective_migrate_pages(struct page *dst, struct page *src,
+			       unsigned int order);
+void perspective_map_alias(unsigned long addr, unsigned long pfn);
+void perspective_unmap_alias(unsigned long addr, unsigned long pfn);
+void perspective_reuse_stack(struct vm_struct *stack);
+
+struct kmem_cache *perspective_select_cache(struct kmem_cache *s, gfp_t gfp);
+void perspective_cache_created(struct kmem_cache *s);
+void perspective_cache_destroyed(struct kmem_cache *s);
+bool perspective_cache_is_clone(struct kmem_cache *s);
+bool perspective_cache_has_clones(struct kmem_cache *s);
+void perspective_slab_allocated(struct kmem_cache *s, struct page *page,
+				unsigned int order);
+void perspective_slab_freed(struct kmem_cache *s, unsigned int order);
+
+#endif /* _LINUX_PERSPECTIVE_H */

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The life of a domain: its id, its views and its slab caches. */
+#include <linux/err.h>
+#include <linux/mm.h>
+#include <linux/rcupdate.h>
+#include <linux/slab.h>
+#include <linux/xarray.h>
+
+#include "internal.h"
+
+/* By view id. An id stays reserved, with no entry, while its domain is dying. */
+static DEFINE_XARRAY_ALLOC1(domains);
+
+static u64 *empty_roots __ro_after_init;
+static u64 *full_roots __ro_after_init;
+
+/* The caller holds rcu_read_lock(). */
+struct perspective_domain *perspective_domain_find(u16 id)
+{
+	return xa_load(&domains, id);
+}
+
+/* The domain with the next higher id. The caller holds rcu_read_lock(). */
+struct perspective_domain *perspective_domain_next(unsigned long *id)
+{
+	return xa_find_after(&domains, id, ULONG_MAX, XA_PRESENT);
+}
+
+static void select_roots(struct perspective_domain *dom, enum perspective_dsv_mode mode)
+{
+	u64 *const roots[NR_DSV_MODES] = {
+		[DSV_OWNED] = dom->dsv.roots,
+		[DSV_EMPTY] = empty_roots,
+		[DSV_FULL] = full_roots,
+	};
+
+	dom->dsv_mode = mode;
+	WRITE_ONCE(dom->view, __pa(roots[mode]) | dom->id);
+}
+
+void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
+				     enum perspective_dsv_mode mode)
+{
+	select_roots(dom, mode);
+	perspective_reload_views();
+	perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_DSV);
+}
+
+struct perspective_domain *perspective_domain_create(void)
+{
+	struct perspective_domain *dom;
+	u32 id;
+	int err;
+
+	dom = kvzalloc(sizeof(*dom), GFP_PERSPECTIVE);
+	if (!dom)
+		return ERR_PTR(-ENOMEM);
+	INIT_LIST_HEAD(&dom->slab_list);
+
+	err = xa_alloc(&domains, &id, NULL, XA_LIMIT(1, PERSPECTIVE_MAX_VIEWS - 1),
+		       GFP_PERSPECTIVE);
+	if (err) {
+		kvfree(dom);
+		return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+	}
+	dom->id = id;
+
+	dom->counters = alloc_percpu(struct perspective_counters);
+	err = dom->counters ? dsvmt_create(&dom->dsv) : -ENOMEM;
+	if (err)
+		goto fail;
+	select_roots(dom, DSV_OWNED);
+
+	/* Published first, so that a shared frame freed from now on is revoked. */
+	err = xa_err(xa_store(&domains, id, dom, GFP_PERSPECTIVE)) ?:
+	      perspective_grant_shared(dom) ?: perspective_isv_create(dom) ?:
+	      perspective_slab_create(dom);
+	if (err)
+		goto fail;
+	return dom;
+
+fail:
+	perspective_domain_destroy(dom);
+	return ERR_PTR(err);
+}
+
+/* No task is in @dom any more. Pages and objects that outlive it become unowned. */
+void perspective_domain_destroy(struct perspective_domain *dom)
+{
+	/* In an allocating XArray, storing NULL keeps the id reserved. */
+	xa_store(&domains, dom->id, NULL, GFP_PERSPECTIVE);
+	synchronize_rcu();
+
+	perspective_slab_destroy(dom);
+	perspective_disown_all(dom);
+	perspective_isv_destroy(dom);
+	perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV | PERSPECTIVE_INV_ALL_DSV);
+	dsvmt_destroy(&dom->dsv);
+	free_percpu(dom->counters);
+
+	/* Whoever read this id from the owner table is done before it is reused. */
+	synchronize_rcu();
+	xa_erase(&domains, dom->id);
+	kvfree(dom);
+}
+
+int __init perspective_domains_init(void)
+{
+	int window;
+
+	empty_roots = dsvmt_alloc_roots();
+	full_roots = dsvmt_alloc_roots();
+	if (!empty_roots || !full_roots)
+		return -ENOMEM;
+
+	for (window = 0; window < PERSPECTIVE_WINDOWS; window++)
+		dsvmt_grant_window(full_roots, window);
+	return 0;
+}

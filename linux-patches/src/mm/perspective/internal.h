@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MM_PERSPECTIVE_INTERNAL_H
+#define _MM_PERSPECTIVE_INTERNAL_H
+
+#include <linux/gfp.h>
+#include <linux/list.h>
+#include <linux/percpu.h>
+#include <linux/perspective.h>
+#include <linux/sched.h>
+#include <asm/perspective_abi.h>
+
+/* Perspective's own tables belong to no domain, whoever asks for them. */
+#define GFP_PERSPECTIVE		(GFP_KERNEL | __GFP_UNOWNED)
+
+#define PERSPECTIVE_MAX_CACHES	1024
+
+/* A frame's owner is a view id or one of these. */
+#define OWNER_NONE		PERSPECTIVE_EMPTY_VIEW
+#define OWNER_EVERYONE		U16_MAX
+
+enum perspective_window {
+	WINDOW_DIRECT,
+	WINDOW_VMALLOC,
+	WINDOW_VMEMMAP,
+	WINDOW_IMAGE,
+	WINDOW_PERCPU,
+	WINDOW_ENTRY_AREA,
+};
+
+/* Which DSVMT the hardware is shown. The domain's own is kept up in each case. */
+enum perspective_dsv_mode {
+	DSV_OWNED,
+	DSV_EMPTY,
+	DSV_FULL,
+	NR_DSV_MODES,
+};
+
+struct dsvmt {
+	u64 *roots;
+	unsigned long *frames;	/* the direct map's leaves, as one bitmap by pfn */
+};
+
+struct perspective_counters {
+	unsigned long pages_granted;
+	unsigned long pages_zeroed;
+	unsigned long invalidations;
+};
+
+struct perspective_domain {
+	u64 view;		/* value for MSR_PERSPECTIVE_VIEW */
+	u16 id;
+	enum perspective_dsv_mode dsv_mode;
+	struct dsvmt dsv;
+	struct perspective_counters __percpu *counters;
+	struct page **isv;	/* NULL stands for the zero page */
+	struct list_head slab_list;
+	struct kmem_cache *caches[PERSPECTIVE_MAX_CACHES];
+};
+
+/* The domain that an allocation made here and now is for, or NULL. */
+static inline struct perspective_domain *allocating_domain(gfp_t gfp)
+{
+	/* Interrupts and reclaim do not work for the task that they borrow. */
+	if ((gfp & __GFP_UNOWNED) || !in_task() || (current->flags & PF_MEMALLOC))
+		return NULL;
+	return current->perspective_domain;
+}
+
+/* boot.c */
+extern bool perspective_unknown_is_public;
+
+/* domain.c */
+int perspective_domains_init(void);
+struct perspective_domain *perspective_domain_create(void);
+void perspective_domain_destroy(struct perspective_domain *dom);
+struct perspective_domain *perspective_domain_find(u16 id);
+struct perspective_domain *perspective_domain_next(unsigned long *id);
+void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
+				     enum perspective_dsv_mode mode);
+
+/* dsvmt.c */
+unsigned long dsvmt_window_base(enum perspective_window window);
+u64 *dsvmt_alloc_roots(void);
+void dsvmt_grant_window(u64 *roots, enum perspective_window window);
+int dsvmt_create(struct dsvmt *table);
+void dsvmt_destroy(struct dsvmt *table);
+bool dsvmt_grant(struct dsvmt *table, unsigned long addr, gfp_t gfp);
+void dsvmt_revoke(struct dsvmt *table, unsigned long addr);
+void dsvmt_grant_frames(struct dsvmt *table, unsigned long pfn, unsigned int order);
+void dsvmt_revoke_frames(struct dsvmt *table, unsigned long pfn, unsigned int order);
+
+/* hardware.c */
+int perspective_hardware_init(void);
+void perspective_reload_views(void);
+void perspective_invalidate_pages(struct perspective_domain *dom,
+				  unsigned long addr, unsigned long nr);
+void perspective_invalidate_view(struct perspective_domain *dom, u64 which);
+
+/* isv.c */
+int perspective_isv_init(void);
+unsigned long perspective_isv_base(void);
+unsigned long perspective_text_size(void);
+int perspective_isv_create(struct perspective_domain *dom);
+void perspective_isv_destroy(struct perspective_domain *dom);
+int perspective_isv_load(struct perspective_domain *dom, const void *data,
+			 size_t size, bool may_widen);
+unsigned long perspective_isv_bytes(struct perspective_domain *dom);
+
+/* pages.c */
+extern u16 *perspective_owners;
+int perspective_pages_init(void);
+void perspective_give_pages(struct perspective_domain *dom, struct page *page,
+			    unsigned int order, bool zeroed);
+void perspective_disown_all(struct perspective_domain *dom);
+
+/* shared.c */
+void perspective_shared_init(void);
+int perspective_grant_shared(struct perspective_domain *dom);
+
+/* slab.c */
+struct perspective_slab_usage {
+	unsigned long pages;
+	unsigned long reassigned_pages;
+};
+
+int perspective_slab_create(struct perspective_domain *dom);
+void perspective_slab_destroy(struct perspective_domain *dom);
+struct perspective_slab_usage perspective_slab_usage(struct perspective_domain *dom);
+
+#endif /* _MM_PERSPECTIVE_INTERNAL_H */

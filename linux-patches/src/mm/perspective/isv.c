@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * ISV pages: each view's bitmap of trusted kernel text, mapped where the hardware
+ * looks for it. Callers serialise the operations on one domain.
+ */
+#include <linux/bitmap.h>
+#include <linux/buildid.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <uapi/linux/perspective.h>
+#include <asm/sections.h>
+#include <asm/tlbflush.h>
+
+#include "internal.h"
+
+#define BITS_PER_ISV_PAGE	((unsigned long)PERSPECTIVE_TEXT_PER_ISV_PAGE)
+
+extern const char __start_notes[], __stop_notes[];
+
+static unsigned long isv_base __ro_after_init;
+static u8 build_id[BUILD_ID_SIZE_MAX] __ro_after_init;
+
+static unsigned long pages_per_view(void)
+{
+	return DIV_ROUND_UP(_etext - _stext, BITS_PER_ISV_PAGE);
+}
+
+unsigned long perspective_text_size(void)
+{
+	return pages_per_view() * BITS_PER_ISV_PAGE;
+}
+
+unsigned long perspective_isv_base(void)
+{
+	return isv_base;
+}
+
+static struct page **alloc_bitmap(void)
+{
+	return kvcalloc(pages_per_view(), sizeof(struct page *), GFP_PERSPECTIVE);
+}
+
+static void free_bitmap(struct page **bitmap)
+{
+	unsigned long i;
+
+	for (i = 0; bitmap && i < pages_per_view(); i++) {
+		if (bitmap[i])
+			__free_page(bitmap[i]);
+	}
+	kvfree(bitmap);
+}
+
+static struct page *page_of(struct page **bitmap, unsigned long index)
+{
+	return bitmap && bitmap[index] ? bitmap[index] : ZERO_PAGE(0);
+}
+
+static int map_page(pte_t *pte, unsigned long addr, void *bitmap)
+{
+	unsigned long index = ((addr - isv_base) >> PAGE_SHIFT) % pages_per_view();
+
+	set_pte_at(&init_mm, addr, pte, mk_pte(page_of(bitmap, index), PAGE_KERNEL_RO));
+	return 0;
+}
+
+/*
+ * Put @bitmap, or no bits if it is NULL, in force on all cores. This can fail only
+ * the first time for a view id, when it makes the page tables.
+ */
+static int install(struct perspective_domain *dom, struct page **bitmap)
+{
+	unsigned long size = pages_per_view() << PAGE_SHIFT;
+	unsigned long start = isv_base + dom->id * size;
+	int err = apply_to_page_range(&init_mm, start, size, map_page, bitmap);
+
+	flush_tlb_kernel_range(start, start + size);
+	perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV);
+	free_bitmap(dom->isv);
+	dom->isv = bitmap;
+	return err;
+}
+
+static int set_range(struct page **bitmap, unsigned long start, unsigned long end)
+{
+	unsigned long first, nr;
+	struct page **page;
+
+	for (; start < end; start += nr) {
+		page = &bitmap[start / BITS_PER_ISV_PAGE];
+		if (!*page)
+			*page = alloc_page(GFP_PERSPECTIVE | __GFP_ZERO);
+		if (!*page)
+			return -ENOMEM;
+		first = start % BITS_PER_ISV_PAGE;
+		nr = min(end - start, BITS_PER_ISV_PAGE - first);
+		bitmap_set(page_address(*page), first, nr);
+	}
+	return 0;
+}
+
+static int parse(const struct perspective_isv_blob *blob, size_t size, struct page **bitmap)
+{
+	unsigned long i, start, end = 0;
+	int err;
+
+	if (size < sizeof(*blob) ||
+	    memcmp(blob->magic, PERSPECTIVE_ISV_MAGIC, sizeof(blob->magic)) ||
+	    le32_to_cpu(blob->version) != PERSPECTIVE_ISV_VERSION ||
+	    size != struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges)))
+		return -EINVAL;
+	if (memcmp(blob->build_id, build_id, sizeof(build_id)))
+		return -ENOEXEC;
+
+	for (i = 0; i < le32_to_cpu(blob->nr_ranges); i++) {
+		start = le32_to_cpu(blob->ranges[i].start);
+		if (start < end)
+			return -ERANGE;
+		end = le32_to_cpu(blob->ranges[i].end);
+		if (end <= start || end > _etext - _stext)
+			return -ERANGE;
+		err = set_range(bitmap, start, end);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static bool is_subset(struct page **bitmap, struct page **of)
+{
+	unsigned long i;
+
+	for (i = 0; i < pages_per_view(); i++) {
+		if (bitmap[i] && !bitmap_subset(page_address(bitmap[i]),
+						page_address(page_of(of, i)), BITS_PER_ISV_PAGE))
+			return false;
+	}
+	return true;
+}
+
+/* Replace the domain's ISV. On any error the old one stays in force. */
+int perspective_isv_load(struct perspective_domain *dom, const void *data, size_t size,
+			 bool may_widen)
+{
+	struct page **bitmap = alloc_bitmap();
+	int err = bitmap ? parse(data, size, bitmap) : -ENOMEM;
+
+	if (!err && !may_widen && !is_subset(bitmap, dom->isv))
+		err = -EPERM;
+	if (!err)
+		return install(dom, bitmap);
+	free_bitmap(bitmap);
+	return err;
+}
+
+/* How much text the view trusts. */
+unsigned long perspective_isv_bytes(struct perspective_domain *dom)
+{
+	unsigned long i, bytes = 0;
+
+	for (i = 0; dom->isv && i < pages_per_view(); i++) {
+		if (dom->isv[i])
+			bytes += bitmap_weight(page_address(dom->isv[i]), BITS_PER_ISV_PAGE);
+	}
+	return bytes;
+}
+
+/* A new domain trusts no code. */
+int perspective_isv_create(struct perspective_domain *dom)
+{
+	return install(dom, NULL);
+}
+
+void perspective_isv_destroy(struct perspective_domain *dom)
+{
+	if (dom->isv)
+		install(dom, NULL);
+}
+
+int __init perspective_isv_init(void)
+{
+	struct vm_struct *area;
+
+	/* VM_IOREMAP keeps /proc/kcore out of the parts that are not mapped yet. */
+	area = get_vm_area(PERSPECTIVE_MAX_VIEWS * pages_per_view() << PAGE_SHIFT, VM_IOREMAP);
+	if (!area)
+		return -ENOMEM;
+	isv_base = (unsigned long)area->addr;
+	return build_id_parse_buf(__start_notes, build_id, __stop_notes - __start_notes);
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Memory that is in every DSV: read-only data always, and unknown memory when the
+ * kernel was booted with perspective_unknown=public to measure what holding it costs.
+ */
+#include <linux/memblock.h>
+#include <linux/mm.h>
+#include <asm/processor.h>
+#include <asm/sections.h>
+
+#include "internal.h"
+
+/* Only pages that lie wholly inside [start, end) are granted. */
+static int grant_range(struct perspective_domain *dom, void *start, void *end)
+{
+	unsigned long addr = PAGE_ALIGN((unsigned long)start);
+
+	for (; addr + PAGE_SIZE <= (unsigned long)end; addr += PAGE_SIZE) {
+		if (!dsvmt_grant(&dom->dsv, addr, GFP_PERSPECTIVE))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* What the linker wrote is no secret. __ro_after_init data, with its keys, may be. */
+static int grant_read_only_data(struct perspective_domain *dom)
+{
+	return grant_range(dom, __start_rodata, __start_ro_after_init) ?:
+	       grant_range(dom, __end_ro_after_init, __end_rodata);
+}
+
+static void grant_boot_frames(struct perspective_domain *dom)
+{
+	unsigned long pfn;
+
+	for (pfn = 0; pfn < max_pfn; pfn++) {
+		if (READ_ONCE(perspective_owners[pfn]) != OWNER_EVERYONE)
+			continue;
+		dsvmt_grant_frames(&dom->dsv, pfn, 0);
+		/* Either a concurrent free sees the grant, or we see the free. */
+		smp_mb__after_atomic();
+		if (READ_ONCE(perspective_owners[pfn]) != OWNER_EVERYONE)
+			dsvmt_revoke_frames(&dom->dsv, pfn, 0);
+	}
+}
+
+static int grant_unknown_memory(struct perspective_domain *dom)
+{
+	void *stack_end;
+	int cpu, err;
+
+	dsvmt_grant_window(dom->dsv.roots, WINDOW_IMAGE);
+	dsvmt_grant_window(dom->dsv.roots, WINDOW_VMEMMAP);
+	dsvmt_grant_window(dom->dsv.roots, WINDOW_PERCPU);
+	dsvmt_grant_window(dom->dsv.roots, WINDOW_ENTRY_AREA);
+	grant_boot_frames(dom);
+
+	/* Interrupt stacks are per-CPU data, mapped again in vmalloc space. */
+	for_each_online_cpu(cpu) {
+		stack_end = PTR_ALIGN(per_cpu(hardirq_stack_ptr, cpu), PAGE_SIZE);
+		err = grant_range(dom, stack_end - IRQ_STACK_SIZE, stack_end);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int perspective_grant_shared(struct perspective_domain *dom)
+{
+	if (perspective_unknown_is_public)
+		return grant_unknown_memory(dom);
+	return grant_read_only_data(dom);
+}
+
+/* Boot-time memory is what memblock handed out, and the slabs that exist by now. */
+void __init perspective_shared_init(void)
+{
+	unsigned long pfn;
+	struct page *page;
+
+	if (!perspective_unknown_is_public)
+		return;
+
+	for (pfn = 0; pfn < max_pfn; pfn++) {
+		page = pfn_valid(pfn) ? pfn_to_page(pfn) : NULL;
+		if (page && (PageReserved(page) || PageSlab(compound_head(page))))
+			WRITE_ONCE(perspective_owners[pfn], OWNER_EVERYONE);
+	}
+}
