@@ -37,7 +37,6 @@ struct kmem_cache *perspective_select_cache(struct kmem_cache *s, gfp_t gfp);
 void perspective_cache_created(struct kmem_cache *s);
 void perspective_cache_destroyed(struct kmem_cache *s);
 bool perspective_cache_is_clone(struct kmem_cache *s);
-bool perspective_cache_has_clones(struct kmem_cache *s);
 void perspective_slab_allocated(struct kmem_cache *s, struct page *page,
 				unsigned int order);
 void perspective_slab_freed(struct kmem_cache *s, unsigned int order);

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-y := boot.o cgroup.o domain.o dsvmt.o hardware.o isv.o pages.o shared.o slab.o
+obj-$(CONFIG_X86_LOCAL_APIC) += simulator.o

@@ -38,11 +38,6 @@ bool perspective_cache_is_clone(struct kmem_cache *s)
 	return s->perspective.is_clone;
 }
 
-bool perspective_cache_has_clones(struct kmem_cache *s)
-{
-	return s->perspective.index;
-}
-
 void perspective_slab_allocated(struct kmem_cache *s, struct page *page, unsigned int order)
 {
 	if (!s->perspective.is_clone)
