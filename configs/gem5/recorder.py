@@ -1,0 +1,52 @@
+"""Cycles and counters between the guest's begin and end markers."""
+
+from collections import Counter
+from typing import Any
+
+import m5
+
+from cores import view_units
+
+
+class Recorder:
+    def __init__(self, board: Any) -> None:
+        self._cpus = [core.get_simobject() for core in board.get_processor().get_cores()]
+        self._units = view_units(board)
+        self._ticks_per_cycle: int = board.clk_domain.clock[0].getValue()
+        self._open: dict[int, tuple[int, Counter[str]]] = {}
+        self._regions: dict[int, dict[str, Any]] = {}
+        self._first_cycle = self._cycle()
+        self.samples = 0
+
+    def _cycle(self) -> int:
+        return int(m5.curTick()) // self._ticks_per_cycle
+
+    def instructions(self) -> int:
+        return sum(cpu.totalInsts() for cpu in self._cpus)
+
+    def _counters(self) -> Counter[str]:
+        total = Counter(instructions=self.instructions())
+        for unit in self._units:
+            total.update(unit.counters())
+        return total
+
+    def begin(self, region: int) -> None:
+        self._open[region] = self._cycle(), self._counters()
+
+    def end(self, region: int) -> None:
+        if region not in self._open:
+            raise SystemExit(f"Error: the guest ended region {region}, which had not begun")
+        began, before = self._open.pop(region)
+        record = self._regions.setdefault(region, {"samples": [], "counters": Counter()})
+        record["samples"].append(self._cycle() - began)
+        record["counters"].update(self._counters())
+        record["counters"].subtract(before)
+        self.samples += 1
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "regions": self._regions,
+            "cycles": self._cycle() - self._first_cycle,
+            "instructions": self.instructions(),
+            "hardware": self._units[0].entryBits() if self._units else {},
+        }

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: BSD-3-Clause
+
+#include "gem5-ext/mmu.hh"
+
+#include <algorithm>
+#include <utility>
+
+#include "arch/x86/faults.hh"
+#include "arch/x86/ldstflags.hh"
+#include "arch/x86/regs/misc.hh"
+#include "arch/x86/x86_traits.hh"
+#include "base/trace.hh"
+#include "cpu/o3/cpu.hh"
+#include "cpu/o3/dyn_inst.hh"
+#include "cpu/o3/lsq.hh"
+#include "debug/Perspective.hh"
+#include "mem/packet_access.hh"
+#include "sim/faults.hh"
+#include "sim/system.hh"
+
+namespace gem5
+{
+
+namespace
+{
+
+using Kind = perspective::Transmitter::Kind;
+
+/** MSRs and I/O ports, which are not memory and so are never held. */
+bool
+isInternal(const RequestPtr &req)
+{
+    return (req->getFlags() & X86ISA::SegmentFlagMask) ==
+           X86ISA::segment_idx::Ms;
+}
+
+std::optional<uint32_t>
+ourRegister(const RequestPtr &req)
+{
+    const Addr index = req->getVaddr() >> 3;
+    const Addr msr = index & ~X86ISA::IntAddrPrefixMask;
+    if (isInternal(req) &&
+        (index & X86ISA::IntAddrPrefixMask) == X86ISA::IntAddrPrefixMSR &&
+        perspective::Registers::exists(msr)) {
+        return msr;
+    }
+    return std::nullopt;
+}
+
+bool
+inKernel(ThreadContext *tc)
+{
+    const X86ISA::HandyM5Reg state =
+        tc->readMiscRegNoEffect(X86ISA::misc_reg::M5Reg);
+    return state.cpl == 0;
+}
+
+/** The registers are write-only, and for the kernel alone. */
+Fault
+registerFault(ThreadContext *tc, BaseMMU::Mode mode)
+{
+    if (mode == BaseMMU::Write && inKernel(tc))
+        return NoFault;
+    return std::make_shared<X86ISA::GeneralProtection>(0);
+}
+
+/** Each data translation of an O3 CPU is made by one of its LSQ's requests. */
+o3::LSQ::LSQRequest &
+lsqRequest(BaseMMU::Translation *translation)
+{
+    return *static_cast<o3::LSQ::LSQRequest *>(translation);
+}
+
+Kind
+kindOf(BaseMMU::Mode mode)
+{
+    return mode == BaseMMU::Read ? Kind::Load : Kind::Store;
+}
+
+} // anonymous namespace
+
+PerspectiveMMU::PerspectiveMMU(const Params &p)
+    : X86ISA::MMU(p), unit(*p.unit), guard(unit.guard()),
+      // After the CPU, so that a branch frees its loads in its own cycle.
+      tickEvent([this] { tick(); }, name() + ".tick", false,
+                Event::CPU_Tick_Pri + 1)
+{}
+
+PerspectiveMMU::~PerspectiveMMU() = default;
+
+void
+PerspectiveMMU::startup()
+{
+    for (ThreadContext *tc : unit.params().system->threads) {
+        if (tc->getMMUPtr() != this)
+            continue;
+        fatal_if(thread, "%s: SMT is not modelled", name());
+        thread = tc;
+    }
+    fatal_if(!thread, "%s: switch CPU models through a checkpoint", name());
+    unit.setThread(thread);
+
+    if (auto *cpu = dynamic_cast<o3::CPU *>(thread->getCpuPtr())) {
+        tracker = std::make_unique<PerspectiveTracker>(
+            *cpu, guard.settings().threatModel);
+        if (guard.everHolds())
+            tracker->watchBranches();
+    }
+}
+
+void
+PerspectiveMMU::mapRegister(const RequestPtr &req, uint32_t msr)
+{
+    req->setPaddr(req->getVaddr());
+    req->setLocalAccessor([this, msr](ThreadContext *, PacketPtr pkt) {
+        unit.writeRegister(msr, pkt->getLE<uint64_t>());
+        return Cycles(1);
+    });
+}
+
+Fault
+PerspectiveMMU::translateAtomic(const RequestPtr &req, ThreadContext *tc,
+                                Mode mode)
+{
+    if (const auto msr = ourRegister(req)) {
+        mapRegister(req, *msr);
+        return registerFault(tc, mode);
+    }
+    return X86ISA::MMU::translateAtomic(req, tc, mode);
+}
+
+void
+PerspectiveMMU::translateRegister(const Fragment &access, uint32_t msr)
+{
+    mapRegister(access.req, msr);
+    const Fault fault = registerFault(thread, access.mode);
+    if (tracker && fault == NoFault && msr == MSR_PERSPECTIVE_INVALIDATE) {
+        broadcasts.push_back(
+            {lsqRequest(access.translation).instruction(), access, {}});
+        access.translation->markDelayed();
+        keepTicking();
+    } else {
+        access.translation->finish(fault, access.req, thread, access.mode);
+    }
+}
+
+void
+PerspectiveMMU::translateTiming(const RequestPtr &req, ThreadContext *tc,
+                                Translation *translation, Mode mode)
+{
+    if (mode == Execute) {
+        // Instruction fetch is outside the threat model.
+    } else if (isInternal(req)) {
+        if (const auto msr = ourRegister(req))
+            return translateRegister({req, translation, mode}, *msr);
+    } else if (tracker && guard.everHolds()) {
+        const Fragment access{req, translation, mode};
+        if (Speculative *entry = judge(access, inKernel(tc))) {
+            entry->held.push_back(access);
+            translation->markDelayed();
+            return;
+        }
+    }
+    X86ISA::MMU::translateTiming(req, tc, translation, mode);
+}
+
+PerspectiveMMU::Speculative *
+PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
+{
+    if (!guard.covers(kindOf(access.mode), kernel_mode))
+        return nullptr;
+
+    auto &request = lsqRequest(access.translation);
+    const o3::DynInstPtr &inst = request.instruction();
+    // A strictly ordered load comes back once it is the oldest instruction.
+    if (inst->seqNum == lastUnspeculative || inst->isAtCommit())
+        return nullptr;
+
+    auto entry = std::partition_point(
+        speculative.begin(), speculative.end(),
+        [&](const auto &other) { return other.inst->seqNum < inst->seqNum; });
+    // Later fragments share the decision that the first made for them all.
+    if (entry == speculative.end() || entry->inst != inst) {
+        const perspective::Decision decision =
+            guard.decide({kindOf(access.mode),
+                          kernel_mode,
+                          {inst->pcState().instAddr()},
+                          {request._addr},
+                          request._size});
+        if (inst->seqNum <= tracker->frontier()) {
+            lastUnspeculative = inst->seqNum;
+            guard.reachedVisibility(decision, 0);
+            return nullptr;
+        }
+        DPRINTF(Perspective, "[sn:%d] %s %#x at %s\n", inst->seqNum,
+                decision.mustWait() ? "holds" : "speculates on", request._addr,
+                inst->pcState());
+        entry =
+            speculative.insert(entry, {inst, decision, unit.curCycle(), {}});
+        keepTicking();
+    }
+    return entry->decision.mustWait() ? &*entry : nullptr;
+}
+
+void
+PerspectiveMMU::keepTicking()
+{
+    if (!tickEvent.scheduled())
+        schedule(tickEvent, unit.clockEdge());
+}
+
+void
+PerspectiveMMU::tick()
+{
+    advanceSpeculative();
+    advanceBroadcasts();
+    if (busy()) {
+        schedule(tickEvent, unit.nextCycle());
+    } else if (drainState() == DrainState::Draining) {
+        signalDrainDone();
+    }
+}
+
+void
+PerspectiveMMU::advanceSpeculative()
+{
+    // Squashes start from the youngest, and no probe reports them in time.
+    while (!speculative.empty() && speculative.back().inst->isSquashed()) {
+        retire(speculative.back());
+        speculative.pop_back();
+    }
+    if (speculative.empty())
+        return;
+
+    const perspective::Sequence frontier = tracker->frontier();
+    while (!speculative.empty() &&
+           speculative.front().inst->seqNum <= frontier) {
+        retire(speculative.front());
+        speculative.pop_front();
+    }
+}
+
+void
+PerspectiveMMU::retire(const Speculative &entry)
+{
+    if (entry.inst->isSquashed()) {
+        guard.squashed(entry.decision);
+        for (const Fragment &fragment : entry.held)
+            abandon(fragment);
+        return;
+    }
+    DPRINTF(Perspective, "[sn:%d] is visible\n", entry.inst->seqNum);
+    for (const Fragment &fragment : entry.held) {
+        X86ISA::MMU::translateTiming(fragment.req, thread,
+                                     fragment.translation, fragment.mode);
+    }
+    // It lost its turn in the cycle of issue too.
+    guard.reachedVisibility(entry.decision, unit.curCycle() - entry.since + 1);
+}
+
+void
+PerspectiveMMU::abandon(const Fragment &fragment)
+{
+    // The LSQ frees a request only when each of its fragments has finished.
+    static const Fault squashed = std::make_shared<UnimpFault>("squashed");
+    fragment.translation->finish(squashed, fragment.req, thread,
+                                 fragment.mode);
+}
+
+/** A broadcast cannot be undone, so it starts when the write is oldest. */
+void
+PerspectiveMMU::advanceBroadcasts()
+{
+    while (!broadcasts.empty()) {
+        Broadcast &next = broadcasts.front();
+        if (next.inst->isSquashed()) {
+            abandon(next.write);
+        } else if (next.inst->seqNum > tracker->oldestUncommitted()) {
+            return;
+        } else {
+            if (!next.acknowledgedAt) {
+                next.acknowledgedAt =
+                    unit.curCycle() + unit.params().invalidate_cycles;
+            }
+            if (unit.curCycle() < *next.acknowledgedAt)
+                return;
+            next.write.translation->finish(NoFault, next.write.req, thread,
+                                           next.write.mode);
+        }
+        broadcasts.pop_front();
+    }
+}
+
+DrainState
+PerspectiveMMU::drain()
+{
+    return busy() ? DrainState::Draining : DrainState::Drained;
+}
+
+} // namespace gem5

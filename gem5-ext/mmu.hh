@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: BSD-3-Clause
+
+#ifndef __PERSPECTIVE_MMU_HH__
+#define __PERSPECTIVE_MMU_HH__
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "arch/x86/mmu.hh"
+#include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/tracker.hh"
+#include "gem5-ext/unit.hh"
+#include "params/PerspectiveMMU.hh"
+#include "sim/eventq.hh"
+
+namespace gem5
+{
+
+/**
+ * Holds an access by delaying its translation. The stock O3 CPU defers it as
+ * it would for a page walk, and no TLB, cache or prefetcher sees it until it
+ * is released. MSR accesses pass through an x86 MMU too, so Perspective's are
+ * caught here, on any CPU model.
+ */
+class PerspectiveMMU : public X86ISA::MMU
+{
+  public:
+    PARAMS(PerspectiveMMU);
+    explicit PerspectiveMMU(const Params &p);
+    ~PerspectiveMMU() override;
+
+    Fault translateAtomic(const RequestPtr &req, ThreadContext *tc,
+                          Mode mode) override;
+    void translateTiming(const RequestPtr &req, ThreadContext *tc,
+                         Translation *translation, Mode mode) override;
+
+    void startup() override;
+    DrainState drain() override;
+
+  private:
+    /** A translation that was put off. A split access has one a fragment. */
+    struct Fragment
+    {
+        RequestPtr req;
+        Translation *translation;
+        Mode mode;
+    };
+
+    /** A transmitter, held or not, that is short of its visibility point. */
+    struct Speculative
+    {
+        o3::DynInstPtr inst;
+        perspective::Decision decision;
+        Cycles since;
+        std::vector<Fragment> held;
+    };
+
+    /** A write to the invalidation register, waiting for the other cores. */
+    struct Broadcast
+    {
+        o3::DynInstPtr inst;
+        Fragment write;
+        std::optional<Cycles> acknowledgedAt;
+    };
+
+    void mapRegister(const RequestPtr &req, uint32_t msr);
+    void translateRegister(const Fragment &access, uint32_t msr);
+
+    /** Null if the access may go ahead now. */
+    Speculative *judge(const Fragment &access, bool kernel_mode);
+
+    void tick();
+    void advanceSpeculative();
+    void advanceBroadcasts();
+    void retire(const Speculative &entry);
+    void abandon(const Fragment &fragment);
+    void keepTicking();
+    bool busy() const { return !speculative.empty() || !broadcasts.empty(); }
+
+    PerspectiveUnit &unit;
+    perspective::Guard &guard;
+    ThreadContext *thread = nullptr;
+
+    /** Only on an O3 CPU: no other speculates. */
+    std::unique_ptr<PerspectiveTracker> tracker;
+    std::deque<Speculative> speculative; // oldest first
+    std::deque<Broadcast> broadcasts;
+    /** The last instruction that was judged when already past its VP. */
+    perspective::Sequence lastUnspeculative = 0;
+    EventFunctionWrapper tickEvent;
+};
+
+} // namespace gem5
+
+#endif // __PERSPECTIVE_MMU_HH__

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSD-3-Clause
+
+#include "gem5-ext/unit.hh"
+
+#include "base/trace.hh"
+#include "debug/Perspective.hh"
+#include "sim/serialize.hh"
+
+namespace gem5
+{
+
+namespace
+{
+
+using perspective::Registers;
+
+/** Bad values throw std::invalid_argument, which Python sees as ValueError. */
+perspective::Settings
+settingsFrom(const PerspectiveUnitParams &p)
+{
+    perspective::Settings settings;
+    settings.scheme = p.scheme;
+    settings.threatModel = perspective::parseThreatModel(p.threat_model);
+    settings.transmitters = perspective::parseTransmitters(p.transmitters);
+    settings.scope = perspective::parseScope(p.scope);
+    settings.isvCache = {p.isv_entries, p.isv_ways};
+    settings.dsvCache = {p.dsv_entries, p.dsv_ways};
+    settings.isvEntryReach = p.isv_entry_reach;
+    settings.refillSlots = p.refill_slots;
+    settings.idealCaches = p.ideal_caches;
+    return settings;
+}
+
+} // anonymous namespace
+
+std::vector<PerspectiveUnit *> PerspectiveUnit::allUnits;
+
+PerspectiveUnit::PerspectiveUnit(const Params &p)
+    : ClockedObject(p), port(*this, *p.system,
+                             [this](unsigned slot, const uint8_t *data) {
+                                 readDone(slot, data);
+                             }),
+      hardware(settingsFrom(p), port), stats(this, hardware.counters())
+{
+    allUnits.push_back(this);
+}
+
+void
+PerspectiveUnit::writeRegister(uint32_t msr, uint64_t value)
+{
+    DPRINTF(Perspective, "MSR %#x = %#x\n", msr, value);
+    hardware.views().writeRegister(msr, value);
+    if (msr != MSR_PERSPECTIVE_INVALIDATE)
+        return;
+    for (PerspectiveUnit *unit : allUnits) {
+        if (unit->params().system == params().system)
+            unit->hardware.views().invalidate(value);
+    }
+}
+
+void
+PerspectiveUnit::readDone(unsigned slot, const uint8_t *data)
+{
+    hardware.views().readDone(slot, data);
+    if (drainState() == DrainState::Draining && !hardware.views().refilling())
+        signalDrainDone();
+}
+
+std::map<std::string, uint64_t>
+PerspectiveUnit::counters()
+{
+    std::map<std::string, uint64_t> values;
+    for (const auto &info : perspective::CounterTable)
+        values[info.name] = hardware.counters().*info.field;
+    return values;
+}
+
+std::map<std::string, unsigned>
+PerspectiveUnit::entryBits() const
+{
+    return {{"isv_entry_bits", hardware.settings().isvEntryBits()},
+            {"dsv_entry_bits", hardware.settings().dsvEntryBits()}};
+}
+
+Port &
+PerspectiveUnit::getPort(const std::string &if_name, PortID idx)
+{
+    return if_name == "port" ? port : ClockedObject::getPort(if_name, idx);
+}
+
+DrainState
+PerspectiveUnit::drain()
+{
+    return hardware.views().refilling() ? DrainState::Draining
+                                        : DrainState::Drained;
+}
+
+void
+PerspectiveUnit::serialize(CheckpointOut &cp) const
+{
+    ClockedObject::serialize(cp);
+    std::vector<uint64_t> registers;
+    for (uint32_t i = 0; i < Registers::Count; ++i) {
+        registers.push_back(
+            hardware.views().registers().read(Registers::First + i));
+    }
+    SERIALIZE_CONTAINER(registers);
+}
+
+void
+PerspectiveUnit::unserialize(CheckpointIn &cp)
+{
+    ClockedObject::unserialize(cp);
+    std::vector<uint64_t> registers;
+    UNSERIALIZE_CONTAINER(registers);
+    fatal_if(registers.size() != Registers::Count,
+             "%s: the checkpoint has another version's registers", name());
+    for (uint32_t i = 0; i < Registers::Count; ++i)
+        hardware.views().writeRegister(Registers::First + i, registers[i]);
+    hardware.counters() = {};
+}
+
+} // namespace gem5

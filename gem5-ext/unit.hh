@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: BSD-3-Clause
+
+#ifndef __PERSPECTIVE_UNIT_HH__
+#define __PERSPECTIVE_UNIT_HH__
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gem5-ext/refill_port.hh"
+#include "gem5-ext/stats.hh"
+#include "hw/guard.hh"
+#include "params/PerspectiveUnit.hh"
+#include "sim/clocked_object.hh"
+
+namespace gem5
+{
+
+/**
+ * One core's hw/ as a SimObject. A checkpoint keeps its registers, so a guest
+ * that booted on one CPU model goes on under another, with any scheme. Like
+ * gem5's own caches, the view caches come back cold.
+ */
+class PerspectiveUnit : public ClockedObject
+{
+  public:
+    PARAMS(PerspectiveUnit);
+    explicit PerspectiveUnit(const Params &p);
+
+    perspective::Guard &guard() { return hardware; }
+    void setThread(ThreadContext *tc) { port.setThread(tc); }
+    void writeRegister(uint32_t msr, uint64_t value);
+
+    /** For Python, which samples these far too often to dump statistics. */
+    std::map<std::string, uint64_t> counters();
+    std::map<std::string, unsigned> entryBits() const;
+
+    Port &getPort(const std::string &if_name, PortID idx) override;
+    DrainState drain() override;
+    void serialize(CheckpointOut &cp) const override;
+    void unserialize(CheckpointIn &cp) override;
+
+  private:
+    void readDone(unsigned slot, const uint8_t *data);
+
+    static std::vector<PerspectiveUnit *> allUnits;
+
+    PerspectiveRefillPort port;
+    perspective::Guard hardware;
+    PerspectiveStats stats;
+};
+
+} // namespace gem5
+
+#endif // __PERSPECTIVE_UNIT_HH__
