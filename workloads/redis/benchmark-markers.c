@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Preloaded into redis-benchmark, whose own clock counts only milliseconds. A test's clients are
+// connected when it first waits for events, and it closes one when the last reply is in.
+#include <stdbool.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "marker.h"
+
+static const char *markers;
+static unsigned region;
+static bool measuring;
+
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout) {
+    if (markers == NULL) {
+        markers = markers_open();
+        mark_begin(markers, MARKER_READY);
+    }
+    if (!measuring) {
+        measuring = true;
+        mark_begin(markers, region);
+    }
+    return (int)syscall(SYS_epoll_wait, epfd, events, maxevents, timeout);
+}
+
+int close(int fd) {
+    if (measuring) {
+        measuring = false;
+        mark_end(markers, region++);
+    }
+    return (int)syscall(SYS_close, fd);
+}
