@@ -1,0 +1,5 @@
+import sys
+
+from perspective_sim.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Recipes for everything that is built or fetched. Each result lands in the cache."""

@@ -1,0 +1,85 @@
+"""The guest kernel. A variant is a list of config fragments on top of the base one."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from perspective_sim.build import kernel_tree, tools
+from perspective_sim.build.store import cached, digest
+from perspective_sim.errors import BuildError, InputError
+from perspective_sim.paths import LINUX_PATCHES
+
+FRAGMENTS = LINUX_PATCHES / "config"
+
+# The same sources and compiler give the same build id, so ISV files carry over.
+REPRODUCIBLE = {
+    "KBUILD_BUILD_HOST": "perspective",
+    "KBUILD_BUILD_TIMESTAMP": "Mon Jan  1 00:00:00 UTC 2024",
+    "KBUILD_BUILD_USER": "build",
+    "KBUILD_BUILD_VERSION": "1",
+}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    folder: Path
+
+    @property
+    def vmlinux(self) -> Path:
+        return self.folder / "vmlinux"
+
+    @property
+    def bzimage(self) -> Path:
+        return self.folder / "bzImage"
+
+
+def _options(config: str) -> dict[str, str]:
+    off = re.findall(r"^# (CONFIG_\w+) is not set", config, re.MULTILINE)
+    return dict.fromkeys(off, "n") | dict(re.findall(r"^(CONFIG_\w+)=(.*)", config, re.MULTILINE))
+
+
+def unhonoured(wanted: str, actual: str) -> list[str]:
+    """The options that Kconfig dropped or overrode, which it does without a word."""
+    got = _options(actual)
+    return [f"{k}={v}" for k, v in _options(wanted).items() if got.get(k, "n") != v]
+
+
+def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
+    tree = kernel_tree.unpacked()
+    objects = tree / f".build-{digest(fragments)[:8]}"
+
+    def make(*targets: str) -> None:
+        jobs = f"-j{len(os.sched_getaffinity(0))}"
+        tools.run("make", "-s", jobs, f"O={objects}", *targets, cwd=tree, env=REPRODUCIBLE)
+
+    with FileLock(tree / ".in-use.lock"):
+        kernel_tree.apply(tree)
+        objects.mkdir(exist_ok=True)
+        (objects / "wanted.config").write_text(config)
+        make("KCONFIG_ALLCONFIG=wanted.config", "alldefconfig")
+        if dropped := unhonoured(config, (objects / ".config").read_text()):
+            raise BuildError(f"Kconfig did not honour {', '.join(dropped)}")
+        make("bzImage")
+        for name in ("vmlinux", "arch/x86/boot/bzImage", ".config"):
+            shutil.copy(objects / name, out)
+
+
+def build(fragments: Sequence[str] = ()) -> Kernel:
+    paths = [FRAGMENTS / f"{name}.config" for name in ("base", *fragments)]
+    if absent := [path for path in paths if not path.is_file()]:
+        raise InputError(f"there is no kernel config fragment {absent[0]}")
+    config = "\n".join(path.read_text() for path in paths)
+    inputs = [tools.compiler_version(), kernel_tree.source().versions, config, repr(REPRODUCIBLE)]
+    return Kernel(
+        cached(
+            "kernel",
+            [*inputs, kernel_tree.PATCHES, kernel_tree.NEW_FILES, kernel_tree.ABI_HEADER],
+            lambda out: _compile(out, fragments, config),
+            "Building the kernel (minutes, the first time)",
+        )
+    )

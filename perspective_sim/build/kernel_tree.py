@@ -1,0 +1,72 @@
+"""A Linux source tree with Perspective applied.
+
+The tree is kept between builds and only files that differ are rewritten, so `make` rebuilds
+little after an edit to linux-patches/.
+"""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from perspective_sim.build import debian, tools
+from perspective_sim.build.store import cached, files_below
+from perspective_sim.paths import HW, LINUX_PATCHES
+
+SOURCE_PACKAGE = "linux-source-6.1"
+PATCHES = LINUX_PATCHES / "patches"
+NEW_FILES = LINUX_PATCHES / "src"
+ABI_HEADER = HW / "abi.h"
+ABI_HEADER_IN_TREE = "arch/x86/include/asm/perspective_abi.h"
+
+
+def source() -> debian.Packages:
+    return debian.alone(SOURCE_PACKAGE)
+
+
+def unpacked() -> Path:
+    """The working tree. Hold its lock before you call `apply` or build in it."""
+    package = source()
+    tarball = package.root / f"usr/src/{SOURCE_PACKAGE}.tar.xz"
+    return cached(
+        "linux-tree",
+        [package.versions],
+        lambda out: tools.run("tar", "-xf", tarball, "--strip-components=1", "-C", out),
+        "Unpacking the Linux sources",
+    )
+
+
+def _replace_if_changed(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(path.name + ".draft")
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
+def apply(tree: Path) -> None:
+    """Bring the tree to upstream plus the current patches and new files, from any earlier state."""
+    originals, added_list = tree / ".originals", tree / ".added"
+    patches = sorted(PATCHES.glob("*.patch"))
+    for patch in patches:
+        for name in re.findall(r"^--- a/(\S+)", patch.read_text(), re.MULTILINE):
+            if not (originals / name).exists():
+                _replace_if_changed(originals / name, (tree / name).read_bytes())
+
+    added = {str(path.relative_to(NEW_FILES)): path for path in files_below(NEW_FILES)}
+    added[ABI_HEADER_IN_TREE] = ABI_HEADER
+    if added_list.exists():
+        for name in set(added_list.read_text().splitlines()) - set(added):
+            (tree / name).unlink(missing_ok=True)
+    added_list.write_text("\n".join(added))
+    for name, path in added.items():
+        _replace_if_changed(tree / name, path.read_bytes())
+
+    with tempfile.TemporaryDirectory() as scratch:
+        staging = Path(shutil.copytree(originals, Path(scratch) / "tree"))
+        for patch in patches:
+            tools.run(
+                "patch", "-p1", "--batch", "--no-backup-if-mismatch", "-i", patch, cwd=staging
+            )
+        for path in files_below(staging):
+            _replace_if_changed(tree / path.relative_to(staging), path.read_bytes())

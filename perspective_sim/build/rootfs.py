@@ -1,0 +1,79 @@
+"""Filling a guest's root folder: busybox, our own C programs, and programs from Debian."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+from perspective_sim.build import debian, tools
+from perspective_sim.errors import BuildError
+from perspective_sim.paths import WORKLOADS
+
+GUEST_SOURCES = WORKLOADS / "guest"
+C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-pthread", "-s")
+LIBRARY_FOLDERS = ("/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu")
+MAX_LINKS = 40
+
+
+def busybox() -> debian.Packages:
+    return debian.alone("busybox-static")
+
+
+def add_busybox(root: Path) -> None:
+    (root / "bin").mkdir(parents=True, exist_ok=True)
+    program = shutil.copy(busybox().root / "bin/busybox", root / "bin/busybox")
+    for applet in set(tools.run(program, "--list").split()) - {"busybox"}:
+        (root / "bin" / applet).symlink_to("busybox")
+
+
+def _vacate(target: Path) -> Path:
+    """Make way for a file. It may take the place of a link to busybox."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    return target
+
+
+def add_script(source: Path, target: Path) -> None:
+    _vacate(target).write_bytes(source.read_bytes().replace(b"\r\n", b"\n"))
+    target.chmod(0o755)
+
+
+def add_compiled(sources: Iterable[Path], target: Path, *, shared: bool = False) -> None:
+    linking = ("-shared", "-fPIC") if shared else ("-static",)
+    tools.run("gcc", *C_FLAGS, *linking, "-I", GUEST_SOURCES, "-o", _vacate(target), *sources)
+
+
+def _resolve(packages: Path, name: str) -> Path | None:
+    """Follow links as the guest would: an absolute one stays inside the packages."""
+    for _ in range(MAX_LINKS):
+        path = packages / name.lstrip("/")
+        if not path.is_symlink():
+            return path if path.is_file() else None
+        name = os.path.normpath(Path(name).parent / path.readlink())
+    return None
+
+
+def _dependencies(packages: Path, program: Path) -> list[str]:
+    with program.open("rb") as file:
+        elf = ELFFile(file)
+        needed = [part.get_interp_name() for part in elf.iter_segments("PT_INTERP")]
+        for part in elf.iter_segments("PT_DYNAMIC"):
+            for tag in part.iter_tags("DT_NEEDED"):
+                places = [f"{folder}/{tag.needed}" for folder in LIBRARY_FOLDERS]
+                needed.append(next((p for p in places if _resolve(packages, p)), places[0]))
+    return needed
+
+
+def add_from_debian(root: Path, packages: Path, name: str) -> None:
+    """Copy a program and the libraries that it needs. Each byte costs simulated time to unpack."""
+    target = root / os.path.normpath(f"/{name}").lstrip("/")
+    if target.is_file() and not target.is_symlink():
+        return
+    source = _resolve(packages, name)
+    if source is None:
+        raise BuildError(f"the workload's Debian packages have no {name}")
+    shutil.copy(source, _vacate(target))
+    for dependency in _dependencies(packages, source):
+        add_from_debian(root, packages, dependency)

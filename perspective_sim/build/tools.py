@@ -1,0 +1,79 @@
+"""The host programs that the builds need, and how they are run."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from perspective_sim.errors import BuildError
+
+# A program on PATH, or a file, and the Debian package that brings it.
+NEEDED = {
+    "apt-get": "apt",
+    "bc": "bc",
+    "bison": "bison",
+    "cpio": "cpio",
+    "dpkg-deb": "dpkg",
+    "flex": "flex",
+    "gcc": "gcc",
+    "make": "make",
+    "patch": "patch",
+    "perl": "perl",
+    "xz": "xz-utils",
+    "/usr/include/gelf.h": "libelf-dev",
+    "/usr/lib/x86_64-linux-gnu/libc.a": "libc6-dev",
+}
+
+
+def find(need: str) -> str | None:
+    if need.startswith("/"):
+        return need if Path(need).exists() else None
+    return shutil.which(need)
+
+
+def missing_packages() -> list[str]:
+    return sorted(package for need, package in NEEDED.items() if not find(need))
+
+
+def install_advice(packages: list[str]) -> str:
+    return f"sudo apt-get install {' '.join(packages)}"
+
+
+def require_all() -> None:
+    if missing := missing_packages():
+        raise BuildError(f"build tools are missing; run: {install_advice(missing)}")
+
+
+def run(
+    *command: str | Path,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+) -> str:
+    """The command's output. If it fails, the error carries the end of what it printed."""
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(
+            words,
+            cwd=cwd,
+            env={**os.environ, "LC_ALL": "C", **(env or {})},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise BuildError(
+            f"cannot run {words[0]}: {error.strerror}; see `perspective doctor`"
+        ) from error
+    if done.returncode:
+        tail = "\n".join((done.stdout + done.stderr).splitlines()[-30:])
+        raise BuildError(f"`{shlex.join(words)}` failed with status {done.returncode}:\n{tail}")
+    return done.stdout
+
+
+def compiler_version() -> str:
+    require_all()
+    return run("gcc", "--version").splitlines()[0]

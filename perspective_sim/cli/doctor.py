@@ -1,0 +1,63 @@
+"""perspective doctor"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from perspective_sim.build import debian, qemu, tools
+from perspective_sim.cli import options, output
+from perspective_sim.engines import gem5_binary
+from perspective_sim.errors import PerspectiveError
+from perspective_sim.paths import cache_dir
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: str  # "ok", "absent" for what is optional, or "problem"
+    detail: str
+
+
+def register(commands: options.Commands) -> None:
+    summary = "Say what is installed, what is not, and what to do."
+    options.add_gem5(options.add_command(commands, "doctor", doctor, summary))
+
+
+def _checks(gem5: str | None) -> Iterator[Check]:
+    if missing := tools.missing_packages():
+        yield Check("build tools", "problem", f"run: {tools.install_advice(missing)}")
+    else:
+        yield Check("build tools", "ok", tools.compiler_version())
+
+    try:
+        debian.sources_list()
+        yield Check("Debian 12", "ok", "Linux and the guest's programs come from its archive")
+    except PerspectiveError as error:
+        yield Check("Debian 12", "problem", str(error))
+
+    if found := qemu.on_path():
+        yield Check("QEMU", "ok", f"{found.version()} at {found.command[0]}")
+    else:
+        yield Check("QEMU", "ok", f"from {debian.BACKPORTS}, unpacked in the cache when needed")
+
+    try:
+        binary = gem5_binary.find(gem5)
+        caches = "Ruby and classic" if binary.identity.mesi_two_level else "only classic"
+        yield Check("gem5", "ok", f"{binary.identity.version} at {binary.path}, {caches} caches")
+    except PerspectiveError as error:
+        yield Check("gem5", "problem" if gem5 or os.environ.get("GEM5") else "absent", str(error))
+
+    cache = cache_dir()
+    nearest = next(folder for folder in (cache, *cache.parents) if folder.exists())
+    if nearest.is_dir() and os.access(nearest, os.W_OK):
+        yield Check("cache", "ok", str(cache))
+    else:
+        yield Check("cache", "problem", f"cannot write to {cache}; set PERSPECTIVE_CACHE")
+
+
+def doctor(args: argparse.Namespace) -> int:
+    checks = list(_checks(args.gem5))
+    lines = (f"{check.status:8} {check.name:12} {check.detail}" for check in checks)
+    output.emit(args, [asdict(check) for check in checks], "\n".join(lines))
+    return 1 if any(check.status == "problem" for check in checks) else 0

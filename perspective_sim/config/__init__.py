@@ -1,0 +1,1 @@
+"""Machines, schemes and workloads, read from TOML files."""

@@ -1,0 +1,111 @@
+"""The simulated machine: configs/machines/."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from perspective_sim.config import reader
+from perspective_sim.config.reader import AnyCase, Section
+from perspective_sim.errors import InputError
+from perspective_sim.paths import CONFIGS
+
+LINE_BYTES = 64
+
+Count = Annotated[int, Field(gt=0, le=1 << 20)]
+
+
+def _require_power_of_two(what: str, value: float) -> None:
+    if value < 1 or value != 1 << (int(value).bit_length() - 1):
+        raise ValueError(f"{what} must be a power of two, and is {value:g}")
+
+
+class Core(Section):
+    count: int = Field(ge=2, le=8)  # servers and their clients take a core each
+    clock_mhz: Count
+    width: int = Field(gt=0, le=12)
+    rob_entries: Count
+    iq_entries: Count
+    lq_entries: Count
+    sq_entries: Count
+    btb_entries: Count
+    ras_entries: Count
+    tlb_entries: Count
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        _require_power_of_two("count", self.count)
+        _require_power_of_two("btb_entries", self.btb_entries)
+        return self
+
+
+class Cache(Section):
+    size_kb: Count
+    ways: Count
+    latency_cycles: int = Field(ge=2, le=1000)
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        _require_power_of_two("the number of sets", self.size_kb * 1024 / LINE_BYTES / self.ways)
+        return self
+
+
+class Memory(Section):
+    caches: Annotated[Literal["ruby", "classic"], AnyCase]
+    prefetch: bool
+    size_mb: int = Field(ge=512, le=3072)
+    latency_ns: Count
+
+
+class Hardware(Section):
+    """What Perspective adds to each core: struct Settings of hw/settings.hh."""
+
+    threat_model: Annotated[Literal["spectre", "futuristic"], AnyCase]
+    transmitters: Annotated[Literal["loads", "memory"], AnyCase]
+    scope: Annotated[Literal["kernel", "all"], AnyCase]
+    isv_entries: Count
+    isv_ways: Count
+    isv_entry_reach: int = Field(ge=8, le=32768)
+    dsv_entries: Count
+    dsv_ways: Count
+    refill_slots: int = Field(gt=0, le=64)
+    invalidate_cycles: int = Field(ge=0, le=100_000)
+    ideal_caches: bool
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        _require_power_of_two("isv_entries / isv_ways", self.isv_entries / self.isv_ways)
+        _require_power_of_two("dsv_entries / dsv_ways", self.dsv_entries / self.dsv_ways)
+        _require_power_of_two("isv_entry_reach", self.isv_entry_reach)
+        return self
+
+
+class Machine(Section):
+    core: Core
+    l1i: Cache
+    l1d: Cache
+    l2: Cache
+    memory: Memory
+    hardware: Hardware
+
+    def changed(self, changes: reader.Table, source: object) -> "Machine":
+        return reader.validate(Machine, reader.merge(self.model_dump(), changes), source)
+
+
+def _parse_setting(setting: str) -> reader.Table:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"{setting!r} should look like hardware.isv_entries=256")
+    word = value.strip().lower()
+    quoted = word.isalpha() and word not in ("true", "false")
+    return reader.parse(f"{key} = {word!r}" if quoted else f"{key} = {word}", repr(setting))
+
+
+def load_machine(name: str = "paper", settings: Sequence[str] = ()) -> Machine:
+    """A built-in machine or a file, with settings such as "l2.ways=8" on top."""
+    built_in = reader.files_in(CONFIGS / "machines")
+    path = reader.locate("machine", name, built_in)
+    table = reader.read_extended("machine", path, built_in)
+    for setting in settings:
+        table = reader.merge(table, _parse_setting(setting))
+    return reader.validate(Machine, table, " with ".join([str(path), *settings]))

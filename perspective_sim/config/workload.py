@@ -1,0 +1,64 @@
+"""A workload: a folder of workloads/ with a workload.toml."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from perspective_sim.config import reader
+from perspective_sim.config.reader import AnyCase, Section
+from perspective_sim.config.scheme import Name
+from perspective_sim.errors import InputError
+from perspective_sim.paths import WORKLOADS
+
+
+class Size(Section):
+    time_limit_minutes: PositiveInt
+    arguments: list[str] = Field(default_factory=list)
+    tests: dict[Name, PositiveInt] = Field(min_length=1)
+
+    def only(self, names: Sequence[str]) -> "Size":
+        for name in names:
+            if name.lower() not in self.tests:
+                raise InputError(reader.unknown("test", name, self.tests))
+        wanted = {name.lower() for name in names}
+        tests = {name: count for name, count in self.tests.items() if name in wanted}
+        return self.model_copy(update={"tests": tests})
+
+
+class Debian(Section):
+    packages: list[str] = Field(default_factory=list)
+    programs: list[str] = Field(default_factory=list)  # copied in with the libraries they need
+
+
+class Workload(Section):
+    name: Name
+    folder: Path
+    description: str = ""
+    statistic: Annotated[Literal["k-best", "mean"], AnyCase]
+    command: list[str] = Field(min_length=1)
+    sizes: dict[Name, Size]
+
+    # The container's files, beside busybox. Programs and libraries map a name to its C sources.
+    programs: dict[Name, list[str]] = Field(default_factory=dict)
+    libraries: dict[Name, list[str]] = Field(default_factory=dict)
+    scripts: list[str] = Field(default_factory=list)
+    debian: Debian = Debian()
+
+    def size(self, name: str) -> Size:
+        if name.lower() not in self.sizes:
+            raise InputError(reader.unknown(f"size of {self.name}", name, self.sizes))
+        return self.sizes[name.lower()]
+
+    def command_line(self, size: Size) -> list[str]:
+        return [*self.command, *size.arguments, *(f"{t}={n}" for t, n in size.tests.items())]
+
+
+def load_workload(name: str) -> Workload:
+    """One of workloads/, or the path of a workload.toml or its folder."""
+    built_in = {path.parent.name: path for path in WORKLOADS.glob("*/workload.toml")}
+    path = reader.locate("workload", name, built_in).resolve()
+    path = path / "workload.toml" if path.is_dir() else path
+    place = {"name": path.parent.name, "folder": path.parent}
+    return reader.validate(Workload, reader.read(path) | place, path)

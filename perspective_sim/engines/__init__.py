@@ -1,0 +1,1 @@
+"""The simulators that run a guest."""

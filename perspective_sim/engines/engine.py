@@ -1,0 +1,56 @@
+"""What an experiment asks of an engine, and what it gets back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from perspective_sim.config.machine import Machine
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.guest.console import Console
+from perspective_sim.guest.job import Guest
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One guest on one machine."""
+
+    guest: Guest
+    machine: Machine
+    policy: str | None  # as registered in hw/schemes/; None for a core without the hardware
+    out: Path  # for the console and the simulator's own files
+
+    @property
+    def console(self) -> Console:
+        return Console(self.out / "console.txt")
+
+
+class Region(BaseModel):
+    """All that ran between the begin and end markers of one id."""
+
+    samples: list[int]  # cycles
+    counters: dict[str, int]  # "instructions" and those of hw/counters.hh, over all cores
+
+
+class Measurement(BaseModel):
+    regions: dict[int, Region]
+    hardware: dict[str, int]  # facts about the configured hardware, such as bits an entry
+    # For the whole of the detailed simulation, inside regions or not:
+    cycles: int
+    instructions: int
+    host_seconds: float
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str: ...
+
+    def require_support(self, machine: Machine) -> None:
+        """Raise InputError if this engine cannot simulate the machine."""
+
+    def measure(self, trial: Trial, watch: Watch) -> Measurement:
+        """Raise RunError unless the guest's job succeeds."""

@@ -1,0 +1,99 @@
+"""Running a simulator so that a panic, a hang or a crash ends in an error that names it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from perspective_sim.errors import RunError
+from perspective_sim.guest.console import Console, read_log, tail
+
+POLL_SECONDS = 0.5
+# A panic goes on to print its backtrace.
+PANIC_GRACE_SECONDS = 3
+# The line with which a simulator, or our gem5 script, says why it gave up.
+LAST_WORDS = ("panic:", "fatal:", "Assertion", "Error:", "qemu-system-x86_64:")
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The limit for each simulator process, a way to stop it, and an ear for its progress."""
+
+    time_limit_seconds: float
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    progress: Callable[[str], None] = lambda _: None
+
+
+def _dying_with_us(command: Sequence[str]) -> list[str]:
+    setpriv = shutil.which("setpriv")
+    return [setpriv, "--pdeathsig", "KILL", *command] if setpriv else list(command)
+
+
+def _describe_crash(name: str, status: int, log: Path) -> str:
+    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
+    output = read_log(log)
+    reasons = [line for line in output.splitlines() if any(word in line for word in LAST_WORDS)]
+    if reasons:
+        return f"{name} {how}: {reasons[0].strip()}\nIts output is in {log}"
+    return f"{name} {how}\nThe end of its output ({log}):\n{tail(output, 10)}"
+
+
+def _wait(
+    process: subprocess.Popen[bytes], console: Console, watch: Watch, status: Callable[[], str]
+) -> None:
+    deadline = time.monotonic() + watch.time_limit_seconds
+    panicking = False
+    while True:
+        try:
+            process.wait(POLL_SECONDS)
+            return
+        except subprocess.TimeoutExpired:
+            watch.progress(status())
+        if watch.cancelled.is_set():
+            raise RunError("the run was interrupted")
+        if not panicking and console.panic():
+            panicking, deadline = True, time.monotonic() + PANIC_GRACE_SECONDS
+        if time.monotonic() < deadline:
+            continue
+        if panicking:
+            return
+        raise console.failure(
+            f"the time limit of {watch.time_limit_seconds:g} s ran out: "
+            "the guest hangs, or needs a longer --time-limit"
+        )
+
+
+def supervise(
+    name: str,
+    command: Sequence[str],
+    console: Console,
+    log: Path,
+    watch: Watch,
+    *,
+    env: Mapping[str, str] | None = None,
+    status: Callable[[], str] = lambda: "running",
+) -> None:
+    """Return if the simulator exits cleanly and its guest has not panicked. Else raise RunError."""
+    console.path.unlink(missing_ok=True)
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            _dying_with_us(command),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, **(env or {})},
+        )
+    try:
+        _wait(process, console, watch, status)
+    finally:
+        process.kill()
+        process.wait()
+    if panic := console.panic():
+        raise console.failure(f"the guest panicked: {panic}")
+    if process.returncode:
+        raise console.failure(_describe_crash(name, process.returncode, log))

@@ -1,0 +1,194 @@
+"""One workload under several schemes: build, make the views, run, and gather the result."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import isvgen
+from isvgen.textfile import write_whole
+from perspective_sim import __version__, tracing
+from perspective_sim.build import image, kernel
+from perspective_sim.build.store import digest, file_hash
+from perspective_sim.config.machine import Machine
+from perspective_sim.config.scheme import BASELINE, Scheme, load_scheme
+from perspective_sim.config.workload import Size, Workload
+from perspective_sim.engines.engine import Engine, Measurement, Trial
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.errors import InputError, RunError
+from perspective_sim.guest.console import Console
+from perspective_sim.guest.job import Domain, workload_guest
+from perspective_sim.results import metrics, record, tables
+from perspective_sim.results.kbest import k_best
+from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
+
+
+@dataclass(frozen=True)
+class Experiment:
+    workload: Workload
+    schemes: Sequence[Scheme]
+    machine: Machine
+    size_name: str = "quick"
+    tests: Sequence[str] = ()  # all of the size's, if empty
+    isv: isvgen.Isv | None = None  # in place of the dynamic ISV that would be traced
+    time_limit_seconds: float | None = None  # for each simulator process; else the size's
+
+    def __post_init__(self) -> None:
+        """Refuse what cannot run before anything is built."""
+        _ = self.size
+        for scheme in self.with_baseline():
+            self.machine_for(scheme)
+        if self.isv and not any(s.view and s.view.isv == "dynamic" for s in self.schemes):
+            raise InputError("an ISV was given, but none of the schemes would use it")
+
+    @property
+    def size(self) -> Size:
+        size = self.workload.size(self.size_name)
+        return size.only(self.tests) if self.tests else size
+
+    @property
+    def time_limit(self) -> float:
+        return self.time_limit_seconds or self.size.time_limit_minutes * 60
+
+    def with_baseline(self) -> list[Scheme]:
+        by_name: dict[str, Scheme] = {}
+        for scheme in self.schemes:
+            if by_name.setdefault(scheme.name, scheme) != scheme:
+                raise InputError(f"two different schemes are named {scheme.name}")
+        return [by_name.pop(BASELINE, None) or load_scheme(BASELINE), *by_name.values()]
+
+    def machine_for(self, scheme: Scheme) -> Machine:
+        return self.machine.changed({"hardware": scheme.hardware}, f"scheme {scheme.name}")
+
+
+def _domain(experiment: Experiment, scheme: Scheme, built: kernel.Kernel) -> Domain | None:
+    if scheme.view is None:
+        return None
+    if scheme.view.isv != "dynamic":
+        make = isvgen.full_view if scheme.view.isv == "full" else isvgen.empty_view
+        isv = make(isvgen.KernelImage(built.vmlinux))
+    elif experiment.isv:
+        isv = experiment.isv
+        isv.require_build(isvgen.KernelImage(built.vmlinux))
+    else:
+        isv = tracing.dynamic_isv(built, scheme.kernel_options, experiment.workload)
+    return Domain(isv, scheme.view.dsv)
+
+
+def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
+    """Build all that the scheme needs to run the workload."""
+    machine, built = experiment.machine_for(scheme), kernel.build(scheme.kernel_fragments)
+    domain = _domain(experiment, scheme, built)
+    workload, size = experiment.workload, experiment.size
+    guest = workload_guest(built, scheme.kernel_options, workload, size, domain)
+    hashes = Hashes(
+        kernel=file_hash(built.vmlinux),
+        image=digest([guest.initramfs, image.root_archive(workload)]),
+        view=digest([isvgen.pack(domain.isv)]) if domain else None,
+        configuration=digest(part.model_dump_json() for part in (machine, scheme, size)),
+    )
+    return Trial(guest, machine, scheme.policy, out), hashes
+
+
+def timings(
+    experiment: Experiment, measurement: Measurement, console: Console
+) -> dict[str, Timing]:
+    """Match the regions that the engine timed with the names that the guest gave them."""
+    try:
+        named = {name: (int(id_), int(ops)) for id_, name, ops in console.reports("region")}
+    except ValueError as error:
+        raise console.failure(
+            "the guest named a region wrongly: want ID NAME OPERATIONS"
+        ) from error
+    if len(console.reports("region")) != len(measurement.regions):
+        raise console.failure("the guest did not name as many regions as it marked")
+
+    found = {}
+    for test, count in experiment.size.tests.items():
+        region_id, operations = named.get(test, (-1, 0))
+        region = measurement.regions.get(region_id)
+        if region is None or count not in (len(region.samples), len(region.samples) * operations):
+            raise console.failure(f"the guest did not run {test} {count} times")
+        by_k_best = experiment.workload.statistic == "k-best"
+        cycles, converged = k_best(region.samples) if by_k_best else (fmean(region.samples), True)
+        found[test] = Timing(
+            cycles=cycles / operations,
+            samples=len(region.samples),
+            converged=converged,
+            counters=region.counters,
+        )
+    return found
+
+
+def _fill_in(
+    run: SchemeResult, experiment: Experiment, engine: Engine, trial: Trial, watch: Watch
+) -> None:
+    try:
+        measurement = engine.measure(trial, watch)
+        run.tests = timings(experiment, measurement, trial.console)
+    except RunError as error:
+        run.error = str(error)
+        return
+    run.host_seconds = round(measurement.host_seconds, 1)
+    run.totals = {
+        "simulated_cycles": measurement.cycles,
+        "simulated_instructions": measurement.instructions,
+        **measurement.hardware,
+        **{f"domain_{name}": int(value) for name, value in trial.console.reports("stat")},
+    }
+
+
+def run(
+    experiment: Experiment,
+    engine: Engine,
+    out: Path,
+    jobs: int | None = None,
+    progress: Callable[[str, str], None] = lambda scheme, status: None,
+) -> Result:
+    """Run every scheme, and `unsafe`, and save the result in `out`.
+
+    A scheme that fails does not stop the others. It is in the result, with its error.
+    """
+    schemes, size = experiment.with_baseline(), experiment.size
+    for scheme in schemes:
+        engine.require_support(experiment.machine_for(scheme))
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+
+    trials, runs = {}, {}
+    for scheme in schemes:
+        trials[scheme.name], hashes = prepare(experiment, scheme, out.absolute() / scheme.name)
+        runs[scheme.name] = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
+
+    cancelled = threading.Event()
+
+    def measure(name: str) -> None:
+        watch = Watch(experiment.time_limit, cancelled, lambda status: progress(name, status))
+        _fill_in(runs[name], experiment, engine, trials[name], watch)
+        progress(name, "failed" if runs[name].error else "done")
+
+    with ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0))) as pool:
+        try:
+            list(pool.map(measure, trials))
+        finally:
+            cancelled.set()
+
+    result = Result(
+        engine=engine.name,
+        engine_version=engine.version,
+        perspective_version=__version__,
+        workload=experiment.workload.name,
+        size=experiment.size_name,
+        command=experiment.workload.command_line(size),
+        machine=experiment.machine.model_dump(),
+        schemes=runs,
+    )
+    record.save(result, out)
+    metrics.save_csv(result, out)
+    write_whole(out / "summary.txt", tables.render(result))
+    return result

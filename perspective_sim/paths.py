@@ -1,0 +1,17 @@
+"""Where the project's sources are, and where its outputs go."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CONFIGS = ROOT / "configs"
+GEM5_EXT = ROOT / "gem5-ext"
+HW = ROOT / "hw"
+LINUX_PATCHES = ROOT / "linux-patches"
+WORKLOADS = ROOT / "workloads"
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("PERSPECTIVE_CACHE"):
+        return Path(chosen).resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "perspective"

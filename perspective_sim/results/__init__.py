@@ -1,0 +1,1 @@
+"""What a run measured: its file format, the metrics that follow from it, and their tables."""

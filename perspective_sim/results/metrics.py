@@ -1,0 +1,70 @@
+"""The figures that follow from a result, and results.csv, which has one on each row."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
+
+from isvgen.textfile import write_whole
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results.record import Result
+
+ALL = "all"
+HOLDS = "holds_"
+COLUMNS = ("engine", "workload", "test", "scheme", "metric", "value")
+
+Metrics = dict[str, float]
+
+
+def _rates(counters: Mapping[str, int]) -> Metrics:
+    """Each counter, holds per 1,000 instructions ("pki"), and the hit rates."""
+    rates: Metrics = dict(counters)
+    if instructions := counters.get("instructions"):
+        holds = {name: count for name, count in counters.items() if name.startswith(HOLDS)}
+        for name, count in (holds | {"holds": sum(holds.values())}).items():
+            rates[f"{name}_pki"] = 1000 * count / instructions
+    for cache in ("isv", "dsv"):
+        hits, misses = (counters.get(f"{cache}_{outcome}", 0) for outcome in ("hits", "misses"))
+        if hits + misses:
+            rates[f"{cache}_hit_pct"] = 100 * hits / (hits + misses)
+    return rates
+
+
+def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
+    """By test. Under "all", overhead is the mean over the tests, and rates are of summed counts."""
+    run, baseline = result.schemes[scheme], result.schemes.get(BASELINE)
+    if run.error:
+        return {ALL: {"failed": 1}}
+
+    by_test: dict[str, Metrics] = {}
+    summed: Counter[str] = Counter()
+    for test, timing in run.tests.items():
+        metrics: Metrics = {"cycles": timing.cycles}
+        if baseline and test in baseline.tests:
+            metrics["overhead_pct"] = 100 * (timing.cycles / baseline.tests[test].cycles - 1)
+        metrics["operations_per_second"] = result.machine["core"]["clock_mhz"] * 1e6 / timing.cycles
+        metrics["converged"] = int(timing.converged)
+        by_test[test] = metrics | _rates(timing.counters)
+        summed.update(timing.counters)
+
+    overheads = [m["overhead_pct"] for m in by_test.values() if "overhead_pct" in m]
+    mean = {"overhead_pct": fmean(overheads)} if overheads else {}
+    return by_test | {ALL: mean | _rates(summed) | dict(run.totals)}
+
+
+def to_csv(result: Result) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for scheme in result.schemes:
+        for test, metrics in of_scheme(result, scheme).items():
+            for metric, value in metrics.items():
+                row = (result.engine, result.workload, test, scheme, metric, round(value, 4))
+                writer.writerow(row)
+    return text.getvalue()
+
+
+def save_csv(result: Result, folder: Path) -> None:
+    write_whole(folder / "results.csv", to_csv(result))

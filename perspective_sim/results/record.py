@@ -1,0 +1,70 @@
+"""result.json: the measurements of one workload under several schemes, and what made them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, PositiveFloat
+
+from isvgen.document import read_document
+from isvgen.textfile import write_whole
+from perspective_sim.config.scheme import Name
+
+FORMAT = "perspective-result"
+VERSION = 1
+FILE_NAME = "result.json"
+MAX_BYTES = 64 << 20
+
+
+class Timing(BaseModel):
+    """One test under one scheme."""
+
+    cycles: PositiveFloat  # for one operation, by the workload's statistic
+    samples: int
+    converged: bool  # false if K-best found no K samples that agree
+    counters: dict[str, int]  # summed over all samples and cores
+
+
+class Hashes(BaseModel):
+    """SHA-256 of each input."""
+
+    kernel: str
+    image: str
+    view: str | None
+    configuration: str
+
+
+class SchemeResult(BaseModel):
+    # Configuration is kept as plain tables, so that a result outlives changes to its schema.
+    definition: dict[str, Any]
+    hashes: Hashes | None = None
+    error: str | None = None  # if set, the run failed and nothing below is filled in
+    tests: dict[Name, Timing] = {}
+    totals: dict[str, int] = {}  # the whole run's, the hardware's and the domain's own figures
+    host_seconds: float = 0
+
+
+class Result(BaseModel):
+    engine: Name
+    engine_version: str
+    perspective_version: str
+    workload: Name
+    size: Name
+    command: list[str]  # in the container
+    machine: dict[str, Any]
+    schemes: dict[Name, SchemeResult]
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {name: run.error for name, run in self.schemes.items() if run.error}
+
+    def document(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, **self.model_dump()}
+
+
+def save(result: Result, folder: Path) -> None:
+    write_whole(folder / FILE_NAME, json.dumps(result.document(), indent=1) + "\n")
+
+
+def load(folder: Path) -> Result:
+    return read_document(folder / FILE_NAME, Result, FORMAT, VERSION, MAX_BYTES)

@@ -1,0 +1,87 @@
+"""A result as plain text for a terminal."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme
+from perspective_sim.results.record import Result
+
+ByScheme = Mapping[str, Mapping[str, Metrics]]
+
+
+def render_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index else "left")
+    for row in rows:
+        table.add_row(*row)
+    text = io.StringIO()
+    Console(file=text, width=1000, markup=False, emoji=False, color_system=None).print(table)
+    return "\n".join([title, *(line.rstrip() for line in text.getvalue().splitlines())])
+
+
+def _cell(metrics: Metrics, name: str, style: str) -> str:
+    return format(metrics[name], style) if name in metrics else "-"
+
+
+def _overheads(label: str, figures: ByScheme) -> str:
+    tests = dict.fromkeys(test for by_test in figures.values() for test in by_test if test != ALL)
+    others = [scheme for scheme in figures if scheme != BASELINE]
+
+    def cell(scheme: str, test: str, name: str, style: str) -> str:
+        if "failed" in figures.get(scheme, {}).get(ALL, {}):
+            return "failed"
+        metrics = figures.get(scheme, {}).get(test, {})
+        return _cell(metrics, name, style) + ("*" if metrics.get("converged") == 0 else " ")
+
+    rows = [
+        [
+            "mean" if test == ALL else test,
+            cell(BASELINE, test, "cycles", ",.0f"),
+            *(cell(scheme, test, "overhead_pct", "+.1f") for scheme in others),
+        ]
+        for test in (*tests, ALL)
+    ]
+    title = f"Overhead against {BASELINE}, in % ({label})"
+    table = render_table(title, ["test", f"{BASELINE} cycles", *others], rows)
+    unsettled = any(text.endswith("*") for row in rows for text in row)
+    return table + ("\n* too few samples agreed for K-best, so the least is used" * unsettled)
+
+
+def _holds(title: str, heading: str, rows: Mapping[str, Metrics]) -> str:
+    counted = (name for metrics in rows.values() for name, value in metrics.items() if value)
+    causes = sorted(
+        {n for n in counted if n.startswith(HOLDS) and n.endswith("_pki")} - {"holds_pki"}
+    )
+    columns = {
+        name.removeprefix(HOLDS).removesuffix("_pki").replace("_", " "): name for name in causes
+    }
+    columns |= {"total": "holds_pki", "ISV hit %": "isv_hit_pct", "DSV hit %": "dsv_hit_pct"}
+    cells = (
+        [row, *(_cell(m, name, ".1f") for name in columns.values())] for row, m in rows.items()
+    )
+    return render_table(title, [heading, *columns], cells)
+
+
+def render(result: Result) -> str:
+    figures = {scheme: of_scheme(result, scheme) for scheme in result.schemes}
+    caches = result.machine["memory"]["caches"]
+    label = f"{result.workload} {result.size}, engine {result.engine}, {caches} caches"
+    holds = "Holds per 1,000 instructions by cause, and hit rates"
+
+    overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
+    parts = [_overheads(label, figures), _holds(f"{holds} ({label})", "scheme", overall)]
+    for scheme, by_test in figures.items():
+        if "isv_hit_pct" in by_test[ALL]:
+            totals = result.schemes[scheme].totals
+            parts.append(
+                _holds(f"{holds}, under {scheme} ({label})", "test", by_test)
+                + f"\nAn ISV entry has {totals['isv_entry_bits']} bits,"
+                + f" and a DSV entry {totals['dsv_entry_bits']}."
+            )
+    return "\n\n".join(parts) + "\n"
