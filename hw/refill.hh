@@ -32,7 +32,8 @@ class Refill {
             return inside ? std::optional(Bits{static_cast<std::uint8_t>(*inside)}) : std::nullopt;
         }
         gathered.insert(gathered.end(), data, data + next().size);
-        return gathered.size() == isvBytes ? std::optional(std::move(gathered)) : std::nullopt;
+        return gathered.size() == isvBytes ? std::optional(std::exchange(gathered, {}))
+                                           : std::nullopt;
     }
 
   private:

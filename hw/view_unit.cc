@@ -7,7 +7,7 @@
 namespace perspective {
 
 ViewUnit::ViewUnit(const Settings &settings, Memory &memory, Counters &counters)
-    : memory(memory), counters(counters), isvReach(settings.isvEntryReach),
+    : memory(memory), counters(counters), reachShift(bitsFor(settings.isvEntryReach)),
       ideal(settings.idealCaches), isv(settings.isvCache, ideal), dsv(settings.dsvCache, ideal),
       slots(settings.refillSlots) {}
 
@@ -46,7 +46,8 @@ void ViewUnit::drop(ViewCache &cache, const BlockRange &range) {
 }
 
 ViewUnit::Target ViewUnit::codeTarget(std::uint64_t textOffset) {
-    return {&isv, {msrs.view(), textOffset / isvReach}, unsigned(textOffset % isvReach)};
+    const unsigned bit = textOffset & ((1U << reachShift) - 1);
+    return {&isv, {msrs.view(), textOffset >> reachShift}, bit};
 }
 
 ViewUnit::Target ViewUnit::pageTarget(VirtAddr address) {
@@ -55,7 +56,7 @@ ViewUnit::Target ViewUnit::pageTarget(VirtAddr address) {
 
 std::optional<Refill> ViewUnit::refillFor(const Target &target, VirtAddr address) const {
     if (target.cache == &isv) {
-        return Refill(msrs.isvAddress(target.block.number * isvReach), isvReach / 8);
+        return Refill(msrs.isvAddress(target.block.number << reachShift), (1U << reachShift) / 8);
     }
     const auto position = msrs.locate(address);
     return position ? std::optional(Refill(*position)) : std::nullopt;

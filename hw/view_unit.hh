@@ -82,7 +82,7 @@ class ViewUnit {
 
     Memory &memory;
     Counters &counters;
-    const unsigned isvReach;
+    const unsigned reachShift; // log2 of the bytes of code that an ISV entry covers
     const bool ideal;
 
     Registers msrs;

@@ -58,7 +58,7 @@ class Experiment:
         for scheme in self.schemes:
             if by_name.setdefault(scheme.name, scheme) != scheme:
                 raise InputError(f"two different schemes are named {scheme.name}")
-        return [by_name.pop(BASELINE, None) or load_scheme(BASELINE), *by_name.values()]
+        return list(({BASELINE: load_scheme(BASELINE)} | by_name).values())
 
     def machine_for(self, scheme: Scheme) -> Machine:
         return self.machine.changed({"hardware": scheme.hardware}, f"scheme {scheme.name}")

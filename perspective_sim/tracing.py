@@ -4,7 +4,7 @@ from pathlib import Path
 
 import isvgen
 from perspective_sim.build.kernel import Kernel
-from perspective_sim.build.store import cached
+from perspective_sim.build.store import Input, cached
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines import qemu_vm
 from perspective_sim.engines.supervisor import Watch
@@ -35,7 +35,7 @@ def dynamic_isv(
         isvgen.save(isvgen.from_trace(image, addresses, origin), out / "view.isv")
 
     generator = Path(isvgen.__file__).parent
-    inputs = [kernel.vmlinux, guest.initramfs, qemu_vm.command_line(guest), guest.payload]
+    inputs: list[Input] = [kernel.vmlinux, guest.initramfs, qemu_vm.command_line(guest), guest.payload]
     entry = cached(
         "isv",
         [*inputs, workload.name, qemu_vm.CPU, generator],

@@ -39,7 +39,7 @@ def _add_initramfs(workload: Any, archive: Path) -> None:
 
 def make_board(spec: dict[str, Any]) -> Any:
     machine, caches = spec["machine"], _caches(spec)
-    on_chip_ns = caches.cycles_around_memory * 1000 / machine["core"]["clock_mhz"]
+    on_chip_ns = caches._cycles_around_memory * 1000 / machine["core"]["clock_mhz"]
     board = X86Board(
         clk_freq=f"{machine['core']['clock_mhz']}MHz",
         processor=make_processor(spec),
@@ -52,7 +52,6 @@ def make_board(spec: dict[str, Any]) -> Any:
         cache_hierarchy=caches,
     )
     board.exit_on_work_items = True
-    board.pc.com_1.device.port = 0  # the console goes to a file, and no socket is opened
     board.workload.object_file = spec["vmlinux"]
     board.workload.command_line = spec["command_line"]
     if spec["restore"] is None:

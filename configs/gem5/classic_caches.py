@@ -10,7 +10,7 @@ from cores import view_units
 # A classic cache takes one requestor, so each walker has a small one in place of the L1D.
 WALKER_CACHE = {"size_kb": 8, "ways": 4, "latency_cycles": 2}
 # What the L2's crossbar, and the L1 on the way in and out, add to an L2 hit.
-CYCLES_AROUND_L2 = 4
+CYCLES_AROUND_L2 = 3
 
 
 def _cache(shape: dict[str, int], hit_cycles: int, mshrs: int, slices: int = 1) -> Any:
@@ -29,14 +29,14 @@ class ClassicCaches(NoCache):
     """NoCache brings the memory bus and the bridge from I/O; the caches go in front of them."""
 
     # What the memory bus and the L2's response add to a DRAM access.
-    cycles_around_memory = 10
+    _cycles_around_memory = 12
 
     def __init__(self, machine: dict[str, Any]) -> None:
         super().__init__()
         self._machine = machine
 
     def _private(self, shape: dict[str, int], port: Any) -> Any:
-        cache = _cache(shape, shape["latency_cycles"] - 1, mshrs=16)
+        cache = _cache(shape, shape["latency_cycles"], mshrs=16)
         cache.cpu_side = port
         cache.mem_side = self.l2bus.cpu_side_ports
         return cache
@@ -71,7 +71,7 @@ class ClassicCaches(NoCache):
 class NoCaches(NoCache):
     """For the atomic CPUs."""
 
-    cycles_around_memory = 0
+    _cycles_around_memory = 0
 
     def incorporate_cache(self, board: Any) -> None:
         super().incorporate_cache(board)

@@ -7,11 +7,27 @@ import m5
 
 from cores import view_units
 
+# Statistics of an O3 CPU that explain a test's cycles, by their names in our results.
+CPU_STATISTICS = (
+    ("micro_ops", "commitStats0.numOps"),
+    ("branch_mispredicts", "commit.branchMispredicts"),
+    ("order_violations", "iew.memOrderViolationEvents"),
+    ("itlb_misses", "mmu.itb.wrMisses"),
+    ("dtlb_misses", "mmu.dtb.rdMisses"),
+    ("dtlb_misses", "mmu.dtb.wrMisses"),
+)
+
 
 class Recorder:
-    def __init__(self, board: Any) -> None:
+    def __init__(self, board: Any, detailed: bool) -> None:
         self._cpus = [core.get_simobject() for core in board.get_processor().get_cores()]
         self._units = view_units(board)
+        self._statistics = [
+            (name, cpu.resolveStat(path))
+            for cpu in self._cpus
+            for name, path in CPU_STATISTICS
+            if detailed
+        ]
         self._ticks_per_cycle: int = board.clk_domain.clock[0].getValue()
         self._open: dict[int, tuple[int, Counter[str]]] = {}
         self._regions: dict[int, dict[str, Any]] = {}
@@ -26,6 +42,8 @@ class Recorder:
 
     def _counters(self) -> Counter[str]:
         total = Counter(instructions=self.instructions())
+        for name, statistic in self._statistics:
+            total[name] += int(statistic.value)
         for unit in self._units:
             total.update(unit.counters())
         return total

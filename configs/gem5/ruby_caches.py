@@ -14,7 +14,7 @@ CYCLES_AROUND_L2 = 5
 
 class RubyCaches(MESITwoLevelCacheHierarchy):
     # What the L2, the network and the directory add to a DRAM access.
-    cycles_around_memory = 8
+    _cycles_around_memory = 9
 
     def __init__(self, machine: dict[str, Any]) -> None:
         shapes = {}

@@ -26,7 +26,7 @@ from recorder import Recorder
 
 SLICE_SECONDS = 0.0002
 # A guest that waits for ever costs little host time, so simulated time finds it first.
-SILENCE_LIMIT_SECONDS = 30
+SILENCE_LIMIT_SECONDS = 30.0
 
 
 def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
@@ -38,7 +38,7 @@ def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
         if cause == "simulate() limit reached":
             if m5.curTick() - last_marker > m5.ticks.fromSeconds(SILENCE_LIMIT_SECONDS):
                 sys.exit(
-                    f"Error: the guest hangs: no marker in {SILENCE_LIMIT_SECONDS} simulated s"
+                    f"Error: the guest hangs: no marker in {SILENCE_LIMIT_SECONDS:g} simulated s"
                 )
         elif cause == "workbegin" and marker == goal:
             return
@@ -62,7 +62,7 @@ def main() -> None:
     root = Root(full_system=True, board=make_board(spec))
     m5.instantiate(spec["restore"])
 
-    recorder, started = Recorder(root.board), time.process_time()
+    recorder, started = Recorder(root.board, spec["detailed"]), time.process_time()
     run_until(getattr(markers, spec["until"].upper()), recorder, out / "progress.txt")
     measurement = recorder.summary() | {"host_seconds": time.process_time() - started}
     (out / "measurement.json").write_text(json.dumps(measurement))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import NoteSegment
 
 from isvgen.errors import IsvError
 
@@ -54,14 +55,15 @@ class KernelImage:
             (names[name : names.find(0, name)].decode(errors="replace"), info, address, size)
             for name, info, _, _, address, size in ELF64_SYMBOL.iter_unpack(table.data())
         ]
-        self._addresses = {name: address for name, _, address, _ in self._symbols}
+        self._addresses: dict[str, int] = {name: address for name, _, address, _ in self._symbols}
         self._segments = [
             (s["p_vaddr"], s["p_filesz"], s["p_offset"]) for s in elf.iter_segments("PT_LOAD")
         ]
         self.text_start: int = self.symbol("_stext")
         self.text_size: int = self.symbol("_etext") - self.text_start
 
-        notes = (note for part in elf.iter_segments("PT_NOTE") for note in part.iter_notes())
+        parts = (part for part in elf.iter_segments() if isinstance(part, NoteSegment))
+        notes = (note for part in parts for note in part.iter_notes())
         ids = [
             n["n_desc"] for n in notes if (n["n_name"], n["n_type"]) == ("GNU", "NT_GNU_BUILD_ID")
         ]

@@ -5,7 +5,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import InterpSegment
 
 from perspective_sim.build import debian, tools
 from perspective_sim.errors import BuildError
@@ -56,13 +58,15 @@ def _resolve(packages: Path, name: str) -> Path | None:
 
 
 def _dependencies(packages: Path, program: Path) -> list[str]:
+    needed = []
     with program.open("rb") as file:
-        elf = ELFFile(file)
-        needed = [part.get_interp_name() for part in elf.iter_segments("PT_INTERP")]
-        for part in elf.iter_segments("PT_DYNAMIC"):
-            for tag in part.iter_tags("DT_NEEDED"):
-                places = [f"{folder}/{tag.needed}" for folder in LIBRARY_FOLDERS]
-                needed.append(next((p for p in places if _resolve(packages, p)), places[0]))
+        for part in ELFFile(file).iter_segments():
+            if isinstance(part, InterpSegment):
+                needed.append(part.get_interp_name())
+            elif isinstance(part, DynamicSegment):
+                for tag in part.iter_tags("DT_NEEDED"):
+                    places = [f"{folder}/{tag.needed}" for folder in LIBRARY_FOLDERS]
+                    needed.append(next((p for p in places if _resolve(packages, p)), places[0]))
     return needed
 
 

@@ -84,7 +84,8 @@ class Gem5Engine:
         guest, machine = trial.guest, trial.machine
         # Nothing else about the machine matters to the atomic CPUs.
         shape = repr((machine.core.count, machine.core.tlb_entries, machine.memory.size_mb))
-        inputs: list[Input] = [self.version, SCRIPTS, shape, _command_line(trial)]
+        inputs: list[Input] = [self.version, shape, _command_line(trial)]
+        inputs += [SCRIPTS / name for name in ("board.py", "cores.py", "simulate.py")]
         inputs += [guest.kernel.vmlinux, guest.initramfs]
         booted = self._checkpoint(trial, watch, "booting", inputs, until="booted")
         return self._checkpoint(

@@ -32,6 +32,8 @@ COMMON_OPTIONS = (
     "tsc=reliable",
     "no_timer_check",
     "cpu_init_udelay=0",
+    # A third of the boot, and it only tidies a list in tracefs that we never read.
+    "initcall_blacklist=ftrace_check_for_weak_functions",
     f"memmap={PAYLOAD_LIMIT:#x}${PAYLOAD_ADDRESS:#x}",
     f"PAYLOAD_ADDRESS={PAYLOAD_ADDRESS:#x}",
     f"PAYLOAD_LIMIT={PAYLOAD_LIMIT:#x}",

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import pytest
+
+from perspective_sim.build import image
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.workload import load_workload
+from perspective_sim.engines import gem5_binary
+from perspective_sim.engines.engine import Trial
+from perspective_sim.engines.gem5 import Gem5Engine
+from perspective_sim.guest.job import script_guest
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Gem5Engine(gem5_binary.find())
+
+
+@pytest.fixture
+def trial(built_kernel, tmp_path):
+    """A trial of a script, with the programs of probes/ in bin/."""
+    probes = image.root_archive(load_workload(str(Path(__file__).parent / "probes")))
+
+    def make(script, *settings, policy="unsafe", boot="unsafe"):
+        script = f"tar -xf probes.tar bin/latency bin/gadget\n{script}"
+        options = load_scheme(boot).kernel_options
+        guest = script_guest(built_kernel, options, script, {"probes.tar": probes.read_bytes()})
+        return Trial(guest, load_machine("paper", settings), policy, tmp_path)
+
+    return make

@@ -1,0 +1,52 @@
+"""The command line on gem5, and the controls that show that each view is enforced."""
+
+import csv
+
+import pytest
+
+from perspective_sim.cli.main import main
+from perspective_sim.results import record
+
+pytestmark = pytest.mark.gem5
+
+ONE_VIEW_EMPTY = 'extends = "control-full"\n[view]\n{} = "empty"\n'
+
+
+@pytest.fixture(scope="module")
+def figures(tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    schemes = ["bookkeeping", "fence", "perspective", "control-empty", "control-full"]
+    for view in ("isv", "dsv"):
+        (out / f"no-{view}.toml").write_text(ONE_VIEW_EMPTY.format(view))
+        schemes.append(str(out / f"no-{view}.toml"))
+    arguments = ["--scheme", ",".join(schemes), "--test", "getpid,poll-10", "--out", str(out)]
+    assert main(["run", "lebench", "--engine", "gem5", *arguments]) == 0
+    assert not record.load(out).failures
+    with (out / "results.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["test"] == "all"]
+    return {(row["scheme"], row["metric"]): float(row["value"]) for row in rows}
+
+
+def on_top_of_bookkeeping(figures, scheme):
+    return figures[scheme, "overhead_pct"] - figures["bookkeeping", "overhead_pct"]
+
+
+def test_fence_costs_much_and_perspective_less(figures):
+    assert figures["fence", "overhead_pct"] > 20
+    assert 0 < figures["perspective", "holds_pki"] < figures["fence", "holds_fence_pki"] / 2
+    assert figures["perspective", "dsv_hit_pct"] > 90
+    assert figures["bookkeeping", "holds_pki"] == 0
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cause"), [("control-empty", "isv"), ("no-isv", "isv"), ("no-dsv", "dsv")]
+)
+def test_either_view_alone_holds_the_kernels_loads_if_it_is_empty(figures, scheme, cause):
+    fence = figures["fence", "overhead_pct"]
+    assert on_top_of_bookkeeping(figures, scheme) == pytest.approx(fence, abs=3)
+    assert figures[scheme, f"holds_{cause}_outside_pki"] > 0.9 * figures["fence", "holds_pki"]
+
+
+def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):
+    assert on_top_of_bookkeeping(figures, "control-full") == pytest.approx(0, abs=1)
+    assert figures["control-full", "isv_hit_pct"] == figures["control-full", "dsv_hit_pct"] == 100
