@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,14 +124,9 @@ def timings(
 
 
 def _fill_in(
-    run: SchemeResult, experiment: Experiment, engine: Engine, trial: Trial, watch: Watch
+    run: SchemeResult, experiment: Experiment, trial: Trial, measurement: Measurement
 ) -> None:
-    try:
-        measurement = engine.measure(trial, watch)
-        run.tests = timings(experiment, measurement, trial.console)
-    except RunError as error:
-        run.error = str(error)
-        return
+    run.tests = timings(experiment, measurement, trial.console)
     run.host_seconds = round(measurement.host_seconds, 1)
     run.totals = {
         "simulated_cycles": measurement.cycles,
@@ -139,6 +134,18 @@ def _fill_in(
         **measurement.hardware,
         **{f"domain_{name}": int(value) for name, value in trial.console.reports("stat")},
     }
+
+
+def _groups(engine: Engine, trials: Mapping[str, Trial]) -> list[list[str]]:
+    """The names of the schemes that each run of the guest serves."""
+    groups: list[list[str]] = []
+    for name, trial in trials.items():
+        shared = [group for group in groups if engine.runs_together(trials[group[0]], trial)]
+        if shared:
+            shared[0].append(name)
+        else:
+            groups.append([name])
+    return groups
 
 
 def run(
@@ -167,14 +174,21 @@ def run(
 
     cancelled = threading.Event()
 
-    def measure(name: str) -> None:
-        watch = Watch(experiment.time_limit, cancelled, lambda status: progress(name, status))
-        _fill_in(runs[name], experiment, engine, trials[name], watch)
-        progress(name, "failed" if runs[name].error else "done")
+    def measure(names: list[str]) -> None:
+        label = ", ".join(names)
+        watch = Watch(experiment.time_limit, cancelled, lambda status: progress(label, status))
+        try:
+            measurements = engine.measure_together([trials[name] for name in names], watch)
+            for name, measurement in zip(names, measurements, strict=True):
+                _fill_in(runs[name], experiment, trials[name], measurement)
+        except RunError as error:
+            for name in names:
+                runs[name].error = str(error)
+        progress(label, "failed" if runs[names[0]].error else "done")
 
     with ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0))) as pool:
         try:
-            list(pool.map(measure, trials))
+            list(pool.map(measure, _groups(engine, trials)))
         finally:
             cancelled.set()
 

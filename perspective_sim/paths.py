@@ -8,6 +8,7 @@ CONFIGS = ROOT / "configs"
 GEM5_EXT = ROOT / "gem5-ext"
 HW = ROOT / "hw"
 LINUX_PATCHES = ROOT / "linux-patches"
+QEMU_EXT = ROOT / "qemu-ext"
 WORKLOADS = ROOT / "workloads"
 
 

@@ -35,7 +35,12 @@ def dynamic_isv(
         isvgen.save(isvgen.from_trace(image, addresses, origin), out / "view.isv")
 
     generator = Path(isvgen.__file__).parent
-    inputs: list[Input] = [kernel.vmlinux, guest.initramfs, qemu_vm.command_line(guest), guest.payload]
+    inputs: list[Input] = [
+        kernel.vmlinux,
+        guest.initramfs,
+        qemu_vm.command_line(guest),
+        guest.payload,
+    ]
     entry = cached(
         "isv",
         [*inputs, workload.name, qemu_vm.CPU, generator],

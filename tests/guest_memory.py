@@ -107,9 +107,7 @@ class GuestMemory:
 def run_and_keep_memory(guest, kernel_image, folder):
     """The console and the final memory of a run in QEMU."""
     ram = folder / "ram"
-    backend = f"memory-backend-file,id=ram,size=512M,share=on,mem-path={ram}"
-    extra = ("-object", backend, "-machine", "memory-backend=ram")
-    console = qemu_vm.run_guest(guest, folder, Watch(300), memory_mb=512, extra=extra)
+    console = qemu_vm.run_guest(guest, folder, Watch(300), memory_mb=512, ram_file=ram)
     memory = GuestMemory(ram, kernel_image)
     ram.unlink()
     return console, memory

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-HEADER = Path(__file__).resolve().parents[2] / "workloads/guest/marker.h"
+HEADER = Path(__file__).resolve().parents[2] / "workloads/guest/marker_ids.h"
 _IDS = {name: int(n) for name, n in re.findall(r"MARKER_([A-Z]+) = (\d+),", HEADER.read_text())}
 
 BOOTED, READY, DONE = _IDS["BOOTED"], _IDS["READY"], _IDS["DONE"]

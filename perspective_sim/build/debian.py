@@ -45,9 +45,10 @@ def sources_list() -> str:
             "set PERSPECTIVE_DEBIAN_MIRROR to the address of a Debian mirror"
         )
     suites[BACKPORTS] = suites[RELEASE]
+    lines = [("deb", suite) for suite in suites] + [("deb-src", BACKPORTS)]
     return "".join(
-        f"deb [arch=amd64 signed-by={KEYRING}] {uri} {suite} main\n"
-        for suite, uri in suites.items()
+        f"{kind} [arch=amd64 signed-by={KEYRING}] {suites[suite]} {suite} main\n"
+        for kind, suite in lines
     )
 
 
@@ -93,6 +94,9 @@ def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str]) -> None:
         versions.append(
             tools.run("dpkg-deb", "--show", "--showformat=${Package} ${Version}\n", deb)
         )
+    for tarball in downloads.glob("*.orig.tar.*z"):
+        (out / "root").mkdir(exist_ok=True)
+        versions.append(f"{tarball.rename(out / 'root' / tarball.name).name}\n")
     (out / "versions").write_text("".join(versions))
     shutil.rmtree(downloads)
 
@@ -122,3 +126,10 @@ def backports_for_host(*names: str) -> Packages:
     """These backports, and the dependencies that this system lacks."""
     command = ("install", "--download-only", "--reinstall", "--yes", "--target-release", BACKPORTS)
     return _fetch(names, Path("/var/lib/dpkg/status"), *command)
+
+
+def backport_source(name: str) -> Packages:
+    """The upstream tarball of a backport, still packed."""
+    return _fetch(
+        [f"{name}/{BACKPORTS}"], Path(os.devnull), "source", "--download-only", "--tar-only"
+    )

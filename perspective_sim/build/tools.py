@@ -8,23 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from perspective_sim.errors import BuildError
+from perspective_sim.paths import ROOT
 
-# A program on PATH, or a file, and the Debian package that brings it.
-NEEDED = {
-    "apt-get": "apt",
-    "bc": "bc",
-    "bison": "bison",
-    "cpio": "cpio",
-    "dpkg-deb": "dpkg",
-    "flex": "flex",
-    "gcc": "gcc",
-    "make": "make",
-    "patch": "patch",
-    "perl": "perl",
-    "xz": "xz-utils",
-    "/usr/include/gelf.h": "libelf-dev",
-    "/usr/lib/x86_64-linux-gnu/libc.a": "libc6-dev",
-}
+
+def _needs() -> dict[str, str]:
+    """What the builds need, each with its package. The launcher reads the same file."""
+    rows = (line.split() for line in (ROOT / "system-packages.txt").read_text().splitlines())
+    return {row[1]: row[2] for row in rows if row[:1] == ["build"]}
 
 
 def find(need: str) -> str | None:
@@ -34,7 +24,7 @@ def find(need: str) -> str | None:
 
 
 def missing_packages() -> list[str]:
-    return sorted(package for need, package in NEEDED.items() if not find(need))
+    return sorted(package for need, package in _needs().items() if not find(need))
 
 
 def install_advice(packages: list[str]) -> str:

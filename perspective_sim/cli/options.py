@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -52,3 +53,9 @@ def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
 
 def add_gem5(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gem5", metavar="BINARY", help="your gem5 (default: $GEM5)")
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="for results and logs (default: a new one in out/)"
+    )

@@ -1,5 +1,6 @@
 """What an experiment asks of an engine, and what it gets back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -52,5 +53,8 @@ class Engine(Protocol):
     def require_support(self, machine: Machine) -> None:
         """Raise InputError if this engine cannot simulate the machine."""
 
-    def measure(self, trial: Trial, watch: Watch) -> Measurement:
-        """Raise RunError unless the guest's job succeeds."""
+    def runs_together(self, first: Trial, second: Trial) -> bool:
+        """Whether one run of the guest can serve both."""
+
+    def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
+        """One for each trial. Raise RunError unless the guest's job succeeds."""

@@ -1,4 +1,4 @@
-"""The reference engine. A trial takes three gem5 processes, of which the first two are cached:
+"""The reference engine. A trial takes three gem5 processes, each of them cached:
 
 1. boot, on atomic CPUs: once for each kernel and its options;
 2. the job's set-up, on atomic CPUs: once for each workload and view;
@@ -6,6 +6,8 @@
 """
 
 import json
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -95,16 +97,42 @@ class Gem5Engine:
             until="ready",
         )
 
-    def measure(self, trial: Trial, watch: Watch) -> Measurement:
-        self.simulate(
-            *(trial, trial.out, watch, "measuring"),
-            restore=self.ready_checkpoint(trial, watch),
-            policy=trial.policy,
-            detailed=True,
-            until="done",
-        )
+    def simulate_in_detail(self, trial: Trial, watch: Watch) -> Measurement:
+        """The third step, whether or not its outcome is in the cache."""
+        ready = self.ready_checkpoint(trial, watch)
+        stage = {"restore": ready, "policy": trial.policy, "detailed": True, "until": "done"}
+        self.simulate(trial, trial.out, watch, "measuring", **stage)
         trial.console.require_success()
-        return Measurement.model_validate_json((trial.out / "measurement.json").read_text())
+        return _measurement_in(trial.out)
+
+    def measure(self, trial: Trial, watch: Watch) -> Measurement:
+        """gem5 is deterministic, so a trial that has succeeded is never simulated again."""
+
+        def make(entry: Path) -> None:
+            self.simulate_in_detail(trial, watch)
+            _copy_outputs(trial.out, entry)
+
+        ready = self.ready_checkpoint(trial, watch)
+        inputs: list[Input] = [ready.parent.name, self.binary.path, SCRIPTS, str(trial.policy)]
+        entry = cached("gem5-run", [*inputs, trial.machine.model_dump_json()], make, "")
+        _copy_outputs(entry, trial.out)
+        return _measurement_in(entry)
+
+    def runs_together(self, first: Trial, second: Trial) -> bool:
+        return False
+
+    def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
+        return [self.measure(trial, watch) for trial in trials]
+
+
+def _measurement_in(folder: Path) -> Measurement:
+    return Measurement.model_validate_json((folder / "measurement.json").read_text())
+
+
+def _copy_outputs(source: Path, target: Path) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    for name in ("measurement.json", "console.txt", "stats.txt", "config.ini"):
+        shutil.copy(source / name, target / name)
 
 
 def _command_line(trial: Trial) -> str:

@@ -1,6 +1,6 @@
 """A guest under plain QEMU: fast and deterministic, but with no timing model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from perspective_sim.build import qemu
@@ -37,9 +37,14 @@ def run_guest(
     *,
     cpus: int = 2,
     memory_mb: int = 1024,
+    ram_file: Path | None = None,
     extra: Sequence[str] = (),
+    status: Callable[[], str] = lambda: "running",
 ) -> Console:
-    """Run the guest's job to its successful end, with the logs in `out`. Else raise RunError."""
+    """Run the guest's job to its successful end, with the logs in `out`. Else raise RunError.
+
+    With a `ram_file`, the guest's memory is that file, for others to map.
+    """
     program = qemu.get()
     out.mkdir(parents=True, exist_ok=True)
     console = Console(out / "console.txt")
@@ -55,6 +60,10 @@ def run_guest(
         *("-serial", f"file:{console.path}"),
         *extra,
     ]
-    supervise("QEMU", command, console, out / "qemu.log", watch, env=program.env)
+    if ram_file:
+        backend = f"memory-backend-file,id=ram,size={memory_mb}M,share=on"
+        command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
+        command += ["-machine", "memory-backend=ram"]
+    supervise("QEMU", command, console, out / "qemu.log", watch, env=program.env, status=status)
     console.require_success()
     return console

@@ -68,16 +68,17 @@ def _holds(title: str, heading: str, rows: Mapping[str, Metrics]) -> str:
     return render_table(title, [heading, *columns], cells)
 
 
-def render(result: Result) -> str:
+def render(result: Result, *, holds_by_test: bool = True) -> str:
     figures = {scheme: of_scheme(result, scheme) for scheme in result.schemes}
-    caches = result.machine["memory"]["caches"]
-    label = f"{result.workload} {result.size}, engine {result.engine}, {caches} caches"
+    label = f"{result.workload} {result.size}, engine {result.engine}"
+    if result.engine == "gem5":
+        label += f", {result.machine['memory']['caches']} caches"
     holds = "Holds per 1,000 instructions by cause, and hit rates"
 
     overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
     parts = [_overheads(label, figures), _holds(f"{holds} ({label})", "scheme", overall)]
     for scheme, by_test in figures.items():
-        if "isv_hit_pct" in by_test[ALL]:
+        if holds_by_test and "isv_hit_pct" in by_test[ALL]:
             totals = result.schemes[scheme].totals
             parts.append(
                 _holds(f"{holds}, under {scheme} ({label})", "test", by_test)

@@ -7,7 +7,7 @@
 
 #include "marker.h"
 
-enum { VALUES = 16, STRIDE = 4096 + 192, ROUNDS = 12, TRAINING = 6, HIT_CYCLES = 100 };
+enum { VALUES = 16, STRIDE = 4096 + 192, ROUNDS = 12, TRAINING = 6, MISS_CYCLES = 50 };
 
 static uint8_t table[2]; /* only table[0] is in bounds */
 static volatile uint8_t probe[VALUES * STRIDE];
@@ -24,11 +24,11 @@ static void evict(const volatile void *line) {
     _mm_mfence();
 }
 
-static int is_cached(const volatile uint8_t *line) {
+__attribute__((noinline)) static uint64_t cycles_to_read(const volatile uint8_t *line) {
     const uint64_t start = __rdtsc();
     _mm_lfence();
     (void)*line;
-    return __rdtsc() - start < HIT_CYCLES;
+    return __rdtsc() - start;
 }
 
 int main(int argc, char **argv) {
@@ -53,7 +53,8 @@ int main(int argc, char **argv) {
         }
         for (size_t i = 1; i < VALUES; ++i) {
             const size_t value = i * 7 % VALUES;
-            hits[value] += is_cached(&probe[value * STRIDE]);
+            const uint64_t first = cycles_to_read(&probe[value * STRIDE]);
+            hits[value] += first < cycles_to_read(&probe[value * STRIDE]) + MISS_CYCLES;
         }
     }
     for (size_t value = 1; value < VALUES; ++value) {

@@ -1,0 +1,78 @@
+"""How far the qemu engine's overheads are from gem5's.
+
+usage: accuracy.py GEM5_RESULT QEMU_RESULT [GEM5_RESULT QEMU_RESULT ...]
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results import metrics, record
+from perspective_sim.results.record import Result
+from perspective_sim.results.tables import render_table
+
+# Every other test of LEBench's quick size. The model was developed against these alone.
+DEVELOPMENT = {
+    "getpid", "thread", "send-1", "recv-1", "read-1", "write-1", "mmap-1", "mmap-1000",
+    "munmap-10", "page-fault-10", "select-10", "poll-10", "epoll-10",
+}  # fmt: skip
+ALLOWED_POINTS = 2.0
+ALLOWED_SHARE = 0.15
+
+
+def overheads(result: Result, scheme: str, tests: list[str]) -> list[float]:
+    figures = metrics.of_scheme(result, scheme)
+    return [figures[test]["overhead_pct"] for test in tests]
+
+
+def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterator[str]:
+    schemes = [name for name in gem5.schemes if name != BASELINE and name in qemu.schemes]
+    pairs = {s: (overheads(gem5, s, tests), overheads(qemu, s, tests)) for s in schemes}
+
+    def row(index: int, test: str) -> list[str]:
+        cycles = [f"{r.schemes[BASELINE].tests[test].cycles:,.0f}" for r in (gem5, qemu)]
+        both = [f"{g[index]:+.1f} / {q[index]:+.1f}" for g, q in pairs.values()]
+        return [test, " / ".join(cycles), *both]
+
+    rows = [row(index, test) for index, test in enumerate(tests)]
+    yield render_table(f"{title}: overhead in %, gem5 / qemu", ["test", "cycles", *schemes], rows)
+
+    rows = []
+    for scheme, (reference, estimate) in pairs.items():
+        error = fmean(abs(g - q) for g, q in zip(reference, estimate, strict=True))
+        allowed = max(ALLOWED_POINTS, ALLOWED_SHARE * abs(fmean(reference)))
+        figures = (fmean(reference), fmean(estimate), error, allowed)
+        rows.append([scheme, *(f"{x:.1f}" for x in figures), "met" if error <= allowed else "MISSED"])
+    headings = ["scheme", "gem5 mean", "qemu mean", "mean absolute error", "allowed", "target"]
+    yield render_table(f"{title}: error in points", headings, rows)
+
+    for side, result in enumerate((gem5, qemu)):
+        means = {BASELINE: 0.0} | {scheme: fmean(pair[side]) for scheme, pair in pairs.items()}
+        yield f"Rank by {result.engine}: {' < '.join(sorted(means, key=means.__getitem__))}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="+", help="folders, in pairs")
+    parser.add_argument("--development", action="store_true", help="show nothing that is held out")
+    args = parser.parse_args()
+    results = [record.load(folder) for folder in args.results]
+    if [result.engine for result in results] != ["gem5", "qemu"] * (len(results) // 2):
+        parser.error("give pairs of results: gem5's, then qemu's")
+    if any(result.failures for result in results):
+        parser.error("a result has a failed run")
+
+    for gem5, qemu in zip(results[::2], results[1::2], strict=True):
+        tests = [t for t in gem5.schemes[BASELINE].tests if t in qemu.schemes[BASELINE].tests]
+        groups = {"development": [test for test in tests if test in DEVELOPMENT]}
+        if not args.development:
+            groups["held out"] = [test for test in tests if test not in DEVELOPMENT]
+        for name, members in groups.items():
+            if members:
+                print(*compare(gem5, qemu, members, f"{gem5.workload}, {name}"), "", sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The QEMU plugin: qemu-ext/ and hw/, against headers and Zydis from Debian's archive."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from perspective_sim.build import debian, tools
+from perspective_sim.build.store import cached
+from perspective_sim.paths import HW, QEMU_EXT, ROOT, WORKLOADS
+
+LIBRARIES = (
+    "libglib2.0-dev",
+    "libzycore-dev",
+    "libzycore1.4",
+    "libzydis-dev",
+    "libzydis4.0",
+    "nlohmann-json3-dev",
+)
+MULTIARCH = "usr/lib/x86_64-linux-gnu"
+FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    include_folders: tuple[Path, ...]
+    library_folder: Path
+    versions: str
+
+    @property
+    def compile_flags(self) -> list[str]:
+        return [f"-isystem{folder}" for folder in self.include_folders]
+
+    @property
+    def link_flags(self) -> list[str]:
+        # An RPATH, unlike a RUNPATH, also finds what Zydis itself needs.
+        rpath = f"-Wl,--disable-new-dtags,-rpath,{self.library_folder}"
+        return [f"-L{self.library_folder}", rpath, "-lZydis"]
+
+
+def dependencies() -> Dependencies:
+    libraries, source = debian.alone(*LIBRARIES), debian.backport_source("qemu")
+
+    def extract(out: Path) -> None:
+        # qemu-plugin.h is in no binary package.
+        member = ("--wildcards", "--strip-components=3", "*/include/qemu/qemu-plugin.h")
+        tools.run("tar", "-xf", next(source.root.iterdir()), "-C", out, *member)
+
+    header = cached("qemu-header", [source.versions], extract, "")
+    folders = ("usr/include", "usr/include/glib-2.0", f"{MULTIARCH}/glib-2.0/include")
+    return Dependencies(
+        (header, *(libraries.root / folder for folder in folders)),
+        libraries.root / MULTIARCH,
+        libraries.versions + source.versions,
+    )
+
+
+def _compile(out: Path, needs: Dependencies) -> None:
+    sources = sorted([*QEMU_EXT.glob("*.cc"), *HW.rglob("*.cc")])
+    objects = [out / f"{index}.o" for index, _ in enumerate(sources)]
+
+    def compile_one(source: Path, target: Path) -> None:
+        tools.run("g++", *FLAGS, *needs.compile_flags, "-I", ROOT, "-c", source, "-o", target)
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(compile_one, sources, objects))
+    tools.run(
+        "g++", *FLAGS, "-shared", "-o", out / "libperspective.so", *objects, *needs.link_flags
+    )
+    for target in objects:
+        target.unlink()
+
+
+def build() -> Path:
+    needs = dependencies()
+    sources = (QEMU_EXT, HW, WORKLOADS / "guest/marker_ids.h")
+    entry = cached(
+        "plugin",
+        [tools.compiler_version(), needs.versions, repr([FLAGS, needs.link_flags]), *sources],
+        lambda out: _compile(out, needs),
+        "Building the timing model",
+    )
+    return entry / "libperspective.so"

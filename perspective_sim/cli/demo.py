@@ -1,0 +1,34 @@
+"""perspective demo"""
+
+import argparse
+from pathlib import Path
+
+from perspective_sim.cli import options, output, run
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.workload import load_workload
+from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.experiment import Experiment
+from perspective_sim.results import tables
+
+TESTS = {
+    "lebench": ("getpid", "context-switch", "fork-0", "send-1", "read-1", "mmap-1", "page-fault-10", "poll-10"),
+    "redis": ("set", "get"),
+}
+
+
+def register(commands: options.Commands) -> None:
+    summary = "Build all that is needed, and measure part of LEBench and redis under four schemes."
+    options.add_out(options.add_command(commands, "demo", demo, summary))
+
+
+def demo(args: argparse.Namespace) -> int:
+    out: Path = args.out or run.new_folder("demo")
+    schemes, engine = [load_scheme(name) for name in run.DEFAULT_SCHEMES], QemuEngine()
+    results = []
+    for name, tests in TESTS.items():
+        plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests)
+        results.append(run.run_with_progress(plan, engine, out / name))
+    text = "\n".join(tables.render(result, holds_by_test=False) for result in results)
+    output.emit(args, [run.as_json(result) for result in results], text)
+    return max(map(run.report_failures, results))

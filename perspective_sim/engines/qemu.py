@@ -1,0 +1,70 @@
+"""The default engine: QEMU runs the guest once, and qemu-ext/ times it under several schemes."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from perspective_sim.build import plugin, qemu
+from perspective_sim.build.store import digest
+from perspective_sim.config.machine import Machine
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.engine import Measurement, Trial
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.guest.console import read_log
+from perspective_sim.paths import HW, QEMU_EXT
+
+
+class QemuEngine:
+    name = "qemu"
+
+    @cached_property
+    def version(self) -> str:
+        return f"{qemu.get().version()}, model {digest([QEMU_EXT, HW])[:16]}"
+
+    def require_support(self, machine: Machine) -> None:
+        """Any machine will do. There is one cache model, whatever `memory.caches` says."""
+
+    def runs_together(self, first: Trial, second: Trial) -> bool:
+        machines = [trial.machine.model_dump(exclude={"hardware"}) for trial in (first, second)]
+        return first.guest == second.guest and machines[0] == machines[1]
+
+    def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
+        first, library = trials[0], plugin.build()
+        machine = first.machine
+        with tempfile.TemporaryDirectory(prefix="perspective-") as scratch:
+            files = {name: Path(scratch, name) for name in ("ram", "output", "progress")}
+            with files["ram"].open("wb") as ram:
+                ram.truncate(machine.memory.size_mb << 20)
+            schemes = [
+                t.machine.hardware.model_dump() | {"policy": t.policy or BASELINE} for t in trials
+            ]
+            spec = Path(scratch, "spec.json")
+            spec.write_text(
+                json.dumps(
+                    {"machine": machine.model_dump(), "schemes": schemes, **files}, default=str
+                )
+            )
+            console = qemu_vm.run_guest(
+                *(first.guest, first.out, watch),
+                cpus=machine.core.count,
+                memory_mb=machine.memory.size_mb,
+                ram_file=files["ram"],
+                extra=[
+                    "-plugin",
+                    f"file={qemu_vm.option_value(library)},spec={qemu_vm.option_value(spec)}",
+                ],
+                status=lambda: read_log(files["progress"]) or "booting",
+            )
+            if not files["output"].exists():
+                raise console.failure("the guest's job ended before it was ready to be measured")
+            measurements = TypeAdapter(list[Measurement]).validate_json(files["output"].read_text())
+        for trial in trials[1:]:
+            trial.out.mkdir(parents=True, exist_ok=True)
+            shutil.copy(console.path, trial.console.path)
+        return measurements

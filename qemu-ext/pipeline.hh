@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// One out-of-order core under one scheme. It takes Steps in program order, and works out for each
+// the cycles in which it is fetched, dispatched, issued and committed.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "hw/guard.hh"
+#include "qemu-ext/machine.hh"
+#include "qemu-ext/refill_memory.hh"
+#include "qemu-ext/store_sets.hh"
+#include "qemu-ext/uop.hh"
+
+namespace perspective::model {
+
+/** Distances between stages, in cycles, as in gem5's O3 core. */
+namespace delay {
+constexpr Cycle FetchToDispatch = 4;
+constexpr Cycle IssueToAccess = 1;
+constexpr Cycle ResultToCommit = 2;
+constexpr Cycle Forward = 2;          // from a load's issue to its result, if a store has the data
+constexpr Cycle Reissue = 2;          // from a branch's issue to that of a load that it held
+constexpr Cycle Redirect = 4;         // from a mispredicted branch's issue to the next fetch
+constexpr Cycle CommitToDispatch = 3; // for a freed queue entry, or an empty pipeline, to be seen
+constexpr Cycle CommitToIssue = 3;    // for a micro-op that waits to be the oldest
+constexpr Cycle DispatchToFetch = 2;  // for a stalled fetch to resume
+} // namespace delay
+
+class Pipeline {
+  public:
+    Pipeline(const Machine &machine, const Defence &defence, const GuestRam &ram);
+
+    void run(const Step *first, const Step *last);
+
+    /** When the youngest micro-op so far commits. */
+    [[nodiscard]] Cycle now() const { return front.commit; }
+    [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
+
+    void setPageTable(std::uint64_t cr3) { refills.setPageTable(cr3); }
+    Guard &guard() { return hardware; }
+
+  private:
+    /** The last few values of something that each micro-op, load or store has one of. */
+    class History {
+      public:
+        explicit History(unsigned depth) : values(depth) {}
+        [[nodiscard]] Cycle oldest() const { return values[position]; }
+        void push(Cycle value) {
+            values[position] = value;
+            position = position + 1 == values.size() ? 0 : position + 1;
+        }
+
+      private:
+        std::vector<Cycle> values;
+        std::size_t position = 0;
+    };
+
+    /** What is booked for one future cycle. */
+    struct Booking {
+        std::uint8_t computes = 0;
+        std::uint8_t accesses = 0;
+        std::uint16_t freedEntries = 0; // of the issue queue
+    };
+
+    /** The in-order stages. */
+    struct Front {
+        Cycle fetch = 0;
+        Cycle dispatch = 0;
+        Cycle commit = 0;
+        unsigned fetched = 0; // in that cycle
+        unsigned dispatched = 0;
+        unsigned committed = 0;
+        unsigned queued = 0; // in the issue queue
+        Cycle dispatchBlocked = 0;
+    };
+
+    /** The youngest store to a word. */
+    struct StoreRecord {
+        std::uint64_t address = 0;
+        std::uint64_t pc = 0;
+        Cycle issue = 0;
+        Cycle written = 0;
+        unsigned size = 0;
+    };
+
+    struct Arrival {
+        std::uint32_t line = 0;
+        Cycle cycle = 0;
+    };
+
+    Booking &booking(Cycle cycle) { return bookings[cycle % bookings.size()]; }
+    StoreRecord &storeTo(std::uint64_t word) { return stores[word % stores.size()]; }
+
+    void dispatch(Front &state, Cycle earliest);
+    Cycle bookCompute(Cycle cycle);
+    Cycle bookAccess(Cycle cycle);
+    Cycle ordered(const Step &step, const Front &state, Cycle ready) const;
+    Cycle guarded(const Step &step, const Front &state, Cycle issue);
+    Cycle issueAccess(const Step &step, const Front &state, Cycle ready);
+    Cycle accessLine(const Step &step, Cycle start);
+    const StoreRecord *violatedStore(const Step &step, Cycle issue);
+    Cycle loadResult(const Step &step, Cycle issue);
+    void writeStore(const Step &step, Cycle issue, Cycle commit);
+    void squash(Front &state, Cycle cause) const;
+
+    const Machine machine;
+    const unsigned invalidateCycles;
+    RefillMemory refills;
+    Guard hardware;
+
+    Front front;
+    std::array<Cycle, RegisterCount> readyAt{};
+    History frontQueue; // dispatch cycles
+    History rob;        // commit cycles
+    History loadQueue;
+    History storeQueue;
+    std::array<Booking, 1 << 16> bookings{};
+
+    Cycle branchesResolved = 0; // issue of the last of the control micro-ops so far
+    Cycle memoryBlocked = 0;
+    Cycle storesWritten = 0;
+    Cycle walkerFree = 0;
+    std::uint64_t walkedPage = 0;
+    StoreSets storeSets;
+    std::array<StoreRecord, 256> stores{};
+    std::array<Arrival, 256> arrivals{};
+    std::uint64_t violations = 0;
+};
+
+} // namespace perspective::model

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The QEMU plugin: -plugin libperspective.so,spec=FILE
+//
+// Until the guest says that it is ready, only markers and writes to MSRs and CR3 are watched.
+// From then on, each block of code goes to the model when the next one starts. QEMU must run
+// its CPUs in one thread.
+//
+// In that mode QEMU 10.0 compiles in the index of the CPU that first ran a block, and its inline
+// operations corrupt that constant. So the plugin uses neither.
+#include <array>
+#include <cstdio>
+#include <fcntl.h>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <unordered_map>
+
+#include "qemu-ext/guest_registers.hh"
+#include "qemu-ext/recorder.hh"
+#include "qemu-ext/simulation.hh"
+#include "qemu-ext/spec.hh"
+#include "workloads/guest/marker_ids.h"
+
+QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
+
+namespace perspective::model {
+namespace {
+
+using Effect = Instruction::Effect;
+
+constexpr std::uint64_t BlocksBetweenReports = 1 << 22;
+
+/** The block that a CPU is in. */
+struct Cpu {
+    const CodeBlock *block = nullptr;
+    std::vector<Access> accesses;
+};
+
+struct Plugin {
+    qemu_plugin_id_t id;
+    Spec spec;
+    std::optional<Simulation> simulation;
+    std::optional<Recorder> recorder; // from MARKER_READY to MARKER_DONE
+    std::vector<Cpu> cpus;
+    Cpu *running = nullptr;
+    std::optional<GuestRegisters> registers;
+    /** By address and bytes, so that code that QEMU translates again takes no more memory. */
+    std::unordered_map<std::string, CodeBlock> blocks;
+    std::uint64_t blocksRun = 0;
+};
+
+Plugin *plugin;
+
+[[noreturn]] void fail(const std::exception &error) {
+    std::fprintf(stderr, "Error: the timing model: %s\n", error.what());
+    _exit(1);
+}
+
+/** Model the running CPU's block. */
+void finishBlock(CodeBlock *next) {
+    Cpu &cpu = *plugin->running;
+    if (cpu.block != nullptr) {
+        plugin->simulation->executed(&cpu - plugin->cpus.data(), *cpu.block, cpu.accesses, next);
+    }
+    cpu.block = next;
+    cpu.accesses.clear();
+}
+
+/** Nothing while a CPU is still starting. */
+std::optional<unsigned> findRunningCpu() {
+    const auto index = plugin->registers->runningCpu();
+    if (index) {
+        plugin->running = &plugin->cpus.at(*index);
+    }
+    return index;
+}
+
+void onBlock(unsigned /*untrustedCpu*/, void *data) {
+    auto *next = static_cast<CodeBlock *>(data);
+    // Asking is slow, and another CPU is unlikely to resume just where this one was going.
+    const CodeBlock *previous = plugin->running->block;
+    if (previous == nullptr || !previous->leadsDirectlyTo(*next)) {
+        findRunningCpu();
+    }
+    finishBlock(next);
+    if (++plugin->blocksRun % BlocksBetweenReports == 0) {
+        plugin->recorder->reportProgress();
+    }
+}
+
+void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
+              void *pc) {
+    plugin->running->accesses.push_back({reinterpret_cast<std::uint64_t>(pc), address,
+                                         1U << qemu_plugin_mem_size_shift(info),
+                                         qemu_plugin_mem_is_store(info)});
+}
+
+/** These instructions end their blocks, so the block is complete once they have begun. */
+void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
+    const Instruction &instruction = *static_cast<const Instruction *>(data);
+    Simulation &simulation = *plugin->simulation;
+    GuestRegisters &registers = *plugin->registers;
+    const auto cpu = findRunningCpu();
+    if (!cpu) {
+        return;
+    }
+    finishBlock(nullptr);
+    if (instruction.effect == Effect::WriteMsr) {
+        const std::uint64_t value = registers.read(GuestRegisters::Rdx) << 32 |
+                                    std::uint32_t(registers.read(GuestRegisters::Rax));
+        simulation.writeMsr(*cpu, registers.read(GuestRegisters::Rcx), value);
+    } else if (instruction.effect == Effect::WriteCr3) {
+        simulation.writeCr3(*cpu, registers.read(instruction.operandRegister));
+    } else if (instruction.effect == Effect::WriteCr4) {
+        simulation.frontEnd(*cpu).flushTlbs();
+    } else {
+        simulation.frontEnd(*cpu).invalidatePage(registers.read(instruction.operandRegister));
+    }
+}
+
+void registerCallbacks(qemu_plugin_id_t id);
+
+void onMarker(unsigned cpu, bool begins, std::uint64_t id) {
+    if (id == MARKER_READY && !plugin->recorder) {
+        plugin->recorder.emplace(plugin->spec, *plugin->simulation);
+        qemu_plugin_reset(plugin->id, registerCallbacks); // translate everything again, in full
+    }
+    if (!plugin->recorder || id == MARKER_READY) {
+        return;
+    }
+    plugin->simulation->marker(cpu);
+    if (id == MARKER_DONE) {
+        plugin->recorder->write();
+    } else if (begins) {
+        plugin->recorder->begin(id);
+    } else {
+        plugin->recorder->end(id);
+    }
+}
+
+void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
+                      void *) try {
+    const std::uint64_t offset =
+        qemu_plugin_hwaddr_phys_addr(qemu_plugin_get_hwaddr(info, address)) - MARKER_BASE;
+    if (offset == MARKER_BEGIN_OFFSET || offset == MARKER_END_OFFSET) {
+        onMarker(findRunningCpu().value_or(0), offset == MARKER_BEGIN_OFFSET,
+                 plugin->registers->read(GuestRegisters::Rdi));
+    }
+} catch (const std::exception &error) {
+    fail(error);
+}
+
+CodeBlock &decodeBlock(qemu_plugin_tb *tb) {
+    const std::uint64_t start = qemu_plugin_tb_vaddr(tb);
+    std::string key(reinterpret_cast<const char *>(&start), sizeof(start));
+    for (std::size_t i = 0; i < qemu_plugin_tb_n_insns(tb); ++i) {
+        std::array<char, 16> bytes{};
+        key.append(bytes.data(), qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, i), bytes.data(),
+                                                       bytes.size()));
+    }
+    const auto [entry, isNew] = plugin->blocks.try_emplace(key);
+    const auto *bytes = reinterpret_cast<const std::uint8_t *>(key.data()) + sizeof(start);
+    for (std::size_t i = 0; isNew && i < qemu_plugin_tb_n_insns(tb); ++i) {
+        const qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+        const std::size_t size = qemu_plugin_insn_size(insn);
+        entry->second.instructions.push_back(decode(qemu_plugin_insn_vaddr(insn), bytes, size));
+        bytes += size;
+    }
+    return entry->second;
+}
+
+void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
+    CodeBlock &block = decodeBlock(tb);
+    const bool detailed = plugin->recorder.has_value();
+    if (detailed) {
+        qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS, &block);
+    }
+    for (std::size_t i = 0; i < block.instructions.size(); ++i) {
+        Instruction &instruction = block.instructions[i];
+        qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+        if (detailed && instruction.accessesMemory) {
+            qemu_plugin_register_vcpu_mem_cb(insn, onAccess, QEMU_PLUGIN_CB_NO_REGS,
+                                             QEMU_PLUGIN_MEM_RW,
+                                             reinterpret_cast<void *>(instruction.pc));
+        }
+        if (instruction.effect == Effect::MaybeMarker) {
+            qemu_plugin_register_vcpu_mem_cb(insn, onPossibleMarker, QEMU_PLUGIN_CB_R_REGS,
+                                             QEMU_PLUGIN_MEM_R, nullptr);
+        } else if (instruction.effect != Effect::None && !isUserAddress(VirtAddr{instruction.pc})) {
+            qemu_plugin_register_vcpu_insn_exec_cb(insn, onSystemInstruction, QEMU_PLUGIN_CB_R_REGS,
+                                                   &instruction);
+        }
+    }
+}
+
+void onCpuStart(qemu_plugin_id_t, unsigned) { plugin->registers.emplace(); }
+
+void registerCallbacks(qemu_plugin_id_t id) {
+    qemu_plugin_register_vcpu_init_cb(id, onCpuStart);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, onTranslate);
+}
+
+/** The plugin interface reads only virtual memory, so QEMU keeps RAM in a file that we map too. */
+GuestRam mapRam(const std::string &path) {
+    const int fd = open(path.c_str(), O_RDONLY);
+    const off_t size = lseek(fd, 0, SEEK_END);
+    void *bytes = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED) {
+        throw std::runtime_error("cannot map " + path);
+    }
+    close(fd);
+    return {static_cast<const std::uint8_t *>(bytes), static_cast<std::uint64_t>(size)};
+}
+
+void install(qemu_plugin_id_t id, const std::string &argument) {
+    const std::string key = "spec=";
+    if (argument.rfind(key, 0) != 0) {
+        throw std::invalid_argument("the only argument is spec=FILE");
+    }
+    plugin = new Plugin{};
+    plugin->id = id;
+    plugin->spec = readSpec(argument.substr(key.size()));
+    plugin->simulation.emplace(plugin->spec.machine, plugin->spec.defences,
+                               mapRam(plugin->spec.ramFile));
+    plugin->cpus.resize(plugin->spec.machine.cores);
+    plugin->running = plugin->cpus.data();
+    registerCallbacks(id);
+}
+
+} // namespace
+} // namespace perspective::model
+
+QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *, int argc,
+                                           char **argv) try {
+    perspective::model::install(id, argc == 1 ? argv[0] : "");
+    return 0;
+} catch (const std::exception &error) {
+    perspective::model::fail(error);
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "qemu-ext/spec.hh"
+
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+namespace perspective::model {
+namespace {
+
+using nlohmann::json;
+
+CacheShape cacheFrom(const json &cache) {
+    return {cache.at("size_kb"), cache.at("ways"), cache.at("latency_cycles")};
+}
+
+Machine machineFrom(const json &file) {
+    const json &core = file.at("core");
+    const json &memory = file.at("memory");
+    Machine machine;
+    machine.cores = core.at("count");
+    machine.width = core.at("width");
+    machine.robEntries = core.at("rob_entries");
+    machine.iqEntries = core.at("iq_entries");
+    machine.lqEntries = core.at("lq_entries");
+    machine.sqEntries = core.at("sq_entries");
+    machine.btbEntries = core.at("btb_entries");
+    machine.rasEntries = core.at("ras_entries");
+    machine.tlbEntries = core.at("tlb_entries");
+    machine.l1i = cacheFrom(file.at("l1i"));
+    machine.l1d = cacheFrom(file.at("l1d"));
+    machine.l2 = cacheFrom(file.at("l2"));
+    machine.dramCycles =
+        memory.at("latency_ns").get<double>() * core.at("clock_mhz").get<double>() / 1000;
+    machine.prefetch = memory.at("prefetch");
+    return machine;
+}
+
+Defence defenceFrom(const json &hardware) {
+    Defence defence;
+    Settings &settings = defence.settings;
+    settings.scheme = hardware.at("policy");
+    settings.threatModel = parseThreatModel(hardware.at("threat_model"));
+    settings.transmitters = parseTransmitters(hardware.at("transmitters"));
+    settings.scope = parseScope(hardware.at("scope"));
+    settings.isvCache = {hardware.at("isv_entries"), hardware.at("isv_ways")};
+    settings.dsvCache = {hardware.at("dsv_entries"), hardware.at("dsv_ways")};
+    settings.isvEntryReach = hardware.at("isv_entry_reach");
+    settings.refillSlots = hardware.at("refill_slots");
+    settings.idealCaches = hardware.at("ideal_caches");
+    defence.invalidateCycles = hardware.at("invalidate_cycles");
+    return defence;
+}
+
+} // namespace
+
+Spec readSpec(const std::string &path) {
+    const json file = json::parse(std::ifstream(path));
+    Spec spec{machineFrom(file.at("machine")),
+              {},
+              file.at("ram"),
+              file.at("output"),
+              file.at("progress")};
+    for (const json &hardware : file.at("schemes")) {
+        spec.defences.push_back(defenceFrom(hardware));
+    }
+    return spec;
+}
+
+} // namespace perspective::model
