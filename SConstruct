@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Builds Perspective's own parts into the cache: ./perspective tool scons [TARGET...]
 
-hw-test   the hardware model and its test program, with sanitizers
-kernel    Linux with linux-patches/
-image     the guest's initramfs, and a container image for each workload
+hw-test      the tests of hw/, with sanitizers
+model-test   the tests of qemu-ext/, with sanitizers
+plugin       the QEMU plugin
+kernel       Linux with linux-patches/
+image        the guest's initramfs, and a container image for each workload
 """
 
 import os
+import shlex
 
-from perspective_sim.build import image, kernel
+from perspective_sim.build import image, kernel, plugin
 from perspective_sim.build.store import digest
 from perspective_sim.config.workload import load_workload
 from perspective_sim.paths import ROOT, WORKLOADS, cache_dir
@@ -28,12 +31,28 @@ env = Environment(
     CXXFLAGS=["-std=c++17", "-Wall", "-Wextra", "-Werror", *sanitizers],
     LINKFLAGS=["-pthread", *sanitizers],
 )
-sources = [*ROOT.glob("hw/**/*.cc"), *ROOT.glob("tests/hw/*.cc")]
-program = env.Program(
-    str(out / "hw-test"),
-    sorted(str(out / source.relative_to(ROOT)) for source in sources),
-    LIBS=["rapidcheck", "gtest_main", "gtest"],
+
+
+def in_cache(*patterns):
+    found = (path for pattern in patterns for path in ROOT.glob(pattern))
+    return sorted(str(out / path.relative_to(ROOT)) for path in found)
+
+
+hw = env.Object(in_cache("hw/**/*.cc"))
+gtest = ["gtest_main", "gtest"]
+hw_test = env.Program(
+    str(out / "hw-test"), [hw, in_cache("tests/hw/*.cc")], LIBS=["rapidcheck", *gtest]
 )
+
+
+def model_test():
+    """The model without the three files that face QEMU and the host."""
+    needs = plugin.dependencies()
+    facing_out = in_cache("qemu-ext/plugin.cc", "qemu-ext/recorder.cc", "qemu-ext/spec.cc")
+    sources = [s for s in in_cache("qemu-ext/*.cc", "tests/qemu_ext/*.cc") if s not in facing_out]
+    model = env.Clone()
+    model.Append(CXXFLAGS=needs.compile_flags, _LIBFLAGS=" " + shlex.join(needs.link_flags))
+    return model.Program(str(out / "model-test"), [hw, sources], LIBS=gtest)
 
 
 def product(name, sources, paths):
@@ -52,6 +71,9 @@ def images():
     return [image.initramfs(), *(image.root_archive(load_workload(str(w))) for w in workloads)]
 
 
-product("hw-test", program, lambda: [program[0].abspath])
+product("hw-test", hw_test, lambda: [out / "hw-test"])
+if "model-test" in COMMAND_LINE_TARGETS or not COMMAND_LINE_TARGETS:  # it fetches Zydis
+    product("model-test", model_test(), lambda: [out / "model-test"])
+product("plugin", [], lambda: [plugin.build()])
 product("kernel", [], lambda: [kernel.build().folder])
 product("image", [], images)

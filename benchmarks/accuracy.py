@@ -44,7 +44,9 @@ def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterato
         error = fmean(abs(g - q) for g, q in zip(reference, estimate, strict=True))
         allowed = max(ALLOWED_POINTS, ALLOWED_SHARE * abs(fmean(reference)))
         figures = (fmean(reference), fmean(estimate), error, allowed)
-        rows.append([scheme, *(f"{x:.1f}" for x in figures), "met" if error <= allowed else "MISSED"])
+        rows.append(
+            [scheme, *(f"{x:.1f}" for x in figures), "met" if error <= allowed else "MISSED"]
+        )
     headings = ["scheme", "gem5 mean", "qemu mean", "mean absolute error", "allowed", "target"]
     yield render_table(f"{title}: error in points", headings, rows)
 

@@ -33,6 +33,8 @@ struct FrontCounters {
 
 class FrontEnd {
   public:
+    static constexpr std::size_t MostStepsOfAnInstruction = 128;
+
     FrontEnd(const Machine &machine, unsigned core, Caches &caches, const GuestRam &ram);
 
     /**
@@ -58,7 +60,6 @@ class FrontEnd {
 
   private:
     static constexpr std::ptrdiff_t BatchSteps = 512;
-    static constexpr std::ptrdiff_t MostStepsOfAnInstruction = 128;
 
     void fetch(const Instruction &instruction);
     void append(const Uop &uop);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace perspective::model {
 namespace {
@@ -29,6 +30,7 @@ Ltage::Ltage() : bimodal(BimodalEntries, -1) {
     for (unsigned t = 0; t < Tables; ++t) {
         lengths[t] = std::lround(ShortestHistory *
                                  std::pow(LongestHistory / ShortestHistory, t / (Tables - 1.0)));
+        laneBit[t] = 1U << t;
         tables[t].resize(1U << IndexBits[t]);
         indexMask[t] = (1U << IndexBits[t]) - 1;
         tagMask[t] = (1U << TagBits[t]) - 1;
@@ -51,11 +53,14 @@ void Ltage::Folded::shift(std::uint16_t entering, const PerTable &leaving) {
 }
 
 void Ltage::record(std::uint64_t pc, bool taken) {
-    history[++newest % history.size()] = taken ? 1 : 0;
     path = path << 1 | (pc & 1);
-    PerTable leaving{};
-    for (unsigned t = 0; t < Tables; ++t) {
-        leaving[t] = -history[(newest - lengths[t]) % history.size()];
+    const std::uint16_t due = std::exchange(leavers[++newest % leavers.size()], 0);
+    for (unsigned t = 0; taken && t < Tables; ++t) {
+        leavers[(newest + lengths[t]) % leavers.size()] |= laneBit[t];
+    }
+    PerTable leaving;
+    for (unsigned t = 0; t < Lanes; ++t) {
+        leaving[t] = (due & laneBit[t]) != 0 ? UINT16_MAX : 0;
     }
     for (Folded *folded : {&forIndex, &forTag, &forShortTag}) {
         folded->shift(taken ? 1 : 0, leaving);

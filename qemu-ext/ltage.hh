@@ -57,7 +57,9 @@ class Ltage {
     PerTable tagMask{};
     PerTable pathMask{};
     Folded forIndex, forTag, forShortTag;
-    std::array<std::uint8_t, 1024> history{};
+    PerTable laneBit{};
+    /** For each of the next branches, the tables whose history then loses a taken one. */
+    std::array<std::uint16_t, 1024> leavers{};
     unsigned newest = 0;
     std::uint16_t path = 0;
     std::int8_t trustAlternative = 0;

@@ -7,6 +7,7 @@
 namespace perspective::model {
 
 constexpr unsigned LineShift = 6;
+constexpr unsigned MostQueueEntries = 1024; // of the ROB, the load queue and the store queue
 
 struct CacheShape {
     unsigned sizeKb;

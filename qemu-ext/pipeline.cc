@@ -13,15 +13,19 @@ constexpr unsigned ComputeUnits = 6;
 constexpr unsigned AccessUnits = 4;
 /** Micro-ops that fit between fetch and dispatch. */
 constexpr unsigned FrontQueueEntries = 66;
-/** Micro-ops that fetch brings each cycle down a wrong path, which must then leave the ROB. */
+/** Micro-ops that enter the ROB each cycle down a wrong path, and must then leave it. */
 constexpr unsigned WrongPathRate = 4;
+
+template <class... Rest> constexpr Cycle latest(Cycle first, Rest... rest) {
+    ((first = first < rest ? rest : first), ...);
+    return first;
+}
 
 } // namespace
 
 Pipeline::Pipeline(const Machine &machine, const Defence &defence, const GuestRam &ram)
     : machine(machine), invalidateCycles(defence.invalidateCycles), refills(machine, ram),
-      hardware(defence.settings, refills), frontQueue(FrontQueueEntries), rob(machine.robEntries),
-      loadQueue(machine.lqEntries), storeQueue(machine.sqEntries) {}
+      hardware(defence.settings, refills) {}
 
 /** Move dispatch on to the first cycle, from `earliest`, with a free slot and a queue entry. */
 inline void Pipeline::dispatch(Front &state, Cycle earliest) {
@@ -36,19 +40,19 @@ inline void Pipeline::dispatch(Front &state, Cycle earliest) {
 }
 
 inline Cycle Pipeline::bookCompute(Cycle cycle) {
-    while (booking(cycle).computes == ComputeUnits ||
-           unsigned{booking(cycle).computes} + booking(cycle).accesses == machine.width) {
+    while (booking(cycle).issued == machine.width ||
+           booking(cycle).issued == ComputeUnits + booking(cycle).accesses) {
         ++cycle;
     }
-    ++booking(cycle).computes;
+    ++booking(cycle).issued;
     return cycle;
 }
 
 inline Cycle Pipeline::bookAccess(Cycle cycle) {
-    while (booking(cycle).accesses == AccessUnits ||
-           unsigned{booking(cycle).computes} + booking(cycle).accesses == machine.width) {
+    while (booking(cycle).issued == machine.width || booking(cycle).accesses == AccessUnits) {
         ++cycle;
     }
+    ++booking(cycle).issued;
     ++booking(cycle).accesses;
     return cycle;
 }
@@ -56,7 +60,7 @@ inline Cycle Pipeline::bookAccess(Cycle cycle) {
 inline Cycle Pipeline::ordered(const Step &step, const Front &state, Cycle ready) const {
     if ((step.uop->order & Uop::AtHead) != 0) {
         const Cycle oldest = max(state.commit, storesWritten + 1) + delay::CommitToIssue;
-        return max({ready, oldest, state.dispatch + 2});
+        return latest(ready, oldest, state.dispatch + 2);
     }
     if ((step.events & Step::Invalidates) != 0) {
         return max(ready, state.commit) + invalidateCycles;
@@ -65,7 +69,7 @@ inline Cycle Pipeline::ordered(const Step &step, const Front &state, Cycle ready
 }
 
 /** When an access that could issue in this cycle does, under the scheme. */
-inline Cycle Pipeline::guarded(const Step &step, const Front &state, Cycle issue) {
+[[gnu::noinline]] Cycle Pipeline::guarded(const Step &step, Cycle lastCommit, Cycle issue) {
     const Uop &uop = *step.uop;
     const auto kind = uop.kind == Kind::Load ? Transmitter::Kind::Load : Transmitter::Kind::Store;
     // Linux runs in the upper half, and only there.
@@ -75,21 +79,25 @@ inline Cycle Pipeline::guarded(const Step &step, const Front &state, Cycle issue
     }
     // It is visible if what it waits for issues in the same cycle, since the older goes first.
     const bool spectre = hardware.settings().threatModel == ThreatModel::Spectre;
-    const Cycle visible = spectre ? branchesResolved : max<Cycle>(state.commit, 1) - 1;
+    const Cycle visible = spectre ? branchesResolved : max<Cycle>(lastCommit, 1) - 1;
 
     refills.deliverUpTo(issue, hardware.views());
     const Decision decision =
         hardware.decide({kind, kernelMode, {uop.pc}, {step.address}, uop.size});
     refills.setClock(max(issue, visible) + delay::IssueToAccess);
     hardware.reachedVisibility(decision, visible > issue ? visible - issue + 1 : 0);
-    return decision.mustWait() && visible > issue ? bookAccess(visible + delay::Reissue)
-                                                  : issue;
+    return decision.mustWait() && visible > issue ? bookAccess(visible + delay::Reissue) : issue;
 }
 
 /** The cycle of the issue that goes through, after any hold and any page walk. */
 inline Cycle Pipeline::issueAccess(const Step &step, const Front &state, Cycle ready) {
-    ready = max({ready, memoryBlocked, storeSets.notBefore(step.uop->pc)});
-    const Cycle issue = guarded(step, state, bookAccess(ready));
+    // An access that finds a barrier in flight waits for that alone, and not for its store set.
+    const Cycle predicted = storeSets.notBefore(step.uop->pc);
+    ready = max(ready, state.dispatch <= memoryBlocked ? memoryBlocked : predicted);
+    Cycle issue = bookAccess(ready);
+    if (hardware.everHolds()) {
+        issue = guarded(step, state.commit, issue);
+    }
     if (step.walkCycles != 0) {
         walkerFree = max(issue + delay::IssueToAccess, walkerFree) + step.walkCycles;
         walkedPage = step.address >> PageShift;
@@ -139,45 +147,54 @@ inline Cycle Pipeline::loadResult(const Step &step, Cycle issue) {
 }
 
 /** Total store order: committed stores go to the cache one at a time. */
-inline void Pipeline::writeStore(const Step &step, Cycle issue, Cycle commit) {
-    storesWritten = accessLine(step, max(commit + 1, storesWritten));
-    storeQueue.push(storesWritten);
+inline void Pipeline::writeStore(const Step &step, Front &state, Cycle issue) {
+    storesWritten = accessLine(step, max(state.commit + 1, storesWritten));
+    at(storeWrites, state.stores++) = storesWritten;
     storeTo(step.address >> 3) = {step.address, step.uop->pc, issue, storesWritten, step.uop->size};
 }
 
 /** Fetch starts afresh, because of what issued in this cycle. */
 inline void Pipeline::squash(Front &state, Cycle cause) const {
-    const Cycle wrongPath = std::min<Cycle>((max(cause, state.fetch) - state.fetch) * WrongPathRate,
-                                            machine.robEntries / 2);
+    const Cycle wrongPath = std::min<Cycle>(
+        (max(cause, state.dispatch) - state.dispatch + 2) * WrongPathRate, machine.robEntries / 2);
     state.dispatchBlocked =
         max(state.dispatchBlocked, cause + delay::Redirect + wrongPath / machine.width);
     state.fetch = cause + delay::Redirect;
     state.fetched = 0;
 }
 
-void Pipeline::run(const Step *first, const Step *last) {
+// Flattened, so that `state` can stay in registers.
+[[gnu::flatten]] void Pipeline::run(const Step *first, const Step *last) {
     Front state = front;
-    for (const Step *step = first; step != last; ++step) {
-        const Uop &uop = *step->uop;
+    Step crowded;
+    for (const Step *next = first; next != last; ++next) {
+        const Uop &uop = *next->uop;
+        const Step *step = next;
+        if (refills.hasRefilled() && uop.kind >= Kind::Load) {
+            crowded = refills.crowded(*next);
+            step = &crowded;
+        }
 
         const Cycle fetch =
             max(state.fetch + max<Cycle>(step->fetchDelay, state.fetched == machine.width ? 1 : 0),
-                frontQueue.oldest() + delay::DispatchToFetch);
+                at(dispatches, state.uops - FrontQueueEntries) + delay::DispatchToFetch);
         state.fetched = fetch == state.fetch ? state.fetched + 1 : 1;
         state.fetch = fetch;
 
-        Cycle freed = rob.oldest();
+        Cycle freed = at(commits, state.uops - machine.robEntries);
         if (uop.kind >= Kind::Load) {
-            freed = max(freed, (uop.kind == Kind::Load ? loadQueue : storeQueue).oldest());
+            freed = max(freed, uop.kind == Kind::Load
+                                   ? at(loadCommits, state.loads - machine.lqEntries)
+                                   : at(storeWrites, state.stores - machine.sqEntries));
         }
         if ((uop.order & Uop::WaitsToEnter) != 0) {
             freed = max(state.commit, storesWritten);
         }
-        dispatch(state, max({fetch + delay::FetchToDispatch, freed + delay::CommitToDispatch,
-                             state.dispatchBlocked}));
+        dispatch(state, latest(fetch + delay::FetchToDispatch, freed + delay::CommitToDispatch,
+                               state.dispatchBlocked));
 
-        Cycle ready = max({state.dispatch, readyAt[uop.sources[0]], readyAt[uop.sources[1]],
-                           readyAt[uop.sources[2]]});
+        Cycle ready = latest(state.dispatch, readyAt[uop.sources[0]], readyAt[uop.sources[1]],
+                             readyAt[uop.sources[2]]);
         if ((uop.order | (step->events & Step::Invalidates)) != 0) {
             ready = ordered(*step, state, ready);
         }
@@ -213,12 +230,12 @@ void Pipeline::run(const Step *first, const Step *last) {
                                  state.commit + (state.committed == machine.width ? 1 : 0));
         state.committed = commit == state.commit ? state.committed + 1 : 1;
         state.commit = commit;
-        frontQueue.push(state.dispatch);
-        rob.push(commit);
+        at(dispatches, state.uops) = state.dispatch;
+        at(commits, state.uops++) = commit;
         if (uop.kind == Kind::Load) {
-            loadQueue.push(commit);
+            at(loadCommits, state.loads++) = commit;
         } else if (uop.kind == Kind::Store) {
-            writeStore(*step, issue, commit);
+            writeStore(*step, state, issue);
         }
 
         if ((uop.order | (step->events & Step::Mispredicted)) != 0) {

@@ -42,26 +42,19 @@ class Pipeline {
     Guard &guard() { return hardware; }
 
   private:
-    /** The last few values of something that each micro-op, load or store has one of. */
-    class History {
-      public:
-        explicit History(unsigned depth) : values(depth) {}
-        [[nodiscard]] Cycle oldest() const { return values[position]; }
-        void push(Cycle value) {
-            values[position] = value;
-            position = position + 1 == values.size() ? 0 : position + 1;
-        }
+    /** A cycle for each of the last micro-ops, loads or stores, by their running count. */
+    using History = std::array<Cycle, MostQueueEntries>;
 
-      private:
-        std::vector<Cycle> values;
-        std::size_t position = 0;
-    };
+    static Cycle &at(History &history, std::uint32_t count) {
+        return history[count % history.size()];
+    }
 
-    /** What is booked for one future cycle. */
+    /** What is booked for one future cycle. Not bytes, which the compiler must take to alias all.
+     */
     struct Booking {
-        std::uint8_t computes = 0;
-        std::uint8_t accesses = 0;
-        std::uint16_t freedEntries = 0; // of the issue queue
+        std::uint16_t issued = 0;
+        std::uint16_t accesses = 0;
+        std::uint32_t freedEntries = 0; // of the issue queue
     };
 
     /** The in-order stages. */
@@ -74,6 +67,9 @@ class Pipeline {
         unsigned committed = 0;
         unsigned queued = 0; // in the issue queue
         Cycle dispatchBlocked = 0;
+        std::uint32_t uops = 0; // so far
+        std::uint32_t loads = 0;
+        std::uint32_t stores = 0;
     };
 
     /** The youngest store to a word. */
@@ -97,12 +93,12 @@ class Pipeline {
     Cycle bookCompute(Cycle cycle);
     Cycle bookAccess(Cycle cycle);
     Cycle ordered(const Step &step, const Front &state, Cycle ready) const;
-    Cycle guarded(const Step &step, const Front &state, Cycle issue);
+    Cycle guarded(const Step &step, Cycle lastCommit, Cycle issue);
     Cycle issueAccess(const Step &step, const Front &state, Cycle ready);
     Cycle accessLine(const Step &step, Cycle start);
     const StoreRecord *violatedStore(const Step &step, Cycle issue);
     Cycle loadResult(const Step &step, Cycle issue);
-    void writeStore(const Step &step, Cycle issue, Cycle commit);
+    void writeStore(const Step &step, Front &state, Cycle issue);
     void squash(Front &state, Cycle cause) const;
 
     const Machine machine;
@@ -112,10 +108,10 @@ class Pipeline {
 
     Front front;
     std::array<Cycle, RegisterCount> readyAt{};
-    History frontQueue; // dispatch cycles
-    History rob;        // commit cycles
-    History loadQueue;
-    History storeQueue;
+    History dispatches{};
+    History commits{};
+    History loadCommits{};
+    History storeWrites{};
     std::array<Booking, 1 << 16> bookings{};
 
     Cycle branchesResolved = 0; // issue of the last of the control micro-ops so far

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <fstream>
 #include <stdexcept>
+#include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
 
@@ -47,6 +48,8 @@ void Recorder::reportProgress() const {
 
 void Recorder::write() {
     const double seconds = double(std::clock() - started) / CLOCKS_PER_SEC;
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
     nlohmann::json measurements = nlohmann::json::array();
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         const Settings &settings = spec.defences[scheme].settings;
@@ -59,6 +62,7 @@ void Recorder::write() {
             {"cycles", *std::max_element(clocks.begin(), clocks.end())},
             {"instructions", simulation.instructions()},
             {"host_seconds", seconds},
+            {"host_megabytes", usage.ru_maxrss / 1024},
         };
         for (const auto &[id, region] : regions[scheme]) {
             measurement["regions"][std::to_string(id)] = {{"samples", region.samples},

@@ -12,27 +12,52 @@
 #include "qemu-ext/guest_ram.hh"
 #include "qemu-ext/machine.hh"
 #include "qemu-ext/tag_array.hh"
+#include "qemu-ext/tlb.hh"
+#include "qemu-ext/uop.hh"
 
 namespace perspective::model {
 
 using Cycle = std::uint64_t;
 
 /**
- * The real caches are shared by all schemes, so one scheme's refills must not change them. They go
- * through a copy that holds table lines alone, with a quarter of the L1's room.
+ * Refills compete with the program's own data for the data TLB and the L1D. All schemes share the
+ * front end's, so a scheme that refills keeps a copy of each, which sees both.
  */
 class RefillMemory : public Memory {
   public:
     RefillMemory(const Machine &machine, const GuestRam &ram)
-        : machine(machine), ram(ram), near(std::max(1U, machine.l1d.sizeKb / 4), 2),
-          far(machine.l2.sizeKb, machine.l2.ways) {}
+        : machine(machine), ram(ram), dtlb(machine.tlbEntries),
+          l1d(machine.l1d.sizeKb, machine.l1d.ways), l2(machine.l2.sizeKb, machine.l2.ways) {}
+
+    [[nodiscard]] bool hasRefilled() const { return refilled; }
+
+    /** The access, with the misses added that it owes to refills. */
+    Step crowded(Step step) {
+        step.walkCycles = std::max<unsigned>(step.walkCycles, walkCycles(step.address));
+        if (!hitsL1(step.line) && (step.events & Step::Missed) == 0) {
+            step.events |= Step::Missed;
+            step.accessCycles += machine.l2.latency;
+        }
+        if (step.prefetchCycles != 0) {
+            hitsL1(step.line + step.prefetchStride);
+        }
+        return step;
+    }
 
     /** Reads that start from now on do so in this cycle, under this page table. */
     void setClock(Cycle cycle) { now = cycle; }
-    void setPageTable(std::uint64_t value) { cr3 = value; }
+
+    void setPageTable(std::uint64_t value) {
+        cr3 = value;
+        dtlb.dropIf([](const Mapping &mapping) { return !mapping.global; });
+    }
 
     void startRead(unsigned slot, const Read &read) override {
         Response response{now + 1 + machine.l1d.latency, slot};
+        refilled = true;
+        if (const auto *address = std::get_if<VirtAddr>(&read.address)) {
+            response.arrival += walkCycles(address->value);
+        }
         const auto address = physical(read);
         response.valid = address && ram.read(*address, response.data.data(), read.size);
         if (address) {
@@ -73,22 +98,45 @@ class RefillMemory : public Memory {
         return mapping ? std::optional(mapping->physical(address)) : std::nullopt;
     }
 
-    unsigned cyclesBeyondL1(std::uint32_t line) {
-        if (near.use(line) != nullptr) {
+    unsigned walkCycles(std::uint64_t address) {
+        if (dtlb.find(address) != nullptr) {
             return 0;
         }
-        near.insert(line);
-        if (far.use(line) != nullptr) {
+        unsigned cycles = 0;
+        const auto mapping = ram.walk(cr3, address, [&](std::uint64_t entry) {
+            cycles += machine.l1d.latency + (hitsL1(entry >> LineShift) ? 0 : machine.l2.latency);
+        });
+        if (mapping) {
+            dtlb.insert(*mapping);
+        }
+        return cycles;
+    }
+
+    bool hitsL1(std::uint32_t line) {
+        const bool hit = l1d.use(line) != nullptr;
+        if (!hit) {
+            l1d.insert(line);
+        }
+        return hit;
+    }
+
+    unsigned cyclesBeyondL1(std::uint32_t line) {
+        if (hitsL1(line)) {
+            return 0;
+        }
+        if (l2.use(line) != nullptr) {
             return machine.l2.latency;
         }
-        far.insert(line);
+        l2.insert(line);
         return machine.l2.latency + machine.dramCycles;
     }
 
     const Machine machine;
     const GuestRam &ram;
-    TagArray near;
-    TagArray far;
+    Tlb dtlb;
+    TagArray l1d;
+    TagArray l2; // only the lines of the views' tables
+    bool refilled = false;
     std::vector<Response> responses; // by arrival
     std::uint64_t cr3 = 0;
     Cycle now = 0;

@@ -65,7 +65,8 @@ def _dependencies(packages: Path, program: Path) -> list[str]:
                 needed.append(part.get_interp_name())
             elif isinstance(part, DynamicSegment):
                 for tag in part.iter_tags("DT_NEEDED"):
-                    places = [f"{folder}/{tag.needed}" for folder in LIBRARY_FOLDERS]
+                    library = tag.needed  # type: ignore[attr-defined]
+                    places = [f"{folder}/{library}" for folder in LIBRARY_FOLDERS]
                     needed.append(next((p for p in places if _resolve(packages, p)), places[0]))
     return needed
 

@@ -12,7 +12,16 @@ from perspective_sim.experiment import Experiment
 from perspective_sim.results import tables
 
 TESTS = {
-    "lebench": ("getpid", "context-switch", "fork-0", "send-1", "read-1", "mmap-1", "page-fault-10", "poll-10"),
+    "lebench": (
+        "getpid",
+        "context-switch",
+        "fork-0",
+        "send-1",
+        "read-1",
+        "mmap-1",
+        "page-fault-10",
+        "poll-10",
+    ),
     "redis": ("set", "get"),
 }
 

@@ -72,7 +72,9 @@ def new_folder(name: str) -> Path:
     return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
 
 
-def run_with_progress(plan: experiment.Experiment, engine: Engine, out: Path, jobs: int | None = None) -> Result:
+def run_with_progress(
+    plan: experiment.Experiment, engine: Engine, out: Path, jobs: int | None = None
+) -> Result:
     with output.progress_lines() as progress:
         result = experiment.run(plan, engine, out, jobs, progress)
     print(f"Results and logs are in {out}", file=sys.stderr)

@@ -40,7 +40,8 @@ class Measurement(BaseModel):
     # For the whole of the detailed simulation, inside regions or not:
     cycles: int
     instructions: int
-    host_seconds: float
+    host_seconds: float  # of CPU time
+    host_megabytes: int | None = None  # at the peak, if the engine knows
 
 
 class Engine(Protocol):

@@ -1,6 +1,7 @@
 """The default engine: QEMU runs the guest once, and qemu-ext/ times it under several schemes."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -16,8 +17,19 @@ from perspective_sim.config.scheme import BASELINE
 from perspective_sim.engines import qemu_vm
 from perspective_sim.engines.engine import Measurement, Trial
 from perspective_sim.engines.supervisor import Watch
+from perspective_sim.errors import InputError
 from perspective_sim.guest.console import read_log
 from perspective_sim.paths import HW, QEMU_EXT
+
+MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/machine.hh
+SHARED_MEMORY = Path("/dev/shm")
+
+
+def _room_for(machine: Machine) -> Path | None:
+    """The guest's RAM is a file. It is faster in shared memory, where a container has little."""
+    wanted = (os.cpu_count() or 1) * machine.memory.size_mb << 20
+    usable = os.access(SHARED_MEMORY, os.W_OK) and shutil.disk_usage(SHARED_MEMORY).free > wanted
+    return SHARED_MEMORY if usable else None
 
 
 class QemuEngine:
@@ -28,7 +40,10 @@ class QemuEngine:
         return f"{qemu.get().version()}, model {digest([QEMU_EXT, HW])[:16]}"
 
     def require_support(self, machine: Machine) -> None:
-        """Any machine will do. There is one cache model, whatever `memory.caches` says."""
+        """There is one cache model, whatever `memory.caches` says."""
+        core = machine.core
+        if max(core.rob_entries, core.lq_entries, core.sq_entries) > MOST_QUEUE_ENTRIES:
+            raise InputError(f"the qemu engine's queues have at most {MOST_QUEUE_ENTRIES} entries")
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
         machines = [trial.machine.model_dump(exclude={"hardware"}) for trial in (first, second)]
@@ -37,7 +52,7 @@ class QemuEngine:
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         first, library = trials[0], plugin.build()
         machine = first.machine
-        with tempfile.TemporaryDirectory(prefix="perspective-") as scratch:
+        with tempfile.TemporaryDirectory(prefix="perspective-", dir=_room_for(machine)) as scratch:
             files = {name: Path(scratch, name) for name in ("ram", "output", "progress")}
             with files["ram"].open("wb") as ram:
                 ram.truncate(machine.memory.size_mb << 20)

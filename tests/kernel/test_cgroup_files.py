@@ -14,7 +14,8 @@ pytestmark = pytest.mark.guest
 PRELUDE = r"""
 cd /sys/fs/cgroup
 say() { echo "@perspective seen $*"; }
-try() { name=$1; shift; say "$name" "$("$@" 2>&1 >/dev/null | sed 's/.*: //' | grep . || echo ok)"; }
+complaint() { "$@" 2>&1 >/dev/null | sed 's/.*: //' | grep . || echo ok; }
+try() { name=$1; shift; say "$name" "$(complaint "$@")"; }
 put() { echo "$2" >"$1"; }
 field() { sed -n "s/^$2 //p" "$1/perspective.stat"; }
 load() { $2 dd if="/job/$1" of=a/perspective.isv bs=2M status=none; }

@@ -17,7 +17,18 @@
 #include "check.h"
 
 /* KINDS in test_ownership.py has the same order. */
-enum kind { ANONYMOUS, PAGE_CACHE, PIPE, STACK, ACCOUNTED, UNACCOUNTED, SOCKET, EPOLL, BULK, FREED };
+enum kind {
+    ANONYMOUS,
+    PAGE_CACHE,
+    PIPE,
+    STACK,
+    ACCOUNTED,
+    UNACCOUNTED,
+    SOCKET,
+    EPOLL,
+    BULK,
+    FREED
+};
 enum { PAGE = 4096, COPIES = 21, SPARSE_PAGES = 4000, PIPE_PAGES = 256, FREED_PIPES = 8 };
 
 static uint64_t container;

@@ -1,0 +1,102 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perspective_sim.config.machine import load_machine
+from perspective_sim.paths import ROOT
+from perspective_sim.results import metrics, record, tables
+from perspective_sim.results.kbest import k_best
+from perspective_sim.results.record import Result, SchemeResult, Timing
+
+
+@pytest.mark.parametrize(
+    ("samples", "expected"),
+    [
+        ([900, 104, 100, 103, 101, 102], (100, True)),
+        ([50, 100, 104, 109, 114, 119], (100, True)),  # one lucky sample does not count
+        ([100, 101, 102, 103, 200], (100, False)),
+    ],
+)
+def test_k_best(samples, expected):
+    assert k_best(samples) == expected
+
+
+@given(st.lists(st.integers(1000, 1050), min_size=5), st.lists(st.integers(2000, 10**6)))
+def test_slow_samples_never_move_k_best(steady, disturbed):
+    assert k_best(disturbed + steady) == (min(steady), True)
+
+
+def run(**tests):
+    timings = {
+        name: Timing(cycles=cycles, samples=5, converged=name != "b", counters=counters)
+        for name, (cycles, counters) in tests.items()
+    }
+    totals = {"isv_entry_bits": 98, "dsv_entry_bits": 46}
+    return SchemeResult(definition={}, tests=timings, totals=totals)
+
+
+@pytest.fixture
+def result():
+    small = {"instructions": 1000, "holds_isv_miss": 30, "isv_hits": 9, "isv_misses": 1}
+    large = {"instructions": 9000, "holds_dsv_outside": 90, "isv_hits": 10, "isv_misses": 0}
+    return Result(
+        engine="gem5",
+        engine_version="1",
+        perspective_version="1",
+        workload="work",
+        size="quick",
+        command=[],
+        machine=load_machine().model_dump(),
+        schemes={
+            "unsafe": run(a=(100, {}), b=(1000, {})),
+            "perspective": run(a=(150, small), b=(1100, large)),
+            "fence": SchemeResult(definition={}, error="the guest panicked"),
+        },
+    )
+
+
+def test_the_csv_has_overheads_rates_and_failures(result):
+    reader = csv.DictReader(io.StringIO(metrics.to_csv(result)))
+    assert reader.fieldnames == ["engine", "workload", "test", "scheme", "metric", "value"]
+    value = {(row["scheme"], row["test"], row["metric"]): float(row["value"]) for row in reader}
+    assert value["perspective", "a", "overhead_pct"] == 50
+    assert value["perspective", "all", "overhead_pct"] == 30
+    assert value["perspective", "a", "holds_isv_miss_pki"] == 30
+    assert value["perspective", "all", "holds_pki"] == 12
+    assert value["perspective", "all", "isv_hit_pct"] == 95
+    assert value["unsafe", "a", "operations_per_second"] == 2e7
+    assert value["fence", "all", "failed"] == 1
+
+
+def test_tables_name_the_engine_and_hide_no_failure(result):
+    text = tables.render(result)
+    assert text.count("engine gem5") == 3
+    rows = [line.split() for line in text.splitlines()]
+    assert ["a", "100", "+50.0", "failed"] in rows
+    assert ["b", "1,000*", "+10.0*", "failed"] in rows
+
+
+def test_without_a_baseline_there_is_no_overhead(result):
+    result.schemes["unsafe"] = SchemeResult(definition={}, error="hang")
+    assert "overhead_pct" not in metrics.to_csv(result)
+    assert ["mean", "failed", "-", "failed"] in [
+        x.split() for x in tables.render(result).split("\n")
+    ]
+
+
+def test_a_result_survives_saving(result, tmp_path):
+    record.save(result, tmp_path)
+    assert record.load(tmp_path) == result
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("results/*/result.json")), ids=lambda p: p.parent.name
+)
+def test_a_reference_result_opens_and_gives_its_tables(path):
+    result = record.load(path.parent)
+    assert not result.failures
+    assert metrics.to_csv(result) == path.with_name("results.csv").read_text()
+    assert tables.render(result) == path.with_name("summary.txt").read_text()

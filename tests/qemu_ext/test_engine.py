@@ -1,0 +1,114 @@
+"""Whole runs on the qemu engine."""
+
+import json
+import shutil
+
+import pytest
+
+from perspective_sim.cli.main import main
+from perspective_sim.paths import WORKLOADS
+from perspective_sim.results import metrics, record
+
+pytestmark = pytest.mark.guest
+
+TESTS = "getpid,context-switch,send-1,munmap-10,poll-10"
+
+
+def run(out, *arguments, status=0):
+    assert main(["run", *map(str, arguments), "--out", str(out)]) == status
+    return record.load(out)
+
+
+@pytest.fixture(scope="module")
+def together(tmp_path_factory):
+    schemes = "bookkeeping,fence,perspective,control-empty,control-full"
+    return run(tmp_path_factory.mktemp("run"), "lebench", "--scheme", schemes, "--test", TESTS)
+
+
+def overall(result, scheme, metric="overhead_pct"):
+    return metrics.of_scheme(result, scheme)["all"][metric]
+
+
+def test_the_schemes_rank_as_they_must(together):
+    costs = [
+        overall(together, scheme) for scheme in ("unsafe", "bookkeeping", "perspective", "fence")
+    ]
+    assert costs == sorted(set(costs))
+
+
+def test_the_controls_show_that_the_views_are_enforced(together):
+    software = overall(together, "bookkeeping")
+    assert overall(together, "control-full") - software == pytest.approx(0, abs=1)
+    assert overall(together, "control-empty") - software == pytest.approx(
+        overall(together, "fence"), abs=3
+    )
+    assert overall(together, "control-empty", "holds_isv_outside_pki") > 100
+
+
+def test_the_hardware_learns_of_switches_and_freed_pages_from_the_guest(together):
+    figures = metrics.of_scheme(together, "perspective")
+    assert figures["munmap-10"]["invalidations"] >= 10 * 20
+    assert figures["getpid"]["invalidations"] == 0
+    assert figures["all"]["dsvmt_walks"] > 0
+    assert figures["all"]["holds_isv_outside_pki"] < 2
+
+
+def test_a_run_repeats_bit_for_bit_whatever_shares_it(together, tmp_path):
+    alone = run(tmp_path, "lebench", "--scheme", "perspective", "--test", TESTS)
+    for scheme in ("unsafe", "perspective"):
+        assert alone.schemes[scheme].tests == together.schemes[scheme].tests
+        assert alone.schemes[scheme].totals == together.schemes[scheme].totals
+
+
+def test_the_machine_file_is_obeyed(together, tmp_path):
+    wide = run(
+        tmp_path,
+        "lebench",
+        "--scheme",
+        "perspective",
+        "--test",
+        TESTS,
+        "--set",
+        "hardware.isv_entry_reach=4096",
+    )
+    assert (
+        overall(wide, "perspective", "isv_hit_pct")
+        > 97
+        > overall(together, "perspective", "isv_hit_pct")
+    )
+    assert overall(wide, "perspective", "isv_entry_bits") > 4096
+
+
+def test_the_demo_runs_both_workloads_under_four_schemes(tmp_path, capsys):
+    assert main(["demo", "--out", str(tmp_path), "--json"]) == 0
+    lebench, redis = json.loads(capsys.readouterr().out)
+    for result in (lebench, redis):
+        assert list(result["metrics"]) == ["unsafe", "bookkeeping", "fence", "perspective"]
+        assert result["metrics"]["fence"]["all"]["overhead_pct"] > 5
+    # A region is a whole test of redis-benchmark's, and nothing else.
+    assert 10_000 < redis["metrics"]["unsafe"]["get"]["instructions"] / 300 < 60_000
+
+
+def test_every_lebench_test_passes_its_own_checks(tmp_path):
+    folder = shutil.copytree(WORKLOADS / "lebench", tmp_path / "lebench")
+    paper = (folder / "workload.toml").read_text().split("[sizes.paper.tests]")[1].split("#")[0]
+    once = "".join(f"{line.split()[0]} = 1\n" for line in paper.strip().splitlines())
+    with (folder / "workload.toml").open("a") as file:
+        file.write(f"[sizes.once]\ntime_limit_minutes = 20\n[sizes.once.tests]\n{once}")
+    result = run(tmp_path / "out", folder, "--size", "once", "--scheme", "unsafe")
+    assert len(result.schemes["unsafe"].tests) == 36
+
+
+@pytest.mark.parametrize(
+    ("options", "limit", "cause"),
+    [(["rdinit=/bin/false"], 300, "the guest panicked"), (["rdinit=/bin/cat"], 5, "time limit")],
+)
+def test_a_failed_scheme_is_reported_and_the_others_are_kept(
+    tmp_path, options, limit, cause, capsys
+):
+    (tmp_path / "broken.toml").write_text(f'extends = "unsafe"\nboot_options = {options}')
+    arguments = ("--scheme", tmp_path / "broken.toml", "--test", "getpid", "--time-limit", limit)
+    result = run(tmp_path / "out", "lebench", *arguments, status=1)
+    assert cause in result.failures["broken"]
+    assert f"broken failed: {result.failures['broken']}" in capsys.readouterr().err
+    assert limit < 300 or result.schemes["unsafe"].tests
