@@ -45,7 +45,7 @@ class FrontEnd {
                  const Access *first, const Access *last);
     void interrupt();
 
-    void setPageTable(std::uint64_t cr3);
+    void setPageTable(std::uint64_t value);
     void flushTlbs();
     void invalidatePage(std::uint64_t address);
     [[nodiscard]] std::uint64_t pageTable() const { return cr3; }

@@ -13,9 +13,9 @@ namespace perspective::model {
 Recorder::Recorder(const Spec &spec, Simulation &simulation)
     : spec(spec), simulation(simulation), regions(spec.defences.size()), started(std::clock()) {}
 
-void Recorder::begin(std::uint64_t region) {
+void Recorder::begin(std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        regions[scheme][region].atBegin = simulation.read(scheme);
+        regions[scheme][id].atBegin = simulation.read(scheme);
     }
 }
 

@@ -17,9 +17,9 @@ class Recorder {
   public:
     Recorder(const Spec &spec, Simulation &simulation);
 
-    void begin(std::uint64_t region);
+    void begin(std::uint64_t id);
     /** Throws std::runtime_error if the region had not begun. */
-    void end(std::uint64_t region);
+    void end(std::uint64_t id);
 
     void reportProgress() const;
     /** A JSON list, with a Measurement of perspective_sim/engines/engine.py for each scheme. */

@@ -27,16 +27,16 @@ class Simulation {
 
     /** The core has left `block`, after these accesses, for `next`: null if that is not yet known.
      */
-    void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
+    void executed(unsigned index, const CodeBlock &block, const std::vector<Access> &accesses,
                   CodeBlock *next);
 
     /** These follow the instruction that causes them. */
-    void writeMsr(unsigned core, std::uint32_t msr, std::uint64_t value);
-    void writeCr3(unsigned core, std::uint64_t value);
-    FrontEnd &frontEnd(unsigned core) { return cores[core]->front; }
+    void writeMsr(unsigned index, std::uint32_t msr, std::uint64_t value);
+    void writeCr3(unsigned index, std::uint64_t value);
+    FrontEnd &frontEnd(unsigned index) { return cores[index]->front; }
 
     /** A marker waits to be the oldest instruction, so it times all that came before it. */
-    void marker(unsigned core);
+    void marker(unsigned index);
     Reading read(unsigned scheme);
     [[nodiscard]] std::uint64_t instructions() const;
 

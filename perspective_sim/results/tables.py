@@ -13,9 +13,12 @@ from perspective_sim.results.record import Result
 
 ByScheme = Mapping[str, Mapping[str, Metrics]]
 
+# Dashes below the headings and no other rule, in ASCII so that any terminal can show it.
+UNDER_HEAD = box.Box("    \n" * 2 + " -- \n" + "    \n" * 5, ascii=True)
+
 
 def render_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=UNDER_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="right" if index else "left")
     for row in rows:

@@ -66,6 +66,9 @@ static inline struct perspective_domain *allocating_domain(gfp_t gfp)
 	return current->perspective_domain;
 }
 
+/* The linker script: the notes that hold the build id. */
+extern const char __start_notes[], __stop_notes[];
+
 /* boot.c */
 extern bool perspective_unknown_is_public;
 

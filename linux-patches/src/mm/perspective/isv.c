@@ -16,8 +16,6 @@
 
 #define BITS_PER_ISV_PAGE	((unsigned long)PERSPECTIVE_TEXT_PER_ISV_PAGE)
 
-extern const char __start_notes[], __stop_notes[];
-
 static unsigned long isv_base __ro_after_init;
 static u8 build_id[BUILD_ID_SIZE_MAX] __ro_after_init;
 
