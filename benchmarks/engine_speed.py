@@ -25,7 +25,6 @@ RUNS = (
     ("unsafe", "fence"),
     ("perspective",),
     ("perspective", "bookkeeping"),
-    ("perspective", "perspective"),
     ("bookkeeping",),
     ("bookkeeping", "perspective"),
 )
@@ -34,7 +33,8 @@ WATCH = Watch(3600)
 
 
 def trial_of(workload: Workload, scheme: str, out: Path) -> Trial:
-    plan = Experiment(workload, [load_scheme(scheme)], load_machine())
+    tests = [test for test in workload.size("quick").tests if not test.endswith("-1000")]
+    plan = Experiment(workload, [load_scheme(scheme)], load_machine(), tests=tests)
     return prepare(plan, plan.schemes[0], out)[0]
 
 
@@ -56,7 +56,7 @@ def speed(out: Path, rounds: int) -> str:
         run = engine.simulate_in_detail(trial_of(lebench, "unsafe", out), WATCH)
         times = run.host_seconds / runs["unsafe",].host_seconds
         rows.append(["gem5: unsafe", *figures(run), f"qemu is {times:.0f} times as fast"])
-    return render_table("Speed on lebench quick", ["run", *FIGURES, ""], rows)
+    return render_table("Speed on lebench quick, less the -1000 tests", ["run", *FIGURES, ""], rows)
 
 
 FIGURES = ("instructions", "CPU seconds", "million a second")

@@ -22,6 +22,7 @@ from perspective_sim.guest.console import read_log
 from perspective_sim.paths import HW, QEMU_EXT
 
 MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/machine.hh
+MOST_DRAM_CYCLES = 4000  # so that two page walks fit in a Step of qemu-ext/uop.hh
 SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -44,6 +45,8 @@ class QemuEngine:
         core = machine.core
         if max(core.rob_entries, core.lq_entries, core.sq_entries) > MOST_QUEUE_ENTRIES:
             raise InputError(f"the qemu engine's queues have at most {MOST_QUEUE_ENTRIES} entries")
+        if machine.memory.latency_ns * core.clock_mhz > MOST_DRAM_CYCLES * 1000:
+            raise InputError(f"the qemu engine's DRAM takes at most {MOST_DRAM_CYCLES} cycles")
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
         machines = [trial.machine.model_dump(exclude={"hardware"}) for trial in (first, second)]

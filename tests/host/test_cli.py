@@ -44,6 +44,7 @@ def test_an_unfit_gem5_is_refused(fake_gem5, identity, cause, capsys):
         ("run lebench --test getppid", "did you mean 'getpid'"),
         ("run lebench --isv absent.isv", "cannot read absent.isv"),
         ("run lebench --set core.rob_entries=4096", "at most 1024 entries"),
+        ("run lebench --set memory.latency_ns=9000", "at most 4000 cycles"),
         ("run lebench --out /dev/null/x", "cannot make the folder"),
         ("run lebench --engine gem5", "pass --gem5 or set $GEM5"),
         ("run lebench --engine gem5 --gem5 /absent", "does not exist"),
