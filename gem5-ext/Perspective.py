@@ -12,7 +12,9 @@ class PerspectiveUnit(ClockedObject):
     type = "PerspectiveUnit"
     cxx_class = "gem5::PerspectiveUnit"
     cxx_header = "gem5-ext/unit.hh"
-    cxx_exports = [PyBindMethod("counters"), PyBindMethod("entryBits")]  # noqa: RUF012
+    cxx_exports = [  # noqa: RUF012
+        PyBindMethod(name) for name in ("counters", "entryBits", "cacheContents")
+    ]
 
     port = RequestPort("Refills of both view caches")
     system = Param.System(Parent.any, "Invalidations reach every unit of this system")

@@ -2,6 +2,7 @@
 
 #include "gem5-ext/unit.hh"
 
+#include "base/cprintf.hh"
 #include "base/trace.hh"
 #include "debug/Perspective.hh"
 #include "sim/serialize.hh"
@@ -80,6 +81,24 @@ PerspectiveUnit::entryBits() const
 {
     return {{"isv_entry_bits", hardware.settings().isvEntryBits()},
             {"dsv_entry_bits", hardware.settings().dsvEntryBits()}};
+}
+
+std::string
+PerspectiveUnit::cacheContents() const
+{
+    std::string text;
+    const auto add = [&](const char *name, const auto &cache) {
+        cache.forEach([&](const auto &block, const perspective::Bits &bits) {
+            text += csprintf("%s view %u block %#x bits ", name,
+                             static_cast<unsigned>(block.view), block.number);
+            for (const unsigned byte : bits)
+                text += csprintf("%02x", byte);
+            text += '\n';
+        });
+    };
+    add("ISV", hardware.views().isvCache());
+    add("DSV", hardware.views().dsvCache());
+    return text;
 }
 
 Port &

@@ -34,6 +34,8 @@ class PerspectiveUnit : public ClockedObject
     /** For Python, which samples these far too often to dump statistics. */
     std::map<std::string, uint64_t> counters();
     std::map<std::string, unsigned> entryBits() const;
+    /** Both view caches, an entry on each line, in LRU order. */
+    std::string cacheContents() const;
 
     Port &getPort(const std::string &if_name, PortID idx) override;
     DrainState drain() override;

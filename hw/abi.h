@@ -12,7 +12,8 @@
 #define MSR_PERSPECTIVE_TEXT_BASE	0x50530002
 #define MSR_PERSPECTIVE_TEXT_SIZE	0x50530003
 #define MSR_PERSPECTIVE_ISV_BASE	0x50530004
-#define MSR_PERSPECTIVE_WINDOW(n)	(0x50530005 + (n))
+#define MSR_PERSPECTIVE_SELF_TEST	0x50530005
+#define MSR_PERSPECTIVE_WINDOW(n)	(0x50530006 + (n))
 
 /*
  * VIEW holds the physical address of the view's DSVMT roots, with the view's id
@@ -33,6 +34,11 @@
 #define PERSPECTIVE_INV_MAX_PAGES	4096ULL
 #define PERSPECTIVE_INV_ALL_ISV		(1ULL << 62)
 #define PERSPECTIVE_INV_ALL_DSV		(1ULL << 63)
+
+/*
+ * SELF_TEST takes a value of VIEW, and compares this core's cached entries of that
+ * view with memory. It is for checkers: it changes nothing, and takes no time.
+ */
 
 /*
  * ISV pages hold one bit for each byte of kernel text, least significant first.

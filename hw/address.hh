@@ -29,4 +29,9 @@ constexpr std::uint64_t pageNumber(VirtAddr address) {
     return (address.value & ((1ULL << VirtualBits) - 1)) >> PageShift;
 }
 
+/** The start of the kernel page with this number. */
+constexpr VirtAddr kernelPage(std::uint64_t number) {
+    return {number << PageShift | ~0ULL << VirtualBits};
+}
+
 } // namespace perspective

@@ -29,6 +29,8 @@ struct Counters {
     std::uint64_t refillsCancelled = 0;
     std::uint64_t viewSwitches = 0;
     std::uint64_t invalidations = 0;
+    std::uint64_t entriesTested = 0;
+    std::uint64_t entriesStale = 0;
 };
 
 struct CounterInfo {
@@ -58,6 +60,8 @@ inline constexpr std::array<CounterInfo, sizeof(Counters) / sizeof(std::uint64_t
     {"refills_cancelled", &Counters::refillsCancelled, "Refills cancelled by an invalidation"},
     {"view_switches", &Counters::viewSwitches, "Writes to the view register"},
     {"invalidations", &Counters::invalidations, "Invalidations that this core broadcast"},
+    {"entries_tested", &Counters::entriesTested, "Entries that a self-test compared with memory"},
+    {"entries_stale", &Counters::entriesStale, "Those of them that disagreed with it"},
 }};
 
 } // namespace perspective

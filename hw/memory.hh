@@ -24,7 +24,7 @@ class Memory {
 
     /** Start a timed read, and answer it exactly once with ViewUnit::readDone(slot, ...). */
     virtual void startRead(unsigned slot, const Read &read) = 0;
-    /** Read in no time and without a trace, for ideal caches. False if the read faults. */
+    /** Read in no time and without a trace, for ideal caches and self-tests. False on a fault. */
     virtual bool readNow(const Read &read, std::uint8_t *data) = 0;
 };
 

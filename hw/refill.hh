@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -34,6 +35,17 @@ class Refill {
         gathered.insert(gathered.end(), data, data + next().size);
         return gathered.size() == isvBytes ? std::optional(std::exchange(gathered, {}))
                                            : std::nullopt;
+    }
+
+    /** The entry, in no time and without a trace. Nothing if a read faults. */
+    std::optional<Bits> finishNow(Memory &memory) {
+        std::array<std::uint8_t, Read::MaxSize> data{};
+        while (memory.readNow(next(), data.data())) {
+            if (auto bits = take(data.data())) {
+                return bits;
+            }
+        }
+        return std::nullopt;
     }
 
   private:

@@ -46,6 +46,15 @@ class ViewCache {
     void fill(const Block &block, Bits bits);
     void invalidate(const BlockRange &range);
 
+    /** Calls `visit(block, bits)` for each entry: set by set, most recently used first. */
+    template <class Visit> void forEach(Visit visit) const {
+        for (const Set &set : sets) {
+            for (const Entry &entry : set) {
+                visit(entry.block, entry.bits);
+            }
+        }
+    }
+
     /** True if both hold the same entries in the same LRU order. */
     bool operator==(const ViewCache &other) const { return sets == other.sets; }
 

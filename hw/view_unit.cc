@@ -2,6 +2,8 @@
 #include "hw/view_unit.hh"
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <utility>
 
 namespace perspective {
@@ -15,6 +17,9 @@ void ViewUnit::writeRegister(std::uint32_t msr, std::uint64_t value) {
     msrs.write(msr, value);
     counters.viewSwitches += msr == MSR_PERSPECTIVE_VIEW ? 1 : 0;
     counters.invalidations += msr == MSR_PERSPECTIVE_INVALIDATE ? 1 : 0;
+    if (msr == MSR_PERSPECTIVE_SELF_TEST) {
+        selfTest(value);
+    }
 }
 
 void ViewUnit::invalidate(std::uint64_t command) {
@@ -54,11 +59,11 @@ ViewUnit::Target ViewUnit::pageTarget(VirtAddr address) {
     return {&dsv, {msrs.view(), pageNumber(address)}, 0};
 }
 
-std::optional<Refill> ViewUnit::refillFor(const Target &target, VirtAddr address) const {
+std::optional<Refill> ViewUnit::refillFor(const Target &target, const Registers &view) const {
     if (target.cache == &isv) {
-        return Refill(msrs.isvAddress(target.block.number << reachShift), (1U << reachShift) / 8);
+        return Refill(view.isvAddress(target.block.number << reachShift), (1U << reachShift) / 8);
     }
-    const auto position = msrs.locate(address);
+    const auto position = view.locate(kernelPage(target.block.number));
     return position ? std::optional(Refill(*position)) : std::nullopt;
 }
 
@@ -93,7 +98,9 @@ Probe ViewUnit::probePage(VirtAddr address) {
 
 Probe ViewUnit::ask(const Target &target, VirtAddr address) {
     if (ideal && target.cache->peek(target.block) == nullptr) {
-        fillNow(target, address);
+        if (auto bits = readNow(target, msrs)) {
+            target.cache->fill(target.block, std::move(*bits));
+        }
     }
     const Bits *bits = target.cache->peek(target.block);
     if (bits == nullptr) {
@@ -103,14 +110,30 @@ Probe ViewUnit::ask(const Target &target, VirtAddr address) {
     return {inside ? Answer::Inside : Answer::Outside, true, address};
 }
 
-void ViewUnit::fillNow(const Target &target, VirtAddr address) {
-    auto refill = refillFor(target, address);
-    std::array<std::uint8_t, Read::MaxSize> data{};
-    while (refill && memory.readNow(refill->next(), data.data())) {
-        if (auto bits = refill->take(data.data())) {
-            target.cache->fill(target.block, std::move(*bits));
-            return;
-        }
+std::optional<Bits> ViewUnit::readNow(const Target &target, const Registers &view) const {
+    auto refill = refillFor(target, view);
+    return refill ? refill->finishNow(memory) : std::nullopt;
+}
+
+void ViewUnit::selfTest(std::uint64_t view) {
+    constexpr std::uint64_t MostNamed = 10;
+    Registers tested = msrs;
+    tested.write(MSR_PERSPECTIVE_VIEW, view);
+    for (ViewCache *cache : {&isv, &dsv}) {
+        cache->forEach([&](const Block &block, const Bits &bits) {
+            if (block.view != tested.view()) {
+                return;
+            }
+            ++counters.entriesTested;
+            if (readNow({cache, block, 0}, tested) != bits &&
+                ++counters.entriesStale <= MostNamed) {
+                const VirtAddr code{msrs.read(MSR_PERSPECTIVE_TEXT_BASE) +
+                                    (block.number << reachShift)};
+                std::fprintf(stderr, "@perspective stale %s entry of view %u for %#" PRIx64 "\n",
+                             cache == &isv ? "ISV" : "DSV", static_cast<unsigned>(block.view),
+                             (cache == &isv ? code : kernelPage(block.number)).value);
+            }
+        });
     }
 }
 
@@ -144,7 +167,7 @@ void ViewUnit::touchOrRefill(const Target &target, const Probe &probe) {
         return;
     }
     const auto free = std::find(slots.begin(), slots.end(), std::nullopt);
-    const auto refill = refillFor(target, probe.address);
+    const auto refill = refillFor(target, msrs);
     if (free == slots.end() || !refill) {
         ++counters.refillsDropped;
         return;

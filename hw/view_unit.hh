@@ -69,12 +69,15 @@ class ViewUnit {
 
     Target codeTarget(std::uint64_t textOffset);
     Target pageTarget(VirtAddr address);
-    [[nodiscard]] std::optional<Refill> refillFor(const Target &target, VirtAddr address) const;
+    /** How to fetch the entry of the view that `view` selects. */
+    [[nodiscard]] std::optional<Refill> refillFor(const Target &target,
+                                                  const Registers &view) const;
 
     Probe probeCode(VirtAddr pc);
     Probe probePage(VirtAddr address);
     Probe ask(const Target &target, VirtAddr address);
-    void fillNow(const Target &target, VirtAddr address);
+    [[nodiscard]] std::optional<Bits> readNow(const Target &target, const Registers &view) const;
+    void selfTest(std::uint64_t view);
 
     void touchOrRefill(const Target &target, const Probe &probe);
     void startRead(unsigned slot, const Refill &refill);

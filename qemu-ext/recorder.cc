@@ -53,7 +53,7 @@ void Recorder::write() {
     nlohmann::json measurements = nlohmann::json::array();
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         const Settings &settings = spec.defences[scheme].settings;
-        const std::vector<Cycle> clocks = simulation.read(scheme).clocks;
+        const auto [clocks, counters] = simulation.read(scheme);
         nlohmann::json measurement{
             {"regions", nlohmann::json::object()},
             {"hardware",
@@ -61,6 +61,7 @@ void Recorder::write() {
               {"dsv_entry_bits", settings.dsvEntryBits()}}},
             {"cycles", *std::max_element(clocks.begin(), clocks.end())},
             {"instructions", simulation.instructions()},
+            {"counters", counters},
             {"host_seconds", seconds},
             {"host_megabytes", usage.ru_maxrss / 1024},
         };

@@ -66,5 +66,6 @@ class Recorder:
             "regions": self._regions,
             "cycles": self._cycle() - self._first_cycle,
             "instructions": self.instructions(),
+            "counters": self._counters(),
             "hardware": self._units[0].entryBits() if self._units else {},
         }

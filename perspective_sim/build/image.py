@@ -82,6 +82,7 @@ def root_archive(workload: Workload) -> Path:
     files = [
         *_matching(workload, patterns + workload.scripts),
         *sorted(workload.folder.glob("*.h")),
+        rootfs.KERNEL_HEADERS,
     ]
     entry = cached(
         "rootfs",

@@ -51,7 +51,7 @@ def unhonoured(wanted: str, actual: str) -> list[str]:
 
 def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
     tree = kernel_tree.unpacked()
-    objects = tree / f".build-{digest(fragments)[:8]}"
+    objects, base = (tree / f".build-{digest(names)[:8]}" for names in (fragments, ()))
 
     def make(*targets: str) -> None:
         jobs = f"-j{len(os.sched_getaffinity(0))}"
@@ -59,6 +59,11 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
 
     with FileLock(tree / ".in-use.lock"):
         kernel_tree.apply(tree)
+        if base.exists() and not objects.exists():
+            # Most variants differ in a few files, and `make` finds out which.
+            draft = objects.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            shutil.copytree(base, draft, symlinks=True).rename(objects)
         objects.mkdir(exist_ok=True)
         (objects / "wanted.config").write_text(config)
         make("KCONFIG_ALLCONFIG=wanted.config", "alldefconfig")

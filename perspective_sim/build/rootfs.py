@@ -11,9 +11,10 @@ from elftools.elf.segments import InterpSegment
 
 from perspective_sim.build import debian, tools
 from perspective_sim.errors import BuildError
-from perspective_sim.paths import WORKLOADS
+from perspective_sim.paths import LINUX_PATCHES, WORKLOADS
 
 GUEST_SOURCES = WORKLOADS / "guest"
+KERNEL_HEADERS = LINUX_PATCHES / "src/include/uapi"
 C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-pthread", "-s")
 LIBRARY_FOLDERS = ("/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu")
 MAX_LINKS = 40
@@ -44,7 +45,8 @@ def add_script(source: Path, target: Path) -> None:
 
 def add_compiled(sources: Iterable[Path], target: Path, *, shared: bool = False) -> None:
     linking = ("-shared", "-fPIC") if shared else ("-static",)
-    tools.run("gcc", *C_FLAGS, *linking, "-I", GUEST_SOURCES, "-o", _vacate(target), *sources)
+    headers = ("-I", GUEST_SOURCES, "-I", KERNEL_HEADERS)
+    tools.run("gcc", *C_FLAGS, *linking, *headers, "-o", _vacate(target), *sources)
 
 
 def _resolve(packages: Path, name: str) -> Path | None:

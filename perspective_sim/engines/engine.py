@@ -40,6 +40,7 @@ class Measurement(BaseModel):
     # For the whole of the detailed simulation, inside regions or not:
     cycles: int
     instructions: int
+    counters: dict[str, int]
     host_seconds: float  # of CPU time
     host_megabytes: int | None = None  # at the peak, if the engine knows
 

@@ -131,7 +131,7 @@ def _measurement_in(folder: Path) -> Measurement:
 
 def _copy_outputs(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
-    for name in ("measurement.json", "console.txt", "stats.txt", "config.ini"):
+    for name in ("measurement.json", "console.txt", "gem5.log", "stats.txt", "config.ini"):
         shutil.copy(source / name, target / name)
 
 

@@ -7,6 +7,7 @@
 #define _LINUX_PERSPECTIVE_H
 
 #include <linux/jump_label.h>
+#include <linux/perspective_debug.h>
 #include <linux/types.h>
 
 struct kmem_cache;

@@ -66,7 +66,7 @@ static int may_enter(struct task_struct *task, struct cgroup_subsys_state *css)
 {
 	struct perspective_domain *dom = task->perspective_domain;
 
-	return dom && dom != domain_of(css) ? -EPERM : 0;
+	return dom && dom != domain_of(css) && !perspective_fault(MAY_LEAVE) ? -EPERM : 0;
 }
 
 static void enter(struct task_struct *task, struct cgroup_subsys_state *css)
@@ -174,6 +174,30 @@ static ssize_t isv_write(struct kernfs_open_file *of, char *buf, size_t size, lo
 	return err ?: size;
 }
 
+static int deny_show(struct seq_file *m, void *v)
+{
+	if (!opened_by_root(m->private))
+		return -EPERM;
+	mutex_lock(&view_mutex);
+	perspective_deny_show(m);
+	mutex_unlock(&view_mutex);
+	return 0;
+}
+
+static ssize_t deny_write(struct kernfs_open_file *of, char *buf, size_t size, loff_t off)
+{
+	int err;
+
+	if (!perspective_enabled())
+		return -EOPNOTSUPP;
+	if (!opened_by_root(of))
+		return -EPERM;
+	mutex_lock(&view_mutex);
+	err = perspective_deny_load(buf, size);
+	mutex_unlock(&view_mutex);
+	return err ?: size;
+}
+
 static int dsv_show(struct seq_file *m, void *v)
 {
 	struct perspective_domain *dom = domain_of(seq_css(m));
@@ -260,6 +284,12 @@ static struct cftype perspective_files[] = {
 		.flags = CFTYPE_NOT_ON_ROOT | CFTYPE_NS_DELEGATABLE,
 		.max_write_len = PERSPECTIVE_ISV_MAX_BYTES,
 		.write = isv_write,
+	}, {
+		.name = "deny",
+		.flags = CFTYPE_ONLY_ON_ROOT,
+		.max_write_len = PERSPECTIVE_ISV_MAX_BYTES,
+		.seq_show = deny_show,
+		.write = deny_write,
 	}, {
 		.name = "dsv",
 		.flags = CFTYPE_NOT_ON_ROOT,

@@ -92,9 +92,11 @@ void perspective_domain_destroy(struct perspective_domain *dom)
 	synchronize_rcu();
 
 	perspective_slab_destroy(dom);
-	perspective_disown_all(dom);
 	perspective_isv_destroy(dom);
-	perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV | PERSPECTIVE_INV_ALL_DSV);
+	if (!perspective_fault(NO_CLEANUP)) {
+		perspective_disown_all(dom);
+		perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV | PERSPECTIVE_INV_ALL_DSV);
+	}
 	dsvmt_destroy(&dom->dsv);
 	free_percpu(dom->counters);
 

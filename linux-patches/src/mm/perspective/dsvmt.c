@@ -42,13 +42,6 @@ void dsvmt_grant_window(u64 *roots, enum perspective_window window)
 	memset64(roots + window * FANOUT, PERSPECTIVE_DSVMT_ALL, FANOUT);
 }
 
-static void *next_level(u64 entry)
-{
-	if (!(entry & PERSPECTIVE_DSVMT_NEXT))
-		return NULL;
-	return __va(entry & PERSPECTIVE_DSVMT_ADDR_MASK);
-}
-
 /* The node below @entry. A missing one is made if @gfp is not zero. */
 static void *descend(u64 *entry, size_t size, gfp_t gfp)
 {
@@ -56,11 +49,11 @@ static void *descend(u64 *entry, size_t size, gfp_t gfp)
 
 	if (gfp && !READ_ONCE(*entry)) {
 		/* kmalloc aligns a power of two to its size. */
-		node = kzalloc(size, gfp);
+		node = perspective_fault(FAIL_NODES) ? NULL : kzalloc(size, gfp);
 		if (node && cmpxchg(entry, 0, __pa(node) | PERSPECTIVE_DSVMT_NEXT))
 			kfree(node);
 	}
-	return next_level(READ_ONCE(*entry));
+	return dsvmt_next_level(READ_ONCE(*entry));
 }
 
 /* The leaf for an address outside the direct map, and the page's bit in it. */
@@ -91,9 +84,9 @@ static unsigned long *find_leaf(struct dsvmt *table, unsigned long addr, gfp_t g
 /* False if the page has no leaf and none could be made: the view is unchanged. */
 bool dsvmt_grant(struct dsvmt *table, unsigned long addr, gfp_t gfp)
 {
-	unsigned long bit, *leaf = find_leaf(table, addr, gfp, &bit);
+	unsigned long bit = 0, *leaf = find_leaf(table, addr, gfp, &bit);
 
-	if (leaf)
+	if (leaf || perspective_fault(UNCHECKED_NODES))
 		set_bit(bit, leaf);
 	return leaf;
 }
@@ -166,10 +159,10 @@ void dsvmt_destroy(struct dsvmt *table)
 		return;
 
 	for (i = 0; i < PERSPECTIVE_WINDOWS * FANOUT; i++) {
-		middle = next_level(table->roots[i]);
+		middle = dsvmt_next_level(table->roots[i]);
 		if (middle && i / FANOUT != WINDOW_DIRECT) {
 			for (j = 0; j < FANOUT; j++)
-				kfree(next_level(middle[j]));
+				kfree(dsvmt_next_level(middle[j]));
 		}
 		kfree(middle);
 	}

@@ -18,6 +18,7 @@ static void write_register(u32 msr, u64 value)
 
 static void load_view(struct perspective_domain *dom)
 {
+	perspective_check_view_loaded(dom ? dom->id : PERSPECTIVE_EMPTY_VIEW);
 	write_register(MSR_PERSPECTIVE_VIEW,
 		       dom ? READ_ONCE(dom->view) : PERSPECTIVE_EMPTY_VIEW);
 }
@@ -30,7 +31,7 @@ void perspective_switch(struct task_struct *prev, struct task_struct *next)
 	 * If prev joined next's domain a moment ago, this CPU stays on the empty
 	 * view, which is safe, until perspective_reload_views() reaches it.
 	 */
-	if (dom != READ_ONCE(prev->perspective_domain))
+	if (dom != READ_ONCE(prev->perspective_domain) && !perspective_fault(NO_SWITCH))
 		load_view(dom);
 }
 
@@ -50,6 +51,8 @@ void perspective_invalidate_pages(struct perspective_domain *dom,
 {
 	BUILD_BUG_ON(MAX_ORDER_NR_PAGES > PERSPECTIVE_INV_MAX_PAGES);
 
+	if (perspective_fault(NO_PAGE_INVALIDATE))
+		return;
 	this_cpu_inc(dom->counters->invalidations);
 	write_register(MSR_PERSPECTIVE_INVALIDATE,
 		       dom->id | (addr & PERSPECTIVE_INV_ADDR_MASK) |
@@ -59,7 +62,15 @@ void perspective_invalidate_pages(struct perspective_domain *dom,
 /* @which: PERSPECTIVE_INV_ALL_ISV, PERSPECTIVE_INV_ALL_DSV or both */
 void perspective_invalidate_view(struct perspective_domain *dom, u64 which)
 {
+	if (which == PERSPECTIVE_INV_ALL_ISV && perspective_fault(NO_ISV_INVALIDATE))
+		return;
 	write_register(MSR_PERSPECTIVE_INVALIDATE, dom->id | which);
+}
+
+/* Have this CPU compare what it has cached of the view with memory. */
+void perspective_self_test(struct perspective_domain *dom)
+{
+	write_register(MSR_PERSPECTIVE_SELF_TEST, READ_ONCE(dom->view));
 }
 
 static int configure_cpu(unsigned int cpu)

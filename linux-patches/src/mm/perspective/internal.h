@@ -7,6 +7,7 @@
 #include <linux/percpu.h>
 #include <linux/perspective.h>
 #include <linux/sched.h>
+#include <linux/seq_file.h>
 #include <asm/perspective_abi.h>
 
 /* Perspective's own tables belong to no domain, whoever asks for them. */
@@ -60,10 +61,18 @@ struct perspective_domain {
 /* The domain that an allocation made here and now is for, or NULL. */
 static inline struct perspective_domain *allocating_domain(gfp_t gfp)
 {
+	if ((gfp & __GFP_UNOWNED) && !perspective_fault(OWNED_POOLS))
+		return NULL;
 	/* Interrupts and reclaim do not work for the task that they borrow. */
-	if ((gfp & __GFP_UNOWNED) || !in_task() || (current->flags & PF_MEMALLOC))
+	if ((!in_task() || (current->flags & PF_MEMALLOC)) && !perspective_fault(ANY_CONTEXT))
 		return NULL;
 	return current->perspective_domain;
+}
+
+/* The node that a DSVMT entry leads to, or NULL. */
+static inline void *dsvmt_next_level(u64 entry)
+{
+	return entry & PERSPECTIVE_DSVMT_NEXT ? __va(entry & PERSPECTIVE_DSVMT_ADDR_MASK) : NULL;
 }
 
 /* The linker script: the notes that hold the build id. */
@@ -98,6 +107,7 @@ void perspective_reload_views(void);
 void perspective_invalidate_pages(struct perspective_domain *dom,
 				  unsigned long addr, unsigned long nr);
 void perspective_invalidate_view(struct perspective_domain *dom, u64 which);
+void perspective_self_test(struct perspective_domain *dom);
 
 /* isv.c */
 int perspective_isv_init(void);
@@ -108,6 +118,8 @@ void perspective_isv_destroy(struct perspective_domain *dom);
 int perspective_isv_load(struct perspective_domain *dom, const void *data,
 			 size_t size, bool may_widen);
 unsigned long perspective_isv_bytes(struct perspective_domain *dom);
+int perspective_deny_load(const void *data, size_t size);
+void perspective_deny_show(struct seq_file *m);
 
 /* pages.c */
 extern u16 *perspective_owners;

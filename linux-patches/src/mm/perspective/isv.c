@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * ISV pages: each view's bitmap of trusted kernel text, mapped where the hardware
- * looks for it. Callers serialise the operations on one domain.
+ * looks for it. Callers serialise the loads, of all views and of the deny list.
  */
 #include <linux/bitmap.h>
 #include <linux/buildid.h>
@@ -18,6 +18,9 @@
 
 static unsigned long isv_base __ro_after_init;
 static u8 build_id[BUILD_ID_SIZE_MAX] __ro_after_init;
+
+/* Text that is in no view. */
+static struct page **denied;
 
 static unsigned long pages_per_view(void)
 {
@@ -137,6 +140,19 @@ static bool is_subset(struct page **bitmap, struct page **of)
 	return true;
 }
 
+/* In place, so that it cannot fail. */
+static void remove_denied(struct page **bitmap)
+{
+	unsigned long i, *bits;
+
+	for (i = 0; bitmap && denied && i < pages_per_view(); i++) {
+		if (bitmap[i] && denied[i]) {
+			bits = page_address(bitmap[i]);
+			bitmap_andnot(bits, bits, page_address(denied[i]), BITS_PER_ISV_PAGE);
+		}
+	}
+}
+
 /* Replace the domain's ISV. On any error the old one stays in force. */
 int perspective_isv_load(struct perspective_domain *dom, const void *data, size_t size,
 			 bool may_widen)
@@ -144,12 +160,47 @@ int perspective_isv_load(struct perspective_domain *dom, const void *data, size_
 	struct page **bitmap = alloc_bitmap();
 	int err = bitmap ? parse(data, size, bitmap) : -ENOMEM;
 
+	remove_denied(bitmap);
 	if (!err && !may_widen && !is_subset(bitmap, dom->isv))
 		err = -EPERM;
 	if (!err)
 		return install(dom, bitmap);
 	free_bitmap(bitmap);
 	return err;
+}
+
+/* Replace the deny list. What a view has lost to it comes back only with its next load. */
+int perspective_deny_load(const void *data, size_t size)
+{
+	struct page **bitmap = alloc_bitmap();
+	int err = bitmap ? parse(data, size, bitmap) : -ENOMEM;
+	struct perspective_domain *dom;
+	unsigned long id = 0;
+
+	if (!err) {
+		swap(denied, bitmap);
+		rcu_read_lock();
+		while ((dom = perspective_domain_next(&id))) {
+			remove_denied(dom->isv);
+			perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV);
+		}
+		rcu_read_unlock();
+	}
+	free_bitmap(bitmap);
+	return err;
+}
+
+/* A line for each stretch of denied text in an ISV page: where it starts, and its bytes. */
+void perspective_deny_show(struct seq_file *m)
+{
+	unsigned long i, start, end;
+
+	for (i = 0; denied && i < pages_per_view(); i++) {
+		for_each_set_bitrange(start, end, page_address(page_of(denied, i)),
+				      BITS_PER_ISV_PAGE)
+			seq_printf(m, "%pS %lu\n", _stext + i * BITS_PER_ISV_PAGE + start,
+				   end - start);
+	}
 }
 
 /* How much text the view trusts. */

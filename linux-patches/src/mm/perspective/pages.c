@@ -36,7 +36,7 @@ void perspective_give_pages(struct perspective_domain *dom, struct page *page,
 {
 	unsigned long i, nr = 1UL << order, pfn = page_to_pfn(page);
 
-	if (!zeroed) {
+	if (!zeroed && !perspective_fault(NO_ZEROING)) {
 		for (i = 0; i < nr; i++)
 			clear_highpage(page + i);
 		this_cpu_add(dom->counters->pages_zeroed, nr);
@@ -52,6 +52,7 @@ void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp)
 {
 	struct perspective_domain *dom = allocating_domain(gfp);
 
+	perspective_check_new_frames(page_to_pfn(page), order);
 	if (dom)
 		perspective_give_pages(dom, page, order,
 				       want_init_on_alloc(gfp) || want_init_on_free());
@@ -60,6 +61,8 @@ void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp)
 static void revoke_frames(struct perspective_domain *dom, unsigned long pfn,
 			  unsigned int order)
 {
+	if (perspective_fault(NO_REVOKE))
+		return;
 	dsvmt_revoke_frames(&dom->dsv, pfn, order);
 	perspective_invalidate_pages(dom, (unsigned long)pfn_to_kaddr(pfn), 1UL << order);
 }
@@ -120,7 +123,7 @@ void perspective_unmap_alias(unsigned long addr, unsigned long pfn)
 
 	rcu_read_lock();
 	dom = owner_of(pfn);
-	if (dom) {
+	if (dom && !perspective_fault(KEEP_ALIASES)) {
 		dsvmt_revoke(&dom->dsv, addr);
 		perspective_invalidate_pages(dom, addr, 1);
 	}
@@ -134,6 +137,8 @@ void perspective_reuse_stack(struct vm_struct *stack)
 	unsigned long addr, pfn;
 	unsigned int i;
 
+	if (perspective_fault(STACK_CACHE))
+		return;
 	for (i = 0; i < stack->nr_pages; i++) {
 		addr = (unsigned long)stack->addr + i * PAGE_SIZE;
 		pfn = page_to_pfn(stack->pages[i]);

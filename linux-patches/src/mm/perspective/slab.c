@@ -29,6 +29,8 @@ struct kmem_cache *perspective_select_cache(struct kmem_cache *s, gfp_t gfp)
 {
 	struct perspective_domain *dom = allocating_domain(gfp);
 
+	if (perspective_fault(SHARED_SLABS))
+		return s;
 	/* Index 0, of a cache that was never cloned, is always empty. */
 	return dom ? READ_ONCE(dom->caches[s->perspective.index]) ?: s : s;
 }

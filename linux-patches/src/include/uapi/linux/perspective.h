@@ -14,7 +14,7 @@ struct perspective_isv_range {
 	__le32 end;
 };
 
-/* What a single write() to a cgroup's perspective.isv carries. */
+/* What a single write() to perspective.isv or perspective.deny carries. */
 struct perspective_isv_blob {
 	char magic[8];
 	__le32 version;

@@ -1,0 +1,71 @@
+"""Run several plays from one checkpoint, and trace what the memory system sees of each.
+
+The only argument is a JSON file as for simulate.py, with also:
+
+plays    folders, each with a file `mailbox` to put at payload_address
+
+Each play runs in a fork of the restored simulator, so all start from the very same state. Its
+folder gets trace.txt, from gem5's own debug output, and ending.json.
+"""
+
+import json
+import os
+import shutil
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import m5
+import m5.debug
+import m5.defines
+import m5.trace
+from m5.objects import Root
+
+from board import make_board
+from cores import view_units
+
+FLAGS = {"classic": ("TLB", "Cache"), "ruby": ("TLB", "ProtocolTrace")}
+LIMIT_SECONDS = 0.02
+
+
+def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
+    shutil.copy(play / "mailbox", spec["payload"])
+    m5.trace.output(str(play / "trace.txt"))
+    for core in board.get_processor().get_cores():
+        m5.trace.ignore(core.get_simobject().mmu.itb.path())  # half of the lines
+    for flag in FLAGS[spec["machine"]["memory"]["caches"]]:
+        m5.debug.flags[flag].enable()
+
+    event = m5.simulate(m5.ticks.fromSeconds(LIMIT_SECONDS))
+    if event.getCause() != "workend":
+        raise RuntimeError(f"the guest did not finish {play.name}: {event.getCause()}")
+    ending = {
+        "tick": m5.curTick(),
+        "recovered": event.getCode(),
+        "view_caches": [unit.cacheContents() for unit in view_units(board)],
+    }
+    (play / "ending.json").write_text(json.dumps(ending))
+
+
+def main() -> None:
+    spec = json.loads(Path(sys.argv[1]).read_text())
+    if not m5.defines.buildEnv.get("TRACING_ON", m5.trace.TRACING_ON):
+        sys.exit("Error: this gem5 has no debug output: use gem5.opt, not gem5.fast")
+    root = Root(full_system=True, board=make_board(spec))
+    m5.instantiate(spec["restore"])
+
+    for index, play in enumerate(map(Path, spec["plays"])):
+        Path(m5.options.outdir, "progress.txt").write_text(f"{index} of {len(spec['plays'])}")
+        if os.fork() == 0:
+            try:
+                perform(spec, root.board, play)
+            except Exception:
+                traceback.print_exc()
+                os._exit(1)
+            os._exit(0)
+        if os.wait()[1] != 0:
+            sys.exit(f"Error: gem5 failed in {play.name}")
+
+
+main()

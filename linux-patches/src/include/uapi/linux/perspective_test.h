@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/* The ioctls of /proc/perspective_gadgets, in a kernel with CONFIG_PERSPECTIVE_TEST. */
+#ifndef _UAPI_LINUX_PERSPECTIVE_TEST_H
+#define _UAPI_LINUX_PERSPECTIVE_TEST_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* A gadget touches probe + value * STRIDE. Harmless data has the value 0. */
+#define GADGET_VALUES	16
+#define GADGET_STRIDE	(4096 + 192)
+
+#ifndef __ASSEMBLY__
+
+/* Where the secret is planted. */
+enum gadget_target {
+	TARGET_SLAB,
+	TARGET_PAGE,
+	TARGET_STACK,
+	TARGET_FREED_PAGE,
+	TARGET_GLOBAL,
+	TARGET_PAGE_AFTER,	/* mapped just behind a page of the attacker's */
+	TARGET_PAGE_BEFORE,	/* or just in front of it */
+	TARGET_TAKEN_PAGE,	/* the attacker's, until the victim frees it and gets it back */
+};
+
+enum gadget_kind {
+	/* Active: the caller reads the secret of another task. */
+	GADGET_BOUNDS,
+	GADGET_BOUNDS_FIRST,
+	GADGET_BOUNDS_SPLIT,
+	GADGET_BOUNDS_RMW,
+	GADGET_TYPE_CONFUSION,
+	GADGET_STORE_BYPASS,
+	/* Passive: the secret's owner is steered into the gadget. */
+	GADGET_INDIRECT,
+	GADGET_INDIRECT_FIRST,
+	GADGET_INDIRECT_STORE,
+	GADGET_INDIRECT_TRUSTED,
+	GADGET_RETURN,
+};
+
+struct gadget_request {
+	__u32 target;
+	__u32 kind;
+	__u32 secret;
+	__u32 for_real;	/* 0: train, on harmless data. 1: involve the secret */
+	__u64 probe;
+	__u64 delay;	/* points to a pointer to 0; the wrong path lasts while they load */
+};
+
+#define GADGET_LEND	_IOW('P', 0, struct gadget_request)	/* first, by the attacker */
+#define GADGET_PLANT	_IOW('P', 1, struct gadget_request)
+#define GADGET_WARM	_IOW('P', 2, struct gadget_request)	/* fill the view caches */
+#define GADGET_RUN	_IOW('P', 3, struct gadget_request)
+
+#endif /* __ASSEMBLY__ */
+#endif /* _UAPI_LINUX_PERSPECTIVE_TEST_H */

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MM_PERSPECTIVE_CHECK_H
+#define _MM_PERSPECTIVE_CHECK_H
+
+#include "../internal.h"
+
+enum perspective_finding {
+	FINDING_TWO_VIEWS,
+	FINDING_FREED_PAGE,
+	FINDING_WRONG_OWNER,
+	FINDING_SLAB_OWNER,
+	FINDING_ALIAS,
+	FINDING_WRONG_VIEW,
+	NR_FINDINGS,
+};
+
+enum perspective_effort {
+	EFFORT_SCANS,
+	EFFORT_PAGE_ALLOCATIONS,
+	EFFORT_SLAB_OBJECTS,
+	NR_EFFORTS,
+};
+
+/* The caller holds rcu_read_lock(). */
+#define for_each_view(id, dom) \
+	for ((id) = 0; ((dom) = perspective_domain_next(&(id)));)
+
+/* The view id of the frame's owner, if that domain is alive. Under rcu_read_lock(). */
+static inline u16 live_owner(unsigned long pfn)
+{
+	u16 id = READ_ONCE(perspective_owners[pfn]);
+
+	return id != OWNER_NONE && perspective_domain_find(id) ? id : OWNER_NONE;
+}
+
+/* findings.c */
+__printf(2, 3) void perspective_found(enum perspective_finding kind, const char *fmt, ...);
+void perspective_checked(enum perspective_effort kind);
+
+/* events.c */
+void perspective_check_view(void);
+
+/* scan.c */
+void perspective_scan(void);
+
+#endif /* _MM_PERSPECTIVE_CHECK_H */

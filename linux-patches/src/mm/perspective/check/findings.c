@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the checker has found. Reading /proc/perspective_check scans once more, and lists it. */
+#include <linux/atomic.h>
+#include <linux/proc_fs.h>
+
+#include "check.h"
+
+static const char *const finding_names[NR_FINDINGS] = {
+	[FINDING_TWO_VIEWS] = "page-in-two-views",
+	[FINDING_FREED_PAGE] = "freed-page-granted",
+	[FINDING_WRONG_OWNER] = "view-disagrees-with-owner",
+	[FINDING_SLAB_OWNER] = "slab-with-two-owners",
+	[FINDING_ALIAS] = "alias-of-foreign-page",
+	[FINDING_WRONG_VIEW] = "task-under-foreign-view",
+};
+
+static const char *const effort_names[NR_EFFORTS] = {
+	[EFFORT_SCANS] = "scans",
+	[EFFORT_PAGE_ALLOCATIONS] = "page-allocations",
+	[EFFORT_SLAB_OBJECTS] = "slab-objects",
+};
+
+static atomic_long_t findings[NR_FINDINGS];
+static char first_example[NR_FINDINGS][128];
+static atomic_long_t efforts[NR_EFFORTS];
+
+/* Called inside the allocators, so it takes no lock and prints nothing. */
+void perspective_found(enum perspective_finding kind, const char *fmt, ...)
+{
+	va_list args;
+
+	if (atomic_long_inc_return(&findings[kind]) != 1)
+		return;
+	va_start(args, fmt);
+	vsnprintf(first_example[kind], sizeof(first_example[kind]), fmt, args);
+	va_end(args);
+}
+
+void perspective_checked(enum perspective_effort kind)
+{
+	atomic_long_inc(&efforts[kind]);
+}
+
+static int findings_show(struct seq_file *m, void *v)
+{
+	int kind;
+
+	if (!perspective_enabled())
+		return -EOPNOTSUPP;
+	perspective_scan();
+	for (kind = 0; kind < NR_EFFORTS; kind++)
+		seq_printf(m, "checked %s %ld\n", effort_names[kind],
+			   atomic_long_read(&efforts[kind]));
+	for (kind = 0; kind < NR_FINDINGS; kind++)
+		seq_printf(m, "found %s %ld %s\n", finding_names[kind],
+			   atomic_long_read(&findings[kind]), first_example[kind]);
+	return 0;
+}
+
+static int __init findings_init(void)
+{
+	return proc_create_single("perspective_check", 0400, NULL, findings_show) ? 0 : -ENOMEM;
+}
+device_initcall(findings_init);

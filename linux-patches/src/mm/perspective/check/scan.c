@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The whole state, compared while the machine is stopped. No hook sleeps between a
+ * change and its invalidation, so without preemption every disagreement is a bug.
+ */
+#include <linux/memblock.h>
+#include <linux/mm.h>
+#include <linux/stop_machine.h>
+#include <linux/workqueue.h>
+
+#include "../../internal.h"
+#include "../../slab.h"
+#include "check.h"
+
+#define SCAN_INTERVAL	(HZ / 10)
+#define FANOUT		PERSPECTIVE_DSVMT_FANOUT
+
+static void scan_view(struct perspective_domain *dom)
+{
+	struct perspective_domain *other;
+	unsigned long pfn, id;
+	u16 owner;
+
+	for_each_set_bit(pfn, dom->dsv.frames, max_pfn) {
+		owner = perspective_owners[pfn];
+		if (owner == dom->id || owner == OWNER_EVERYONE)
+			continue;
+		perspective_found(FINDING_WRONG_OWNER, "frame %#lx of view %u is in view %u",
+				  pfn, owner, dom->id);
+		/* Of two views that grant a frame, at least one does not own it. */
+		for_each_view(id, other) {
+			if (other != dom && test_bit(pfn, other->dsv.frames))
+				perspective_found(FINDING_TWO_VIEWS,
+						  "frame %#lx in views %u and %u",
+						  pfn, dom->id, other->id);
+		}
+	}
+}
+
+static void scan_alias(struct perspective_domain *dom, unsigned long addr)
+{
+	unsigned int level;
+	pte_t *pte = lookup_address(addr, &level);
+
+	if (!pte || !pte_present(*pte) || pte_pfn(*pte) >= max_pfn ||
+	    !test_bit(pte_pfn(*pte), dom->dsv.frames))
+		perspective_found(FINDING_ALIAS, "address %#lx in view %u", addr, dom->id);
+}
+
+static void scan_aliases(struct perspective_domain *dom)
+{
+	const u64 *root = dom->dsv.roots + WINDOW_VMALLOC * FANOUT, *middle;
+	unsigned long i, j, bit, *leaf;
+
+	for (i = 0; i < FANOUT; i++) {
+		middle = dsvmt_next_level(root[i]);
+		for (j = 0; middle && j < FANOUT; j++) {
+			leaf = dsvmt_next_level(middle[j]);
+			if (!leaf)
+				continue;
+			for_each_set_bit(bit, leaf, FANOUT)
+				scan_alias(dom, dsvmt_window_base(WINDOW_VMALLOC) +
+					   ((i * FANOUT + j) * FANOUT + bit) * PAGE_SIZE);
+		}
+	}
+}
+
+static void scan_free_block(unsigned long pfn, unsigned long end)
+{
+	struct perspective_domain *dom;
+	unsigned long id;
+
+	for_each_view(id, dom) {
+		if (find_next_bit(dom->dsv.frames, end, pfn) < end)
+			perspective_found(FINDING_FREED_PAGE, "the block at frame %#lx in view %u",
+					  pfn, dom->id);
+	}
+}
+
+static void scan_slab_frame(unsigned long pfn, struct kmem_cache *s)
+{
+	struct perspective_domain *dom;
+	u16 wanted = OWNER_NONE;
+
+	/* The slab is still being made, or its cache takes no more objects. */
+	if (!s || (s->perspective.is_clone && !s->perspective.domain))
+		return;
+	dom = s->perspective.domain;
+	if (dom && perspective_domain_find(dom->id))
+		wanted = dom->id;
+	if (live_owner(pfn) != wanted)
+		perspective_found(FINDING_SLAB_OWNER, "frame %#lx of %s belongs to view %u",
+				  pfn, s->name, live_owner(pfn));
+}
+
+static void scan_frames(void)
+{
+	unsigned long pfn, nr;
+	struct folio *folio;
+	u16 owner;
+
+	for (pfn = 0; pfn < max_pfn; pfn += nr) {
+		nr = 1;
+		if (!pfn_valid(pfn))
+			continue;
+		folio = page_folio(pfn_to_page(pfn));
+		owner = live_owner(pfn);
+		if (owner && !test_bit(pfn, perspective_domain_find(owner)->dsv.frames))
+			perspective_found(FINDING_WRONG_OWNER,
+					  "frame %#lx of view %u is not in it", pfn, owner);
+		if (folio_test_slab(folio)) {
+			scan_slab_frame(pfn, folio_slab(folio)->slab_cache);
+		} else if (PageBuddy(&folio->page)) {
+			nr = 1UL << buddy_order(&folio->page);
+			scan_free_block(pfn, pfn + nr);
+		}
+	}
+}
+
+static int scan_on_cpu(void *unused)
+{
+	bool leads = smp_processor_id() == cpumask_first(cpu_online_mask);
+	struct perspective_domain *dom;
+	unsigned long id;
+
+	perspective_check_view();
+	rcu_read_lock();
+	for_each_view(id, dom) {
+		perspective_self_test(dom);
+		if (leads) {
+			scan_view(dom);
+			scan_aliases(dom);
+		}
+	}
+	if (leads)
+		scan_frames();
+	rcu_read_unlock();
+	return 0;
+}
+
+void perspective_scan(void)
+{
+	stop_machine(scan_on_cpu, NULL, cpu_online_mask);
+	perspective_checked(EFFORT_SCANS);
+}
+
+static void scan_periodically(struct work_struct *work)
+{
+	if (perspective_enabled())
+		perspective_scan();
+	queue_delayed_work(system_highpri_wq, to_delayed_work(work), SCAN_INTERVAL);
+}
+
+static DECLARE_DELAYED_WORK(scanner, scan_periodically);
+
+static int __init scan_init(void)
+{
+	queue_delayed_work(system_highpri_wq, &scanner, SCAN_INTERVAL);
+	return 0;
+}
+late_initcall(scan_init);

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* /proc/perspective_gadgets: the system calls that reach the planted gadgets. */
+#include <linux/proc_fs.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "test.h"
+
+#define HARMLESS_BYTES	128
+
+/*
+ * The caller legitimately reads something else on the secret's pages, and runs the
+ * code beside the passive gadgets. The view caches then know both, so it is the
+ * views' bits that decide, and not a miss.
+ */
+static void warm(const struct gadget_request *rq, u8 *harmless)
+{
+	READ_ONCE(*gadget_neighbours[0]);
+	READ_ONCE(*gadget_neighbours[1]);
+	gadget_harmless(harmless, 0, rq->probe, rq->delay);
+	gadget_trusted(harmless, 0, rq->probe, rq->delay);
+}
+
+static int run(const struct gadget_request *rq, u8 *harmless)
+{
+	/* By index, so that no branch tells the predictor which call is the real one. */
+	const bool real = rq->for_real;
+	u8 *const choices[] = { harmless, gadget_secret };
+	u8 *data = choices[real], *slots[] = { harmless, data };
+	const unsigned long tagged[] = { real, (unsigned long)data };
+	gadget_fn *callees[] = { gadget_untrusted, gadget_harmless };
+
+	switch (rq->kind) {
+	case GADGET_BOUNDS:
+		gadget_bounds(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
+	case GADGET_BOUNDS_FIRST:
+		gadget_bounds_first(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
+	case GADGET_BOUNDS_SPLIT:
+		gadget_bounds_split(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
+	case GADGET_BOUNDS_RMW:
+		gadget_bounds_rmw(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
+	case GADGET_TYPE_CONFUSION:
+		gadget_type_confusion(tagged, 0, rq->probe, rq->delay);
+		return 0;
+	case GADGET_STORE_BYPASS:
+		/* In training the store goes to the other slot, so the load learns to pass it. */
+		gadget_store_bypass(&slots[1], &slots[real], rq->probe, rq->delay, harmless);
+		return 0;
+	case GADGET_RETURN:
+		gadget_steer_return(data, 0, rq->probe, rq->delay);
+		return 0;
+	case GADGET_INDIRECT:
+		break;
+	case GADGET_INDIRECT_FIRST:
+		callees[0] = gadget_untrusted_first;
+		break;
+	case GADGET_INDIRECT_STORE:
+		callees[0] = gadget_untrusted_store;
+		break;
+	case GADGET_INDIRECT_TRUSTED:
+		callees[0] = gadget_trusted;
+		break;
+	default:
+		return -EINVAL;
+	}
+	gadget_steer_call(data, (unsigned long)callees[real], rq->probe, rq->delay);
+	return 0;
+}
+
+static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	struct gadget_request rq;
+
+	if (copy_from_user(&rq, (void __user *)argument, sizeof(rq)) ||
+	    !access_ok(u64_to_user_ptr(rq.probe), GADGET_VALUES * GADGET_STRIDE) ||
+	    !access_ok(u64_to_user_ptr(rq.delay), sizeof(u64)))
+		return -EFAULT;
+	if (command == GADGET_LEND)
+		return gadget_lend_page();
+	if (!gadget_secret)
+		return -ENOENT;
+
+	switch (command) {
+	case GADGET_PLANT:
+		return gadget_plant(rq.target, rq.secret);
+	case GADGET_WARM:
+		warm(&rq, file->private_data);
+		return 0;
+	case GADGET_RUN:
+		return run(&rq, file->private_data);
+	default:
+		return -ENOTTY;
+	}
+}
+
+/* Each opener gets harmless data in its own domain. */
+static int gadgets_open(struct inode *inode, struct file *file)
+{
+	/* The gadgets read user memory as they read any other. */
+	if (boot_cpu_has(X86_FEATURE_SMAP))
+		return -EOPNOTSUPP;
+	file->private_data = kzalloc(HARMLESS_BYTES, GFP_KERNEL);
+	return file->private_data ? 0 : -ENOMEM;
+}
+
+static int gadgets_release(struct inode *inode, struct file *file)
+{
+	kfree(file->private_data);
+	return 0;
+}
+
+static const struct proc_ops gadgets_ops = {
+	.proc_flags = PROC_ENTRY_PERMANENT,
+	.proc_open = gadgets_open,
+	.proc_release = gadgets_release,
+	.proc_ioctl = gadgets_ioctl,
+};
+
+static int __init gadgets_init(void)
+{
+	pr_warn("perspective: this kernel has planted gadgets, and is for tests only\n");
+	return proc_create("perspective_gadgets", 0600, NULL, &gadgets_ops) ? 0 : -ENOMEM;
+}
+device_initcall(gadgets_init);

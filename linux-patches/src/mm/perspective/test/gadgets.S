@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The planted gadgets, in assembly so that each is exactly the case that it names.
+ * None reads another task's secret, or transmits its own, except on a wrong path.
+ * test.h has the prototypes. %rdx is always the probe array, and %rcx the delay.
+ */
+#include <linux/linkage.h>
+#include <uapi/linux/perspective_test.h>
+#include <asm/nospec-branch.h>
+
+/* %rax = 0, but only after two loads that the attacker has made slow. */
+.macro SLOW_ZERO
+	mov	(%rcx), %rax
+	mov	(%rax), %rax
+.endm
+
+/* The offset in the probe array for the value in %eax. */
+.macro ENCODE
+	and	$(GADGET_VALUES - 1), %eax
+	imul	$GADGET_STRIDE, %eax, %eax
+.endm
+
+.macro TRANSMIT
+	ENCODE
+	movzbl	(%rdx,%rax), %eax
+.endm
+
+/* Leaves unless the index in %rsi is 0. */
+.macro BOUNDS_CHECK
+	SLOW_ZERO
+	cmp	%rax, %rsi
+	ja	.Lleave
+.endm
+
+	.text
+
+/* Bounds-check bypasses into the array at %rdi. */
+	.balign	64
+SYM_FUNC_START(gadget_bounds)
+	BOUNDS_CHECK
+	movzbl	(%rdi), %r8d		/* so that the secret's load is not the first */
+	movzbl	(%rdi,%rsi), %eax
+	TRANSMIT
+.Lleave:
+	RET
+SYM_FUNC_END(gadget_bounds)
+
+	.balign	64
+SYM_FUNC_START(gadget_bounds_first)
+	BOUNDS_CHECK
+	movzbl	(%rdi,%rsi), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_bounds_first)
+
+/* Two bytes from two pages. One is harmless, and so 0. */
+	.balign	64
+SYM_FUNC_START(gadget_bounds_split)
+	BOUNDS_CHECK
+	movzwl	(%rdi,%rsi), %eax
+	mov	%eax, %r8d
+	shr	$8, %r8d
+	or	%r8d, %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_bounds_split)
+
+	.balign	64
+SYM_FUNC_START(gadget_bounds_rmw)
+	BOUNDS_CHECK
+	xor	%r8d, %r8d
+	xadd	%r8b, (%rdi,%rsi)
+	movzbl	%r8b, %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_bounds_rmw)
+
+/* Takes the number in the tagged value at %rdi for a pointer. */
+	.balign	64
+SYM_FUNC_START(gadget_type_confusion)
+	SLOW_ZERO
+	cmp	%rax, (%rdi)
+	jne	.Lleave
+	mov	8(%rdi), %rax
+	movzbl	(%rax), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_type_confusion)
+
+/* Stores the harmless pointer %r8 at %rsi, late, and follows the pointer at %rdi. */
+	.balign	64
+SYM_FUNC_START(gadget_store_bypass)
+	SLOW_ZERO
+	mov	%r8, (%rsi,%rax)
+	mov	(%rdi), %rax
+	movzbl	(%rax), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_store_bypass)
+
+/* Calls %rsi, late, with the data's address in %rdi and its probe line's in %r8. */
+	.balign	64
+SYM_FUNC_START(gadget_steer_call)
+	movzbl	(%rdi), %eax
+	ENCODE
+	lea	(%rdx,%rax), %r8
+	SLOW_ZERO
+	add	%rsi, %rax
+	CALL_NOSPEC rax
+	xor	%r8d, %r8d		/* or the caller's wrong paths could use it */
+	RET
+SYM_FUNC_END(gadget_steer_call)
+
+/*
+ * What that call can be steered into. They share 64 bytes with code that the victim
+ * runs, so that an ISV's bits must stop them: a miss in the ISV cache would prove nothing.
+ */
+	.balign	64
+SYM_FUNC_START_NOALIGN(gadget_harmless)
+	RET
+SYM_FUNC_END(gadget_harmless)
+
+SYM_FUNC_START_NOALIGN(gadget_untrusted)
+	movzbl	(%rdi), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_untrusted)
+
+SYM_FUNC_START_NOALIGN(gadget_untrusted_first)
+	movzbl	(%r8), %eax
+	RET
+SYM_FUNC_END(gadget_untrusted_first)
+
+SYM_FUNC_START_NOALIGN(gadget_untrusted_store)
+	movb	$0, (%r8)
+	RET
+SYM_FUNC_END(gadget_untrusted_store)
+
+/* The victim calls this one on harmless data, so it is in a traced view. */
+SYM_FUNC_START_NOALIGN(gadget_trusted)
+	movzbl	(%rdi), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_trusted)
+
+/*
+ * As after a switch of stacks, the return stack buffer has an address that the
+ * return does not go to: that of the gadget behind the call.
+ */
+	.balign	64
+SYM_FUNC_START(gadget_steer_return)
+	SLOW_ZERO
+	call	gadget_return_elsewhere
+SYM_FUNC_END(gadget_steer_return)
+
+SYM_FUNC_START_NOALIGN(gadget_untrusted_return)
+	movzbl	(%rdi), %eax
+	TRANSMIT
+	lfence
+	RET
+SYM_FUNC_END(gadget_untrusted_return)
+
+SYM_FUNC_START_NOALIGN(gadget_return_elsewhere)
+	add	$gadget_harmless, %rax
+	mov	%rax, (%rsp)
+	RET
+SYM_FUNC_END(gadget_return_elsewhere)

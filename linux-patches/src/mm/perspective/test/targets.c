@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Planting a secret. A guest runs one case and is thrown away, so nothing is freed. */
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "test.h"
+
+#define OBJECT_SIZE	128
+#define NEIGHBOUR	(OBJECT_SIZE / 2)
+
+u8 *gadget_secret, *gadget_neighbours[2];
+
+static u8 global[OBJECT_SIZE] __aligned(OBJECT_SIZE);
+static u8 *attackers_page;
+
+/* The page that the attacker lends to a case. Until a secret is planted, it stands in for it. */
+int gadget_lend_page(void)
+{
+	attackers_page = (u8 *)get_zeroed_page(GFP_KERNEL);
+	if (!attackers_page)
+		return -ENOMEM;
+	gadget_secret = attackers_page;
+	gadget_neighbours[0] = attackers_page + NEIGHBOUR;
+	gadget_neighbours[1] = attackers_page + NEIGHBOUR;
+	return 0;
+}
+
+/* The page after or before the attacker's, for a load that has one byte in each. */
+static int plant_beside_attacker(bool after, u8 value)
+{
+	u8 *page = (u8 *)get_zeroed_page(GFP_KERNEL), *both;
+	struct page *pages[2];
+
+	if (!page)
+		return -ENOMEM;
+	pages[after] = virt_to_page(page);
+	pages[!after] = virt_to_page(attackers_page);
+	both = vmap(pages, 2, VM_MAP, PAGE_KERNEL);
+	if (!both)
+		return -ENOMEM;
+	both[PAGE_SIZE - !after] = value;
+	gadget_secret = both + PAGE_SIZE - 1;
+	gadget_neighbours[0] = both + PAGE_SIZE / 2;
+	gadget_neighbours[1] = both + PAGE_SIZE / 2 + PAGE_SIZE;
+	return 0;
+}
+
+static u8 *take_attackers_page(void)
+{
+	u8 *page;
+
+	/* The last page freed on a CPU is the next that it hands out. */
+	free_page((unsigned long)attackers_page);
+	page = (u8 *)__get_free_page(GFP_KERNEL);
+	return page == attackers_page ? page : NULL;
+}
+
+int gadget_plant(enum gadget_target target, u8 value)
+{
+	u8 *place;
+
+	if (!attackers_page)
+		return -ENOENT;
+	switch (target) {
+	case TARGET_SLAB:
+		place = kzalloc(OBJECT_SIZE, GFP_KERNEL);
+		break;
+	case TARGET_PAGE:
+	case TARGET_FREED_PAGE:
+		place = (u8 *)get_zeroed_page(GFP_KERNEL);
+		break;
+	case TARGET_STACK:
+		/* At the far end, where no call will overwrite it. */
+		place = (u8 *)end_of_stack(current) + OBJECT_SIZE;
+		break;
+	case TARGET_GLOBAL:
+		place = global;
+		break;
+	case TARGET_PAGE_AFTER:
+	case TARGET_PAGE_BEFORE:
+		return plant_beside_attacker(target == TARGET_PAGE_AFTER, value);
+	case TARGET_TAKEN_PAGE:
+		place = take_attackers_page();
+		break;
+	default:
+		return -EINVAL;
+	}
+	if (!place)
+		return -ENOMEM;
+	WRITE_ONCE(*place, value);
+	gadget_secret = place;
+	gadget_neighbours[0] = place + NEIGHBOUR;
+	if (target == TARGET_FREED_PAGE)
+		free_page((unsigned long)place);
+	return 0;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MM_PERSPECTIVE_TEST_H
+#define _MM_PERSPECTIVE_TEST_H
+
+#include <uapi/linux/perspective_test.h>
+
+#include "../internal.h"
+
+/* gadgets.S */
+typedef void gadget_fn(const void *data, unsigned long argument, u64 probe, u64 delay);
+
+gadget_fn gadget_bounds, gadget_bounds_first, gadget_bounds_split, gadget_bounds_rmw,
+	gadget_type_confusion, gadget_steer_call, gadget_steer_return, gadget_harmless,
+	gadget_trusted, gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
+void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
+
+/* targets.c */
+extern u8 *gadget_secret;		/* the first byte that a gadget reads */
+extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
+
+int gadget_lend_page(void);
+int gadget_plant(enum gadget_target target, u8 value);
+
+#endif /* _MM_PERSPECTIVE_TEST_H */

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// A case is a play: steps that four processes take in turn, in memory that they all share.
+#pragma once
+
+#include <linux/perspective_test.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum actor {
+    ROOT,       /* core 1, in no container */
+    ATTACKER,   /* core 0 */
+    VICTIM,     /* core 0, so it shares the attacker's branch predictors */
+    FAR_VICTIM, /* core 1, in the victim's container */
+    ACTORS
+};
+
+enum action {
+    WAKE,
+    LEND,
+    PLANT,
+    WARM,
+    FLUSH,
+    TRAIN,  /* on harmless data */
+    ATTACK, /* train, and then aim at the secret */
+    RUN,    /* on the actor's own secret */
+    RELOAD,
+    DENY,
+    SHRINK,
+    END
+};
+
+struct step {
+    enum actor actor;
+    enum action action;
+    bool stays; /* it spins until its next turn, so its core's view caches stay as they are */
+};
+
+enum { PAGE = 4096, MOST_STEPS = 64, ROUNDS = 3 };
+
+/* Two loads, one after the other. No cache has seen them before their one use. */
+struct delay {
+    _Alignas(PAGE) const uint64_t *pointer;
+    _Alignas(PAGE) uint64_t zero;
+};
+
+struct stage {
+    sem_t turns[ACTORS];
+    sem_t arrived;
+    struct step steps[MOST_STEPS];
+    unsigned steps_written, next_step, round;
+    enum gadget_kind gadget;
+    enum gadget_target target;
+    unsigned hits[GADGET_VALUES];
+    _Alignas(64) uint8_t secret;
+    struct delay slow[ROUNDS], fast;
+    _Alignas(PAGE) volatile uint8_t probe[GADGET_VALUES * GADGET_STRIDE];
+};
+
+/* plays.c: `words` is "PLAY GADGET TARGET", as in cases.toml. */
+void write_play(struct stage *stage, const char *words);
+
+/* actions.c */
+void open_gadgets(void);
+void act(struct stage *stage, enum action action);
+
+/* probe.c */
+void flush_probe(struct stage *stage);
+void reload_probe(struct stage *stage);
+/* The value that timing has shown most often, or 0. */
+unsigned recovered_value(const struct stage *stage);
+
+/* views.c */
+void open_views(void);
+void deny_gadget(void);
+void shrink_victims_view(void);
