@@ -1,9 +1,6 @@
 """One workload under several schemes: build, make the views, run, and gather the result."""
 
-import os
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -14,9 +11,10 @@ from perspective_sim import __version__, tracing
 from perspective_sim.build import image, kernel
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import BASELINE, Scheme, load_scheme
+from perspective_sim.config.scheme import Scheme, with_baseline
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines.engine import Engine, Measurement, Trial
+from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
 from perspective_sim.guest.console import Console
@@ -24,6 +22,7 @@ from perspective_sim.guest.job import Domain, workload_guest
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
+from perspective_sim.results.report import make_folder
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Experiment:
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
         _ = self.size
-        for scheme in self.with_baseline():
-            self.machine_for(scheme)
+        for scheme in with_baseline(self.schemes):
+            scheme.machine(self.machine)
         if self.isv and not any(s.view and s.view.isv == "dynamic" for s in self.schemes):
             raise InputError("an ISV was given, but none of the schemes would use it")
 
@@ -53,35 +52,28 @@ class Experiment:
     def time_limit(self) -> float:
         return self.time_limit_seconds or self.size.time_limit_minutes * 60
 
-    def with_baseline(self) -> list[Scheme]:
-        by_name: dict[str, Scheme] = {}
-        for scheme in self.schemes:
-            if by_name.setdefault(scheme.name, scheme) != scheme:
-                raise InputError(f"two different schemes are named {scheme.name}")
-        return list(({BASELINE: load_scheme(BASELINE)} | by_name).values())
 
-    def machine_for(self, scheme: Scheme) -> Machine:
-        return self.machine.changed({"hardware": scheme.hardware}, f"scheme {scheme.name}")
-
-
-def _domain(experiment: Experiment, scheme: Scheme, built: kernel.Kernel) -> Domain | None:
+def domain_of(
+    scheme: Scheme, built: kernel.Kernel, workload: Workload, given: isvgen.Isv | None = None
+) -> Domain | None:
+    """The scheme's views. A given ISV takes the place of the one that would be traced."""
     if scheme.view is None:
         return None
     if scheme.view.isv != "dynamic":
         make = isvgen.full_view if scheme.view.isv == "full" else isvgen.empty_view
         isv = make(isvgen.KernelImage(built.vmlinux))
-    elif experiment.isv:
-        isv = experiment.isv
+    elif given:
+        isv = given
         isv.require_build(isvgen.KernelImage(built.vmlinux))
     else:
-        isv = tracing.dynamic_isv(built, scheme.kernel_options, experiment.workload)
+        isv = tracing.dynamic_isv(built, scheme.kernel_options, workload)
     return Domain(isv, scheme.view.dsv)
 
 
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
-    machine, built = experiment.machine_for(scheme), kernel.build(scheme.kernel_fragments)
-    domain = _domain(experiment, scheme, built)
+    machine, built = scheme.machine(experiment.machine), kernel.build(scheme.kernel_fragments)
+    domain = domain_of(scheme, built, experiment.workload, experiment.isv)
     workload, size = experiment.workload, experiment.size
     guest = workload_guest(built, scheme.kernel_options, workload, size, domain)
     hashes = Hashes(
@@ -153,30 +145,26 @@ def run(
     engine: Engine,
     out: Path,
     jobs: int | None = None,
-    progress: Callable[[str, str], None] = lambda scheme, status: None,
+    progress: Progress = lambda scheme, status: None,
 ) -> Result:
     """Run every scheme, and `unsafe`, and save the result in `out`.
 
     A scheme that fails does not stop the others. It is in the result, with its error.
     """
-    schemes, size = experiment.with_baseline(), experiment.size
+    schemes, size = with_baseline(experiment.schemes), experiment.size
     for scheme in schemes:
-        engine.require_support(experiment.machine_for(scheme))
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+        engine.require_support(scheme.machine(experiment.machine))
+    make_folder(out)
 
     trials, runs = {}, {}
     for scheme in schemes:
         trials[scheme.name], hashes = prepare(experiment, scheme, out.absolute() / scheme.name)
         runs[scheme.name] = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
 
-    cancelled = threading.Event()
+    groups = {", ".join(names): names for names in _groups(engine, trials)}
 
-    def measure(names: list[str]) -> None:
-        label = ", ".join(names)
-        watch = Watch(experiment.time_limit, cancelled, lambda status: progress(label, status))
+    def measure(label: str, watch: Watch) -> str | None:
+        names = groups[label]
         try:
             measurements = engine.measure_together([trials[name] for name in names], watch)
             for name, measurement in zip(names, measurements, strict=True):
@@ -184,13 +172,9 @@ def run(
         except RunError as error:
             for name in names:
                 runs[name].error = str(error)
-        progress(label, "failed" if runs[names[0]].error else "done")
+        return runs[names[0]].error
 
-    with ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0))) as pool:
-        try:
-            list(pool.map(measure, _groups(engine, trials)))
-        finally:
-            cancelled.set()
+    Pool(experiment.time_limit, jobs, progress).run(groups, measure, failed=bool)
 
     result = Result(
         engine=engine.name,

@@ -16,9 +16,9 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+import _m5.core
 import m5
 import m5.debug
-import m5.defines
 import m5.trace
 from m5.objects import Root
 
@@ -50,7 +50,7 @@ def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
 
 def main() -> None:
     spec = json.loads(Path(sys.argv[1]).read_text())
-    if not m5.defines.buildEnv.get("TRACING_ON", m5.trace.TRACING_ON):
+    if not _m5.core.TRACING_ON:
         sys.exit("Error: this gem5 has no debug output: use gem5.opt, not gem5.fast")
     root = Root(full_system=True, board=make_board(spec))
     m5.instantiate(spec["restore"])

@@ -5,7 +5,7 @@ from isvgen.dynamic import from_trace
 from isvgen.errors import IsvError
 from isvgen.file import load, save
 from isvgen.kernel import Function, KernelImage
-from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view
+from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view, named_view
 
 __all__ = [
     "Function",
@@ -18,6 +18,7 @@ __all__ = [
     "from_trace",
     "full_view",
     "load",
+    "named_view",
     "pack",
     "save",
 ]

@@ -121,3 +121,10 @@ class KernelImage:
         if index >= 0 and address < self.functions[index].address + self.functions[index].size:
             return self.functions[index]
         return None
+
+    def functions_named(self, name: str) -> set[Function]:
+        """With NAME.cold, NAME.isra.0 and the like. An alias finds the function that it names."""
+        addresses = (a for n, _, a, _ in self._symbols if n == name or n.startswith(f"{name}."))
+        return {
+            function for address in addresses if name and (function := self.function_at(address))
+        }

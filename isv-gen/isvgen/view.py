@@ -72,6 +72,11 @@ class Isv(_Record):
     def text_bytes(self) -> int:
         return sum(member.size for member in self.functions)
 
+    def without(self, other: "Isv") -> Self:
+        offsets = {member.offset for member in other.functions}
+        kept = tuple(member for member in self.functions if member.offset not in offsets)
+        return self.model_copy(update={"functions": kept})
+
     def require_build(self, kernel: KernelImage) -> None:
         if self.kernel.build_id != kernel.build_id:
             raise IsvError(
@@ -87,3 +92,13 @@ def empty_view(kernel: KernelImage) -> Isv:
 def full_view(kernel: KernelImage) -> Isv:
     members = (Member.of(kernel, function, "all") for function in kernel.functions)
     return Isv.of(kernel, "full", "every function", members)
+
+
+def named_view(kernel: KernelImage, names: Iterable[str]) -> Isv:
+    """Every function of each name, with the parts and copies that the compiler made of it."""
+    found: set[Function] = set()
+    for name in names:
+        if not (functions := kernel.functions_named(name)):
+            raise IsvError(f"{kernel.path} has no function {name!r}; it may have been inlined")
+        found |= functions
+    return Isv.of(kernel, "named", "by name", (Member.of(kernel, f, "named") for f in found))

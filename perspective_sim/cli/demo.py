@@ -32,7 +32,7 @@ def register(commands: options.Commands) -> None:
 
 
 def demo(args: argparse.Namespace) -> int:
-    out: Path = args.out or run.new_folder("demo")
+    out: Path = args.out or options.new_folder("demo")
     schemes, engine = [load_scheme(name) for name in run.DEFAULT_SCHEMES], QemuEngine()
     results = []
     for name, tests in TESTS.items():

@@ -23,6 +23,7 @@ def register(commands: options.Commands) -> None:
         subcommands, "trace", trace, "Run a workload under ftrace in QEMU, and write its view."
     )
     options.add_workload(parser, default_size=tracing.TRACE_SIZE)
+    options.add_time_limit(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     parser.add_argument(
         "--scheme", default="perspective", help="whose kernel to trace (default: %(default)s)"
@@ -38,6 +39,13 @@ def register(commands: options.Commands) -> None:
     )
     _add_view(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="BLOB")
+
+    parser = options.add_command(
+        subcommands, "deny", deny, "Write functions in the form that perspective.deny takes."
+    )
+    parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="none lifts every denial")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="BLOB")
+    parser.add_argument("--vmlinux", type=Path, help="default: the kernel built here")
 
 
 def _add_view(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +110,16 @@ def show(args: argparse.Namespace) -> int:
 
 
 def pack(args: argparse.Namespace) -> int:
-    blob = isvgen.pack(_load(args))
+    return _write_blob(args, _load(args))
+
+
+def deny(args: argparse.Namespace) -> int:
+    image = isvgen.KernelImage(args.vmlinux or kernel.build().vmlinux)
+    return _write_blob(args, isvgen.named_view(image, args.functions))
+
+
+def _write_blob(args: argparse.Namespace, isv: isvgen.Isv) -> int:
+    blob = isvgen.pack(isv)
     write_whole(args.output, blob)
     output.emit(args, {"bytes": len(blob)}, f"Wrote {len(blob):,} bytes to {args.output}")
     return 0

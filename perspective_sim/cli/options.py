@@ -2,9 +2,15 @@
 
 import argparse
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
+
+from perspective_sim.engines import gem5_binary
+from perspective_sim.engines.engine import Engine
+from perspective_sim.engines.gem5 import Gem5Engine
+from perspective_sim.engines.qemu import QemuEngine
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -43,11 +49,14 @@ def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
     parser.add_argument(
         "--size", default=default_size, help="one of the workload's sizes (default: %(default)s)"
     )
+
+
+def add_time_limit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--time-limit",
         type=seconds,
         metavar="SECONDS",
-        help="for each simulator process (default: the size's)",
+        help="for each simulator process (default: ample for the work)",
     )
 
 
@@ -59,3 +68,39 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="for results and logs (default: a new one in out/)"
     )
+
+
+def new_folder(name: str) -> Path:
+    return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+
+
+def add_schemes(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
+    parser.add_argument(
+        "--scheme",
+        type=names,
+        action="extend",
+        metavar="A,B",
+        help="names in configs/schemes/, or files; unsafe always runs "
+        f"(default: {', '.join(default)})",
+    )
+
+
+def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -> None:
+    """What simulates which machine, for how long, and where its files go."""
+    add, default = parser.add_argument, "default: %(default)s"
+    add("--engine", type=str.lower, choices=["qemu", "gem5"], default=engine, help=default)
+    add_gem5(parser)
+    add("--machine", default=machine, help=f"a name in configs/machines/, or a file ({default})")
+    add(
+        "--set",
+        action="append",
+        metavar="KEY=VALUE",
+        help="change the machine, as in hardware.isv_entries=256; may be repeated",
+    )
+    add("--jobs", type=count, metavar="N", help="simulators at once (default: one a core)")
+    add_time_limit(parser)
+    add_out(parser)
+
+
+def engine(args: argparse.Namespace) -> Engine:
+    return Gem5Engine(gem5_binary.find(args.gem5)) if args.engine == "gem5" else QemuEngine()

@@ -5,9 +5,12 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+
+from perspective_sim.results.report import Report
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -26,6 +29,19 @@ def show_notes() -> None:
 
 def emit(args: argparse.Namespace, data: object, text: str) -> None:
     print(json.dumps(data, indent=1) if args.json else text.rstrip("\n"))
+
+
+def say_where(out: Path) -> None:
+    stderr.print(f"Results and logs are in {out}")
+
+
+def conclude(args: argparse.Namespace, report: Report, out: Path) -> int:
+    """Save and print the report, and give the exit status."""
+    report.save(out)
+    say_where(out)
+    problems = list(report.problems())
+    emit(args, report.document() | {"problems": problems}, report.render())
+    return 1 if problems else 0
 
 
 @contextmanager

@@ -24,6 +24,7 @@ class Section(BaseModel):
 
 
 Model = TypeVar("Model", bound=BaseModel)
+Choice = TypeVar("Choice")
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
@@ -31,6 +32,15 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
     near = difflib.get_close_matches(name.lower(), known, n=1)
     hint = f"did you mean '{near[0]}'?" if near else f"the choices are {', '.join(known)}"
     return f"unknown {kind} {name!r}; {hint}"
+
+
+def pick(kind: str, names: Iterable[str], choices: Mapping[str, Choice]) -> dict[str, Choice]:
+    """The named ones, in the order of the choices."""
+    wanted = {name.lower(): name for name in names}
+    for lowered, name in wanted.items():
+        if lowered not in choices:
+            raise InputError(unknown(kind, name, choices))
+    return {name: choice for name, choice in choices.items() if name in wanted}
 
 
 def locate(kind: str, name: str, built_in: Mapping[str, Path], beside: Path = Path()) -> Path:

@@ -1,11 +1,13 @@
 """A scheme is a hardware policy, a kernel with its boot options, and a kind of view."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
 from perspective_sim.config import reader
+from perspective_sim.config.machine import Machine
 from perspective_sim.config.reader import AnyCase, Section
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS, HW
@@ -35,6 +37,9 @@ class Scheme(Section):
     def kernel_options(self) -> tuple[str, ...]:
         return (*self.boot_options, "perspective=on" if self.view else "perspective=off")
 
+    def machine(self, base: Machine) -> Machine:
+        return base.changed({"hardware": self.hardware}, f"scheme {self.name}")
+
 
 def policies() -> set[str]:
     """The names that the files of hw/schemes/ register."""
@@ -51,3 +56,12 @@ def load_scheme(name: str) -> Scheme:
     if scheme.policy not in policies():
         raise InputError(f"{path}: {reader.unknown('policy', scheme.policy, policies())}")
     return scheme
+
+
+def with_baseline(schemes: Iterable[Scheme]) -> list[Scheme]:
+    """Each scheme once, after `unsafe`."""
+    by_name: dict[str, Scheme] = {}
+    for scheme in schemes:
+        if by_name.setdefault(scheme.name, scheme) != scheme:
+            raise InputError(f"two different schemes are named {scheme.name}")
+    return list(({BASELINE: load_scheme(BASELINE)} | by_name).values())

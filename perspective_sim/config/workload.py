@@ -19,12 +19,7 @@ class Size(Section):
     tests: dict[Name, PositiveInt] = Field(min_length=1)
 
     def only(self, names: Sequence[str]) -> "Size":
-        for name in names:
-            if name.lower() not in self.tests:
-                raise InputError(reader.unknown("test", name, self.tests))
-        wanted = {name.lower() for name in names}
-        tests = {name: count for name, count in self.tests.items() if name in wanted}
-        return self.model_copy(update={"tests": tests})
+        return self.model_copy(update={"tests": reader.pick("test", names, self.tests)})
 
 
 class Debian(Section):

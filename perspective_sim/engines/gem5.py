@@ -43,8 +43,16 @@ class Gem5Engine:
                 "use --machine paper-classic, or a binary that has it"
             )
 
-    def simulate(self, trial: Trial, out: Path, watch: Watch, doing: str, **stage: Any) -> None:
-        """Run configs/gem5/simulate.py once, with these of its settings changed."""
+    def simulate(
+        self,
+        trial: Trial,
+        out: Path,
+        watch: Watch,
+        doing: str,
+        script: str = "simulate.py",
+        **stage: Any,
+    ) -> None:
+        """Run a script of configs/gem5/ once, with these of its settings changed."""
         out.mkdir(parents=True, exist_ok=True)
         spec = {
             "machine": trial.machine.model_dump(),
@@ -65,7 +73,7 @@ class Gem5Engine:
         command = [self.binary.path, f"--outdir={out}", "--listener-mode=off"]
         supervise(
             "gem5",
-            [str(word) for word in (*command, SCRIPTS / "simulate.py", out / "spec.json")],
+            [str(word) for word in (*command, SCRIPTS / script, out / "spec.json")],
             console,
             out / "gem5.log",
             watch,
@@ -100,8 +108,13 @@ class Gem5Engine:
     def simulate_in_detail(self, trial: Trial, watch: Watch) -> Measurement:
         """The third step, whether or not its outcome is in the cache."""
         ready = self.ready_checkpoint(trial, watch)
-        stage = {"restore": ready, "policy": trial.policy, "detailed": True, "until": "done"}
-        self.simulate(trial, trial.out, watch, "measuring", **stage)
+        self.simulate(
+            *(trial, trial.out, watch, "measuring"),
+            restore=ready,
+            policy=trial.policy,
+            detailed=True,
+            until="done",
+        )
         trial.console.require_success()
         return _measurement_in(trial.out)
 

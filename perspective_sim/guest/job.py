@@ -63,6 +63,10 @@ class Domain:
     isv: isvgen.Isv
     dsv: str = "owned"
 
+    def arguments(self, blob: str) -> list[str]:
+        """For the guest's `container`, if the packed ISV is in that file."""
+        return ["--domain", "--isv", blob, "--dsv", self.dsv]
+
 
 def pack_files(files: Mapping[str, bytes]) -> bytes:
     """The layout that workloads/guest/guestctl.c unpacks."""
@@ -90,15 +94,17 @@ def workload_guest(
     domain: Domain | None,
     *,
     traced: bool = False,
+    afterwards: str = "",
 ) -> Guest:
     """A guest that runs the workload in a container. If `traced`, ftrace watches it, from the
-    start of the workload's command: making a container is no part of a container's view."""
+    start of the workload's command: making a container is no part of a container's view.
+    Root runs the script `afterwards` when the container has ended."""
     files = {"root.tar": image.root_archive(workload).read_bytes()}
     views, epilogue = [], ""
     if domain:
         files["view.isv"] = isvgen.pack(domain.isv)
-        views = ["--domain", "--isv", "view.isv", "--dsv", domain.dsv]
+        views = domain.arguments("view.isv")
         epilogue = "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
     command = [*runner, *views, "workload", "root.tar", *workload.command_line(size)]
-    return script_guest(kernel, options, f"{shlex.join(command)}\n{epilogue}", files)
+    return script_guest(kernel, options, f"{shlex.join(command)}\n{epilogue}{afterwards}", files)

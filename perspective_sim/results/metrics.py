@@ -1,7 +1,5 @@
 """The figures that follow from a result, and results.csv, which has one on each row."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,10 +8,10 @@ from statistics import fmean
 from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.results.record import Result
+from perspective_sim.results.report import tidy_table
 
 ALL = "all"
 HOLDS = "holds_"
-COLUMNS = ("engine", "workload", "test", "scheme", "metric", "value")
 
 Metrics = dict[str, float]
 
@@ -55,15 +53,13 @@ def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
 
 
 def to_csv(result: Result) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for scheme in result.schemes:
-        for test, metrics in of_scheme(result, scheme).items():
-            for metric, value in metrics.items():
-                row = (result.engine, result.workload, test, scheme, metric, round(value, 4))
-                writer.writerow(row)
-    return text.getvalue()
+    rows = (
+        (result.workload, test, scheme, metric, value)
+        for scheme in result.schemes
+        for test, metrics in of_scheme(result, scheme).items()
+        for metric, value in metrics.items()
+    )
+    return tidy_table(result.engine, rows)
 
 
 def save_csv(result: Result, folder: Path) -> None:

@@ -9,11 +9,11 @@ from pydantic import BaseModel, PositiveFloat
 from isvgen.document import read_document
 from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import Name
+from perspective_sim.results.report import MAX_BYTES
 
 FORMAT = "perspective-result"
 VERSION = 1
 FILE_NAME = "result.json"
-MAX_BYTES = 64 << 20
 
 
 class Timing(BaseModel):

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from perspective_sim.checking.report import CheckReport
 from perspective_sim.config.machine import load_machine
+from perspective_sim.leaks.matrix import Matrix
 from perspective_sim.paths import ROOT
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
@@ -100,3 +102,10 @@ def test_a_reference_result_opens_and_gives_its_tables(path):
     assert not result.failures
     assert metrics.to_csv(result) == path.with_name("results.csv").read_text()
     assert tables.render(result) == path.with_name("summary.txt").read_text()
+
+
+@pytest.mark.parametrize(("kind", "folder"), [(Matrix, "leaks"), (CheckReport, "soak")])
+def test_a_reference_report_opens_and_has_no_problem(kind, folder):
+    report = kind.load(ROOT / "results" / folder)
+    assert not list(report.problems())
+    assert report.render() == (ROOT / "results" / folder / "summary.txt").read_text()

@@ -162,6 +162,23 @@ TEST_F(Views, AWideIsvEntryTakesAReadForEachLine) {
     EXPECT_EQ(wide.execute(load(Trusted, VirtAddr{0})), Passes);
 }
 
+TEST_F(Views, TheSelfTestFindsEntriesThatDisagreeWithMemoryAndChangesNone) {
+    const std::uint64_t view = Tables::roots(1) | 1;
+    core.execute(good);
+    core.switchTo(2);
+    core.execute(good);
+    views.writeRegister(MSR_PERSPECTIVE_SELF_TEST, view);
+    EXPECT_EQ(counters.entriesTested, 2U);
+    EXPECT_EQ(counters.entriesStale, 0U);
+
+    tables.setCode(1, Trusted, false);
+    tables.setPage(1, Owned, false);
+    views.writeRegister(MSR_PERSPECTIVE_SELF_TEST, view);
+    EXPECT_EQ(counters.entriesStale, 2U);
+    core.switchTo(1);
+    EXPECT_EQ(core.guard.decide(good).cause, Passes);
+}
+
 TEST_F(Views, IdealCachesNeverMissAndStillEnforce) {
     settings.idealCaches = true;
     Core ideal(tables, settings);

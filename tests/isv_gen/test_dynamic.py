@@ -63,3 +63,18 @@ def test_tracing_finds_what_each_workload_uses_and_not_its_runner(kernel_image, 
         assert not {"__x64_sys_mount", "copy_net_ns", "tracing_buffers_read"} & set(views[workload])
     assert "tcp_sendmsg" in views["redis"].keys() - views["lebench"].keys()
     assert "unix_stream_sendmsg" in views["lebench"].keys() - views["redis"].keys()
+
+
+def test_a_name_brings_its_cold_parts_and_its_namesakes(kernel_image):
+    names = [function.name for function in kernel_image.functions]
+    split = next(n.removesuffix(".cold") for n in names if n.count(".") == 1 and ".cold" in n)
+    assert set(reasons(isvgen.named_view(kernel_image, [split]))) >= {split, f"{split}.cold"}
+    assert len(isvgen.named_view(kernel_image, ["c_start"]).functions) >= names.count("c_start") > 1
+
+
+def test_deny_writes_a_blob_and_keeps_it_if_a_name_is_wrong(kernel_image, tmp_path, capsys):
+    blob = tmp_path / "denied"
+    assert main(["isv", "deny", "vfs_read", "vfs_read", "-o", str(blob)]) == 0
+    assert main(["isv", "deny", "vfs_reed", "-o", str(blob)]) == 2
+    assert "no function 'vfs_reed'" in capsys.readouterr().err
+    assert blob.read_bytes() == isvgen.pack(isvgen.named_view(kernel_image, ["vfs_read"]))

@@ -3,23 +3,11 @@
 import pytest
 
 import isvgen
+from guest_shell import observe
 from perspective_sim.build import image
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines import qemu_vm
-from perspective_sim.engines.supervisor import Watch
-from perspective_sim.guest.job import script_guest
 
 pytestmark = pytest.mark.guest
-
-PRELUDE = r"""
-cd /sys/fs/cgroup
-say() { echo "@perspective seen $*"; }
-complaint() { "$@" 2>&1 >/dev/null | sed 's/.*: //' | grep . || echo ok; }
-try() { name=$1; shift; say "$name" "$(complaint "$@")"; }
-put() { echo "$2" >"$1"; }
-field() { sed -n "s/^$2 //p" "$1/perspective.stat"; }
-load() { $2 dd if="/job/$1" of=a/perspective.isv bs=2M status=none; }
-"""
 
 SCRIPT = r"""
 mkdir a b busy
@@ -47,6 +35,22 @@ say after_refusals "$(field a isv_bytes)"
 try shrink_unprivileged load small 'unshare -r'
 try widen_unprivileged load large 'unshare -r'
 say after_shrinking "$(field a isv_bytes)"
+
+dd if=/job/large of=b/perspective.isv bs=2M status=none
+deny() { $2 dd if="/job/$1" of=perspective.deny bs=2M status=none; }
+both() { say "$1" "$(field a isv_bytes) $(field b isv_bytes)"; }
+try deny_unprivileged deny small 'unshare -r'
+try deny deny small
+both after_denial
+say denied "$(head -n 1 perspective.deny)"
+try deny_truncated deny truncated
+try deny_foreign deny foreign
+load large
+both loaded_while_denied
+deny nothing
+both after_lifting
+load large
+both loaded_after_lifting
 try full_dsv_unprivileged unshare -r sh -c 'echo full >a/perspective.dsv'
 try bad_dsv put a/perspective.dsv most
 say dsv "$(cat a/perspective.dsv)"
@@ -68,12 +72,6 @@ say clones_left "$(grep -c '@[3-9]' /proc/slabinfo) $(grep -c '@1 ' /proc/slabin
 """
 
 
-def observe(built, options, script, files, folder):
-    guest = script_guest(built, options, PRELUDE + script, files)
-    console = qemu_vm.run_guest(guest, folder, Watch(600))
-    return {name: " ".join(rest) for name, *rest in console.reports("seen")}
-
-
 @pytest.fixture(scope="module")
 def views(kernel_image):
     functions = isvgen.full_view(kernel_image).functions
@@ -84,12 +82,13 @@ def views(kernel_image):
 
 
 @pytest.fixture(scope="module")
-def seen(built_kernel, views, tmp_path_factory):
+def seen(built_kernel, kernel_image, views, tmp_path_factory):
     small = isvgen.pack(views["small"])
     files = {
         "root.tar": image.root_archive(load_workload("lebench")).read_bytes(),
         "small": small,
         "large": isvgen.pack(views["large"]),
+        "nothing": isvgen.pack(isvgen.empty_view(kernel_image)),
         "truncated": small[:-8],
         "foreign": small[:12] + bytes(20) + small[32:],
         "beyond": small[:-4] + b"\xff\xff\xff\x7f",
@@ -122,6 +121,10 @@ def seen(built_kernel, views, tmp_path_factory):
         ("oversized", "Argument list too long"),
         ("shrink_unprivileged", "ok"),
         ("widen_unprivileged", "Operation not permitted"),
+        ("deny_unprivileged", "Operation not permitted"),
+        ("deny", "ok"),
+        ("deny_truncated", "Invalid argument"),
+        ("deny_foreign", "Exec format error"),
         ("full_dsv_unprivileged", "Operation not permitted"),
         ("bad_dsv", "Invalid argument"),
         ("dsv", "owned"),
@@ -134,6 +137,14 @@ def test_outcome(seen, action, outcome):
 def test_a_refused_isv_leaves_the_old_one_in_force(seen, views):
     assert int(seen["after_refusals"]) == views["large"].text_bytes
     assert int(seen["after_shrinking"]) == views["small"].text_bytes
+
+
+def test_denied_functions_leave_every_view_and_return_only_with_a_load(seen, views):
+    large, rest = views["large"].text_bytes, views["large"].without(views["small"]).text_bytes
+    assert seen["after_denial"] == f"0 {rest}"
+    assert seen["loaded_while_denied"] == seen["after_lifting"] == f"{rest} {rest}"
+    assert seen["loaded_after_lifting"] == f"{large} {rest}"
+    assert int(seen["denied"].split()[1]) == views["small"].functions[0].size
 
 
 def test_a_dead_domains_id_is_reused_and_grants_nothing_old(seen):

@@ -1,0 +1,1 @@
+"""The ownership checker: guests that run it, and what it finds."""

@@ -1,0 +1,55 @@
+"""Guests whose kernel checks itself: beside a workload, or in a soak of stress-ng."""
+
+from dataclasses import dataclass
+
+import isvgen
+from perspective_sim import tracing
+from perspective_sim.build import image, kernel
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.workload import Size, Workload, load_workload
+from perspective_sim.guest.job import Domain, Guest, script_guest, workload_guest
+
+REPORT = "sed 's/^/@perspective /' /proc/perspective_check\n"
+
+
+@dataclass(frozen=True)
+class Condition:
+    kernel_fragments: tuple[str, ...]
+    hardships: tuple[str, ...] = ()  # arguments of workloads/stress/soak.sh
+
+
+CONDITIONS = {
+    "calm": Condition(("check",)),
+    "pressure": Condition(("check",), ("pressure",)),
+    "debug": Condition(("check", "debug")),
+    "failures": Condition(("check", "debug"), ("failures",)),
+}
+
+
+def _options() -> tuple[str, ...]:
+    return load_scheme("perspective").kernel_options
+
+
+def beside(workload: Workload, size: Size) -> Guest:
+    built = kernel.build(CONDITIONS["calm"].kernel_fragments)
+    domain = Domain(tracing.dynamic_isv(built, _options(), workload))
+    return workload_guest(built, _options(), workload, size, domain, afterwards=REPORT)
+
+
+def soak(condition: Condition, seconds: int) -> Guest:
+    built, stress = kernel.build(condition.kernel_fragments), load_workload("stress")
+    code = isvgen.KernelImage(built.vmlinux)
+    # So that the ISV cache has both kinds of bit.
+    half = isvgen.Isv.of(
+        code, "test", "every other function", isvgen.full_view(code).functions[::2]
+    )
+    files = {
+        "soak.sh": (stress.folder / "soak.sh").read_bytes(),
+        "root.tar": image.root_archive(stress).read_bytes(),
+        "view.isv": isvgen.pack(half),
+    }
+    script = (
+        "echo -1000 >/proc/self/oom_score_adj\n"
+        f"sh -e soak.sh {seconds} {' '.join(condition.hardships)}\n{REPORT}"
+    )
+    return script_guest(built, _options(), script, files)

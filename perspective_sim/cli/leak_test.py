@@ -1,0 +1,52 @@
+"""perspective leak-test"""
+
+import argparse
+
+from perspective_sim.cli import options, output
+from perspective_sim.config import reader
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.engines.gem5 import Gem5Engine
+from perspective_sim.engines.parallel import Pool
+from perspective_sim.errors import InputError
+from perspective_sim.leaks import runner
+from perspective_sim.leaks.cases import load_cases
+
+DEFAULT_SCHEMES = (
+    "fence",
+    "control-open",
+    "dsv-only",
+    "perspective",
+    "perspective-memory",
+    "perspective-futuristic",
+)
+TIME_LIMIT_SECONDS = 3600
+
+
+def register(commands: options.Commands) -> None:
+    summary = "Attack planted gadgets in the simulated guest, and show which schemes stop which."
+    parser = options.add_command(commands, "leak-test", leak_test, summary)
+    options.add_schemes(parser, DEFAULT_SCHEMES)
+    add = parser.add_argument
+    add("--case", type=options.names, action="extend", metavar="A,B", help="only these cases")
+    add("--keep-traces", action="store_true", help="keep what gem5 saw of each case")
+    options.add_simulation(parser, engine="gem5", machine="paper-classic")
+
+
+def leak_test(args: argparse.Namespace) -> int:
+    cases = load_cases()
+    cases = reader.pick("case", args.case or cases, cases)
+    schemes = [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES]
+    machine, engine = load_machine(args.machine, args.set or ()), options.engine(args)
+    if not isinstance(engine, Gem5Engine):
+        raise InputError(
+            f"the {engine.name} engine executes no wrong path, so nothing could leak under any "
+            "scheme and a pass would mean nothing: use --engine gem5"
+        )
+    out = args.out or options.new_folder("leak-test")
+    with output.progress_lines() as progress:
+        pool = Pool(args.time_limit or TIME_LIMIT_SECONDS, args.jobs, progress)
+        matrix = runner.run(
+            engine, cases, schemes, machine, out, pool, keep_traces=args.keep_traces
+        )
+    return output.conclude(args, matrix, out)

@@ -1,0 +1,1 @@
+"""Leak tests: planted gadgets in the simulated guest, judged by non-interference."""

@@ -1,0 +1,51 @@
+"""The guest of a leak test: an attacker's container and a victim's, waiting for a case."""
+
+import shlex
+from dataclasses import dataclass
+
+import isvgen
+from perspective_sim.build import image, kernel
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.workload import load_workload
+from perspective_sim.experiment import domain_of
+from perspective_sim.guest.job import Guest, script_guest
+from perspective_sim.leaks.cases import FOLDER
+
+TRUSTED_GADGET = "gadget_trusted"
+WORDS_OFFSET = 64  # as in workloads/leak-test/main.c
+MAILBOX_BYTES = 256
+
+SCRIPT = """
+tar -xf root.tar bin/leak
+exec 7<>stage
+bin/leak build
+container {views} attacker root.tar leak attacker &
+container {views} victim root.tar leak victim &
+bin/leak direct
+"""
+
+
+@dataclass(frozen=True)
+class Play:
+    words: str  # PLAY GADGET TARGET, and perhaps a fault to inject
+    secret: int
+
+    @property
+    def mailbox(self) -> bytes:
+        data = bytes([self.secret]).ljust(WORDS_OFFSET, b"\0") + self.words.encode()
+        return data.ljust(MAILBOX_BYTES, b"\0")
+
+
+def guest_for(scheme: Scheme) -> Guest:
+    built, workload = kernel.build([*scheme.kernel_fragments, "test"]), load_workload(str(FOLDER))
+    files = {"root.tar": image.root_archive(workload).read_bytes()}
+    views = []
+    if domain := domain_of(scheme, built, workload):
+        files["view.isv"], views = isvgen.pack(domain.isv), domain.arguments("view.isv")
+        # A scheme that trusts all code is to show what the DSV does alone.
+        if domain.isv.kind == "dynamic":
+            gadget = isvgen.named_view(isvgen.KernelImage(built.vmlinux), [TRUSTED_GADGET])
+            files["denied.isv"] = isvgen.pack(gadget)
+            files["shrunk.isv"] = isvgen.pack(domain.isv.without(gadget))
+    script = SCRIPT.format(views=shlex.join(views))
+    return script_guest(built, scheme.kernel_options, script, files)

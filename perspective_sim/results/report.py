@@ -1,0 +1,69 @@
+"""What the results of `check` and `leak-test` share: their files, and the making of them."""
+
+import csv
+import io
+import json
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel
+
+from isvgen.document import read_document
+from isvgen.textfile import write_whole
+from perspective_sim import __version__
+from perspective_sim.errors import InputError
+
+MAX_BYTES = 64 << 20
+COLUMNS = ("engine", "workload", "test", "scheme", "metric", "value")
+
+Row = tuple[str, str, str, str, float]  # the columns after the engine
+
+
+def tidy_table(engine: str, rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows((engine, *names, round(value, 4)) for *names, value in rows)
+    return text.getvalue()
+
+
+def make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+
+
+class Report(BaseModel):
+    FORMAT: ClassVar[str]
+    VERSION: ClassVar[int] = 1
+    FILE_NAME: ClassVar[str]
+
+    engine: str
+    engine_version: str
+    perspective_version: str = __version__
+    machine: dict[str, Any]
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]: ...
+
+    @abstractmethod
+    def render(self) -> str: ...
+
+    @abstractmethod
+    def problems(self) -> Iterator[str]:
+        """None if the verdict is good."""
+
+    def document(self) -> dict[str, Any]:
+        return {"format": self.FORMAT, "version": self.VERSION, **self.model_dump()}
+
+    def save(self, folder: Path) -> None:
+        write_whole(folder / self.FILE_NAME, json.dumps(self.document(), indent=1) + "\n")
+        write_whole(folder / "results.csv", tidy_table(self.engine, self.rows()))
+        write_whole(folder / "summary.txt", self.render())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return read_document(folder / cls.FILE_NAME, cls, cls.FORMAT, cls.VERSION, MAX_BYTES)

@@ -1,0 +1,115 @@
+"""The leak test's verdicts, on traces written here."""
+
+import json
+
+import pytest
+
+from perspective_sim.cli.main import main
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.errors import RunError
+from perspective_sim.leaks import observation
+from perspective_sim.leaks.cases import expected_to_leak, load_cases
+from perspective_sim.leaks.matrix import Cell, Column, Matrix
+
+TLB = "10: board.processor.cores0.core.mmu.dtb: Translating vaddr 0x1000.\n"
+CACHE = "20: board.cache_hierarchy.l1d0: access for ReadReq [1000:1000] miss\n"
+LEAK = {"tlb": observation.Difference(first="page 5", second="page 12")}
+
+
+def play(folder, trace=TLB + CACHE, tick=100, view_caches=("", "DSV view 1 block 0x1 bits 01\n")):
+    folder.mkdir()
+    (folder / "trace.txt").write_text(trace)
+    ending = {"tick": tick, "recovered": 0, "view_caches": view_caches}
+    (folder / "ending.json").write_text(json.dumps(ending))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("change", "channels"),
+    [
+        ({}, []),
+        ({"trace": TLB.replace("1000", "2000") + CACHE}, ["tlb"]),
+        ({"trace": TLB + CACHE.replace("20:", "21:")}, ["caches"]),
+        ({"trace": TLB + CACHE + CACHE}, ["caches"]),
+        ({"view_caches": ("DSV view 1 block 0x1 bits 01\n", "")}, ["view-caches"]),
+        ({"tick": 101}, ["time"]),
+    ],
+)
+def test_any_difference_is_a_leak_on_its_channel(tmp_path, change, channels):
+    found = observation.differences(play(tmp_path / "a"), play(tmp_path / "b", **change))
+    assert list(found) == channels
+
+
+def test_two_empty_traces_are_no_proof(tmp_path):
+    with pytest.raises(RunError, match="traced nothing of the caches"):
+        observation.differences(play(tmp_path / "a", TLB), play(tmp_path / "b", TLB))
+
+
+def leaking_cases(name):
+    scheme = load_scheme(name)
+    hardware = scheme.machine(load_machine()).hardware
+    return {n for n, case in load_cases().items() if expected_to_leak(case, scheme, hardware)}
+
+
+def test_what_each_scheme_promises():
+    cases = load_cases()
+    passive = {name for name, case in cases.items() if case.kind == "passive"}
+    assert leaking_cases("unsafe") == leaking_cases("control-open") == set(cases) - {"no-attack"}
+    assert leaking_cases("fence") == {"store", "store-bypass"}
+    assert leaking_cases("dsv-only") == passive | {"inside-isv", "store-bypass"}
+    assert leaking_cases("perspective") == {"inside-isv", "store", "store-bypass"}
+    assert leaking_cases("perspective-memory") == {"inside-isv", "store-bypass"}
+    assert leaking_cases("perspective-futuristic") == {"inside-isv", "store"}
+
+
+def matrix(scheme, **column):
+    columns = {scheme: Column(definition={}, kernel="", job="", **column)}
+    return Matrix(
+        engine="gem5",
+        engine_version="",
+        machine=load_machine().model_dump(),
+        cases={"case": {"kind": "active"}},
+        schemes=columns,
+    )
+
+
+@pytest.mark.parametrize(
+    ("scheme", "differences", "expected", "problem"),
+    [
+        ("unsafe", {}, True, "does not leak under unsafe, so its row proves nothing"),
+        ("dsv-only", {}, True, "has nothing to stop it"),
+        ("perspective", LEAK, False, "through the tlb:\n  page 5\n  page 12"),
+        ("perspective", {}, False, None),
+        ("mine", LEAK, None, None),
+    ],
+)
+def test_a_broken_promise_is_a_problem(tmp_path, scheme, differences, expected, problem):
+    cell = Cell(differences=differences, recovered=[0, 0], expected=expected)
+    matrix(scheme, cells={"case": cell}).save(tmp_path)
+    problems = list(Matrix.load(tmp_path).problems())
+    assert [problem in text for text in problems] == [True] * bool(problem)
+    assert ("! " + str(cell).split()[-1] in (tmp_path / "summary.txt").read_text()) == bool(problem)
+    row = f"gem5,leak-test,case,{scheme},leaks,{int(bool(differences))}\n"
+    assert row in (tmp_path / "results.csv").read_text()
+
+
+def test_a_failed_scheme_is_shown_as_failed():
+    failed = matrix("fence", error="the guest panicked")
+    assert list(failed.problems()) == ["fence failed: the guest panicked"]
+    assert list(failed.rows()) == [("leak-test", "all", "fence", "failed", 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["leak-test", "--engine", "qemu"], "executes no wrong path"),
+        (["leak-test", "--case", "bounds-slap"], "did you mean 'bounds-slab'"),
+        (["check", "--under", "presure"], "did you mean 'pressure'"),
+        (["check", "lebench", "--under", "calm"], "takes no workload"),
+        (["check", "--size", "quick"], "needs a workload"),
+    ],
+)
+def test_refusals(arguments, cause, capsys):
+    assert main(arguments) == 2
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,66 @@
+#!/bin/sh
+# SPDX-License-Identifier: BSD-3-Clause
+# usage: soak.sh SECONDS [pressure] [failures]
+# Root keeps 8 containers alive, each replaced as soon as it ends, for SECONDS of the guest's clock.
+# Under pressure or failures a container may die early. Each says "@perspective life STATUS".
+seconds=$1
+
+now() { read -r up _ </proc/uptime && echo "${up%.*}"; }
+
+# There is no swap, so this leaves the containers less than they want: the kernel reclaims and kills.
+pressure() {
+    mount -t tmpfs -o size=100% ballast /mnt
+    free=$(sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo)
+    fallocate -l $((free - 150 * 1024))K /mnt/ballast
+}
+
+# Only in the tasks that ask for it: a container, from before its domain is made.
+failures() {
+    mount -t debugfs debug /sys/kernel/debug
+    for kind in /sys/kernel/debug/failslab /sys/kernel/debug/fail_page_alloc; do
+        for setting in task-filter=1 ignore-gfp-wait=0 verbose=0 times=-1 interval=997 probability=20; do
+            echo "${setting#*=}" >"$kind/${setting%=*}"
+        done
+    done
+    echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
+    echo 0 >/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem
+}
+
+live() {
+    echo 0 >/proc/self/oom_score_adj
+    [ ! -e /proc/self/make-it-fail ] || echo 1 >/proc/self/make-it-fail
+    exec container --domain --isv view.isv "$@"
+}
+
+churn() {
+    turn=$1
+    while [ "$(now)" -lt "$end" ]; do
+        status=0
+        (live "c$1" root.tar burst.sh "turn=$turn") || status=$?
+        echo "@perspective life $status"
+        while [ -d "/sys/fs/cgroup/c$1" ] && ! rmdir "/sys/fs/cgroup/c$1" 2>/dev/null; do
+            echo 1 >"/sys/fs/cgroup/c$1/cgroup.kill"
+            usleep 10000
+        done
+        turn=$((turn + 1))
+    done
+}
+
+shift
+for condition; do
+    case $condition in
+    pressure) pressure ;;
+    failures) failures ;;
+    esac
+done
+guestctl ready
+end=$(($(now) + seconds))
+for slot in 0 1 2 3 4 5 6 7; do
+    churn "$slot" &
+done
+while [ "$(now)" -lt "$end" ]; do
+    echo 1 >/proc/sys/vm/compact_memory
+    sleep 1
+done
+wait
+sed -n 's/^\(oom_kill\|pgmigrate_success\|allocstall_normal\) /@perspective vmstat &/p' /proc/vmstat
