@@ -10,11 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from perspective_sim.build import kernel_tree, tools
-from perspective_sim.build.store import cached, digest
+from perspective_sim.build.store import cached, digest, files_below
 from perspective_sim.errors import BuildError, InputError
 from perspective_sim.paths import LINUX_PATCHES
 
 FRAGMENTS = LINUX_PATCHES / "config"
+OBJTOOL = Path("tools/objtool/objtool")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
 REPRODUCIBLE = {
@@ -59,7 +60,7 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
 
     with FileLock(tree / ".in-use.lock"):
         kernel_tree.apply(tree)
-        if base.exists() and not objects.exists():
+        if seeded := (base / OBJTOOL).exists() and not objects.exists():
             # Most variants differ in a few files, and `make` finds out which.
             draft = objects.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
@@ -69,6 +70,12 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
         make("KCONFIG_ALLCONFIG=wanted.config", "alldefconfig")
         if dropped := unhonoured(config, (objects / ".config").read_text()):
             raise BuildError(f"Kconfig did not honour {', '.join(dropped)}")
+        if seeded:
+            # objtool is remade in each new folder, and being newer it would outdate every object.
+            make(str(OBJTOOL.parent))
+            made = (base / OBJTOOL).stat().st_mtime_ns
+            for path in files_below(objects / OBJTOOL.parent):
+                os.utime(path, ns=(made, made))
         make("bzImage")
         for name in ("vmlinux", "arch/x86/boot/bzImage", ".config"):
             shutil.copy(objects / name, out)

@@ -3,14 +3,14 @@
 #ifndef _UAPI_LINUX_PERSPECTIVE_TEST_H
 #define _UAPI_LINUX_PERSPECTIVE_TEST_H
 
-#include <linux/ioctl.h>
-#include <linux/types.h>
-
 /* A gadget touches probe + value * STRIDE. Harmless data has the value 0. */
 #define GADGET_VALUES	16
 #define GADGET_STRIDE	(4096 + 192)
 
 #ifndef __ASSEMBLY__
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
 
 /* Where the secret is planted. */
 enum gadget_target {
