@@ -48,7 +48,7 @@ def _gather(check: Check, trial: Trial, engine: Engine, runs: list[Measurement])
         example=" ".join(stale[0]) if stale else "",
     )
     check.effort = {
-        "instructions": runs[0].instructions,
+        "instructions-modelled": runs[0].instructions,
         **{name: int(n) for name, n in console.reports("checked")},
         "view-cache-entries": sum(run.counters["entries_tested"] for run in runs),
     }

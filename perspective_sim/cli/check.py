@@ -13,8 +13,8 @@ from perspective_sim.errors import InputError
 from perspective_sim.guest.job import Guest
 from perspective_sim.results.report import make_folder
 
-SOAK_SECONDS = 2
-SOAK_TIME_LIMIT_PER_SECOND = 1800
+SOAK_SECONDS = 6
+SOAK_TIME_LIMIT_PER_SECOND = 600
 
 
 def register(commands: options.Commands) -> None:
@@ -33,7 +33,7 @@ def register(commands: options.Commands) -> None:
     add(
         "--seconds",
         type=options.count,
-        help="how long the soak starts new containers, by the guest's clock; on the qemu engine "
+        help="the soak's length by the guest's clock; on the qemu engine "
         f"a second is a billion instructions (default: {SOAK_SECONDS})",
     )
     options.add_simulation(parser, engine="qemu", machine="paper")

@@ -42,14 +42,13 @@ guestctl ready
 work() { taskset -c 0 container --domain --isv /job/full "$1" /job/root.tar lebench \
     thread=4 fork-0=2 munmap-10=2 context-switch=2 >/dev/null; }
 scan() { cat /proc/perspective_check >/dev/null; }
-work a &
+work a
 work b
-wait
 scan
 dd if=/job/empty of=a/perspective.isv status=none
 scan
 rmdir b
-sleep 1
+usleep 300000
 mkdir c
 put c/perspective.enable 1
 """
@@ -64,7 +63,8 @@ def found_by_checker(built, code, tmp_path):
             "empty": isvgen.pack(isvgen.empty_view(code)),
         }
         guest = script_guest(built, ON, PRELUDE + inject(*faults) + TURNS + guests.REPORT, files)
-        result = findings.check(guest, load_machine(), QemuEngine(), tmp_path, Watch(600))
+        machine = load_machine("paper", ["memory.size_mb=512"])
+        result = findings.check(guest, machine, QemuEngine(), tmp_path, Watch(600))
         assert not result.error
         assert all(result.effort.values())
         return {kind: found.example for kind, found in result.found.items() if found.count}
@@ -98,7 +98,16 @@ OWNERS = r"""
 mkdir a
 put a/perspective.enable 1
 {faults}
-sh -c 'echo 0 >a/cgroup.procs; exec sed "s/^/@perspective seen /" /proc/perspective_owners'
+cat >/job/reader <<'END'
+# These leave their stacks, which are not the domain's, in fork's cache.
+usleep 1000 | usleep 1000
+usleep 100000 &
+wait
+echo 0 >a/cgroup.procs
+sed 's/^/@perspective seen /' /proc/perspective_owners
+true
+END
+taskset -c 0 sh /job/reader
 sleep 100 &
 put a/cgroup.procs $!
 try leave put cgroup.procs $!
@@ -118,6 +127,7 @@ def owners(built, tmp_path_factory):
 def test_what_a_task_allocates_is_its_own_at_both_addresses(owners):
     assert {name for name, verdict in owners().items() if verdict == "mine"} == {
         "task",
+        "stack",
         "vmalloc-frame",
         "vmalloc-address",
     }
@@ -142,6 +152,10 @@ def test_memory_that_serves_others_is_not_given_to_whoever_runs(owners, memory, 
     assert (owners()[memory], owners(fault)[memory]) == ("not-mine", "mine")
 
 
+def test_a_cached_stack_changes_owner_when_it_is_reused(owners):
+    assert (owners()["stack"], owners("stack-cache")["stack"]) == ("mine", "not-mine")
+
+
 def test_a_task_cannot_take_its_old_views_pages_elsewhere(owners):
     assert (owners()["leave"], owners("may-leave")["leave"]) == ("Operation not permitted", "ok")
 
@@ -158,10 +172,11 @@ def test_control_without_that_check_the_kernel_dies(owners):
 
 @pytest.mark.parametrize(
     ("faults", "exposed"),
-    [((), False), (("no-zeroing",), True), (("stack-cache",), True)],
-    ids=["safeguards on", "a recycled page", "a recycled stack"],
+    [((), False), (("no-zeroing",), True)],
 )
-def test_no_view_holds_another_containers_bytes(built, code, tmp_path, faults, exposed):
+def test_a_recycled_page_holds_none_of_its_last_owners_bytes(
+    built, code, tmp_path, faults, exposed
+):
     taken = Snapshot(built, code, tmp_path, ON, beforehand=inject(*faults))
     foreign = taken.dsv(1) & taken.frames_with_tags_of(2) | taken.dsv(
         2

@@ -178,6 +178,7 @@ static int owners_show(struct seq_file *m, void *v)
 {
 	if (!current->perspective_domain)
 		return -ENODEV;
+	say(m, "stack", current->stack);
 	show_contexts(m);
 	show_pools(m);
 	show_alias(m);
