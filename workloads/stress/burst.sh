@@ -4,7 +4,7 @@
 case $((${1#turn=} % 8)) in
 0) set -- fork=10 pthread=20 vfork=30 ;;
 1) set -- sock=1 udp=500 sockpair=20 ;;
-2) set -- mmap=1 mremap=1 fault=50 ;;
+2) set -- mmap=1 mremap=1 ;;
 3) set -- dentry=20 open=20 rename=200 ;;
 4) set -- pipe=1000 splice=300 vm-splice=500 ;;
 5) set -- msg=600 shm-sysv=3 sigq=1000 ;;
