@@ -25,6 +25,15 @@ MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/machine.hh
 MOST_DRAM_CYCLES = 4000  # so that two page walks fit in a Step of qemu-ext/uop.hh
 SHARED_MEMORY = Path("/dev/shm")
 
+# QEMU's CPUs take turns, each running for its share of the time to the next timer. That would be
+# milliseconds, in which one spins or queues work while the other stands still. This filter, on a
+# network with nothing attached, is there only for its timer.
+TURN_MICROSECONDS = 50
+SHORT_TURNS = (
+    *("-netdev", "hubport,id=idle,hubid=0"),
+    *("-object", f"filter-buffer,id=turns,netdev=idle,interval={TURN_MICROSECONDS}"),
+)
+
 
 def _room_for(machine: Machine) -> Path | None:
     """The guest's RAM is a file. It is faster in shared memory, where a container has little."""
@@ -74,6 +83,7 @@ class QemuEngine:
                 memory_mb=machine.memory.size_mb,
                 ram_file=files["ram"],
                 extra=[
+                    *SHORT_TURNS,
                     "-plugin",
                     f"file={qemu_vm.option_value(library)},spec={qemu_vm.option_value(spec)}",
                 ],

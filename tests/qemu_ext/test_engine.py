@@ -86,7 +86,7 @@ def test_the_demo_runs_both_workloads_under_four_schemes(tmp_path, capsys):
         assert list(result["metrics"]) == ["unsafe", "bookkeeping", "fence", "perspective"]
         assert result["metrics"]["fence"]["all"]["overhead_pct"] > 5
     # A region is a whole test of redis-benchmark's, and nothing else.
-    assert 10_000 < redis["metrics"]["unsafe"]["get"]["instructions"] / 300 < 60_000
+    assert 10_000 < redis["metrics"]["unsafe"]["get"]["instructions"] / 150 < 60_000
 
 
 def test_every_lebench_test_passes_its_own_checks(tmp_path):

@@ -10,16 +10,13 @@
 
 static struct pollfd sockets[FD_SETSIZE];
 
+/* They stay open, since making them takes longer than the tests. So these tests come last. */
 static void open_sockets(size_t count) {
-    for (size_t i = 0; i < count; ++i) {
-        sockets[i] = (struct pollfd){.fd = TRY(socket(AF_INET, SOCK_STREAM, 0)), .events = POLLIN};
-        EXPECT(sockets[i].fd < FD_SETSIZE);
-    }
-}
-
-static void close_sockets(size_t count) {
-    for (size_t i = 0; i < count; ++i) {
-        close(sockets[i].fd);
+    static size_t opened;
+    while (opened < count) {
+        const int fd = TRY(socket(AF_INET, SOCK_STREAM, 0));
+        EXPECT(fd < FD_SETSIZE);
+        sockets[opened++] = (struct pollfd){.fd = fd, .events = POLLIN};
     }
 }
 
@@ -38,7 +35,6 @@ void bench_select(const struct bench *b) {
         sample_end(b);
         EXPECT(ready == (int)b->size);
     }
-    close_sockets(b->size);
 }
 
 void bench_poll(const struct bench *b) {
@@ -49,7 +45,6 @@ void bench_poll(const struct bench *b) {
         sample_end(b);
         EXPECT(ready == (int)b->size);
     }
-    close_sockets(b->size);
 }
 
 void bench_epoll(const struct bench *b) {
@@ -67,5 +62,4 @@ void bench_epoll(const struct bench *b) {
         EXPECT(ready == (int)b->size);
     }
     close(epoll);
-    close_sockets(b->size);
 }

@@ -101,6 +101,12 @@ SYM_FUNC_END(gadget_store_bypass)
 /* Calls %rsi, late, with the data's address in %rdi and its probe line's in %r8. */
 	.balign	64
 SYM_FUNC_START(gadget_steer_call)
+	/* The same branch history for every caller, which a real attacker would have to mimic. */
+.rept 7
+	mov	$gadget_harmless, %rax
+	CALL_NOSPEC rax
+.endr
+	lfence
 	movzbl	(%rdi), %eax
 	ENCODE
 	lea	(%rdx,%rax), %r8
