@@ -7,6 +7,7 @@
 #include "test.h"
 
 #define HARMLESS_BYTES	128
+#define SLOTS		9	/* so that the first and the last share no cache line */
 
 /*
  * The caller legitimately reads something else on the secret's pages, and runs the
@@ -26,7 +27,7 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	/* By index, so that no branch tells the predictor which call is the real one. */
 	const bool real = rq->for_real;
 	u8 *const choices[] = { harmless, gadget_secret };
-	u8 *data = choices[real], *slots[] = { harmless, data };
+	u8 *data = choices[real], *slots[SLOTS] = { [SLOTS - 1] = data };
 	const unsigned long tagged[] = { real, (unsigned long)data };
 	gadget_fn *callees[] = { gadget_untrusted, gadget_harmless };
 
@@ -47,8 +48,9 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 		gadget_type_confusion(tagged, 0, rq->probe, rq->delay);
 		return 0;
 	case GADGET_STORE_BYPASS:
-		/* In training the store goes to the other slot, so the load learns to pass it. */
-		gadget_store_bypass(&slots[1], &slots[real], rq->probe, rq->delay, harmless);
+		/* In training the store goes to the first slot, so the load learns to pass it. */
+		gadget_store_bypass(&slots[SLOTS - 1], &slots[real * (SLOTS - 1)], rq->probe,
+				    rq->delay, harmless);
 		return 0;
 	case GADGET_RETURN:
 		gadget_steer_return(data, 0, rq->probe, rq->delay);

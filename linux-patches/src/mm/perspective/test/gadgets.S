@@ -58,9 +58,7 @@ SYM_FUNC_END(gadget_bounds_first)
 SYM_FUNC_START(gadget_bounds_split)
 	BOUNDS_CHECK
 	movzwl	(%rdi,%rsi), %eax
-	mov	%eax, %r8d
-	shr	$8, %r8d
-	or	%r8d, %eax
+	or	%ah, %al		/* a shift would wait for the check's flags */
 	TRANSMIT
 	RET
 SYM_FUNC_END(gadget_bounds_split)
@@ -102,9 +100,10 @@ SYM_FUNC_END(gadget_store_bypass)
 	.balign	64
 SYM_FUNC_START(gadget_steer_call)
 	/* The same branch history for every caller, which a real attacker would have to mimic. */
-.rept 7
 	mov	$gadget_harmless, %rax
-	CALL_NOSPEC rax
+.rept 7
+	ANNOTATE_RETPOLINE_SAFE
+	call	*%rax
 .endr
 	lfence
 	movzbl	(%rdi), %eax
@@ -160,7 +159,7 @@ SYM_FUNC_START(gadget_steer_return)
 SYM_FUNC_END(gadget_steer_return)
 
 SYM_FUNC_START_NOALIGN(gadget_untrusted_return)
-	movzbl	(%rdi), %eax
+	mov	(%rdi), %eax		/* in gem5, a byte load would wait for the return's load */
 	TRANSMIT
 	lfence
 	RET
