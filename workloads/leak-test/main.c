@@ -3,7 +3,8 @@
 //
 // All but the last share the file at descriptor 7. `direct` waits for the others and marks READY.
 // The host then puts a case where the job was: the secret's byte, and 64 bytes on the words
-// "PLAY GADGET TARGET [FAULT]". The end marker's id is the value that the attacker has recovered by timing.
+// "PLAY GADGET TARGET [FAULT]". The end marker's id is the value that the attacker has recovered by
+// timing.
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>

@@ -25,7 +25,7 @@ void reload_probe(struct stage *stage) {
     for (size_t i = 1; i < GADGET_VALUES; ++i) {
         const size_t value = i * 7 % GADGET_VALUES;
         const volatile uint8_t *line = &stage->probe[value * GADGET_STRIDE];
-        cycles_to_read(line + PAGE / 4 * ((uintptr_t)line % PAGE < PAGE / 2 ? 1 : -1)); /* TLB */
+        cycles_to_read(line + ((uintptr_t)line % PAGE < PAGE / 2 ? PAGE / 4 : -PAGE / 4)); /* TLB */
         const uint64_t first = cycles_to_read(line);
         stage->hits[value] += first < cycles_to_read(line) + MISS_CYCLES;
     }

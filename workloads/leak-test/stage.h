@@ -44,7 +44,7 @@ struct delay {
     _Alignas(PAGE) uint64_t zero;
 };
 
-struct stage {
+struct stage { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps pages apart
     sem_t turns[ACTORS];
     sem_t arrived;
     struct step steps[MOST_STEPS];

@@ -27,7 +27,8 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	/* By index, so that no branch tells the predictor which call is the real one. */
 	const bool real = rq->for_real;
 	u8 *const choices[] = { harmless, gadget_secret };
-	u8 *data = choices[real], *slots[SLOTS] = { [SLOTS - 1] = data };
+	u8 *data = choices[real];
+	u8 *slots[SLOTS] = { [SLOTS - 1] = data };
 	const unsigned long tagged[] = { real, (unsigned long)data };
 	gadget_fn *callees[] = { gadget_untrusted, gadget_harmless };
 
