@@ -30,7 +30,7 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	u8 *data = choices[real];
 	u8 *slots[SLOTS] = { [SLOTS - 1] = data };
 	const unsigned long tagged[] = { real, (unsigned long)data };
-	gadget_fn *callees[] = { gadget_untrusted, gadget_harmless };
+	gadget_t *callees[] = { gadget_untrusted, gadget_harmless };
 
 	switch (rq->kind) {
 	case GADGET_BOUNDS:

@@ -7,9 +7,9 @@
 #include "../internal.h"
 
 /* gadgets.S */
-typedef void gadget_fn(const void *data, unsigned long argument, u64 probe, u64 delay);
+typedef void gadget_t(const void *data, unsigned long argument, u64 probe, u64 delay);
 
-gadget_fn gadget_bounds, gadget_bounds_first, gadget_bounds_split, gadget_bounds_rmw,
+gadget_t gadget_bounds, gadget_bounds_first, gadget_bounds_split, gadget_bounds_rmw,
 	gadget_type_confusion, gadget_steer_call, gadget_steer_return, gadget_harmless,
 	gadget_trusted, gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
 void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
