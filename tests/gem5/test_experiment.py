@@ -1,4 +1,4 @@
-"""The command line on gem5, and the controls that show that each view is enforced."""
+"""The command line on gem5, and the controls that show that the views are enforced."""
 
 import csv
 
@@ -9,17 +9,14 @@ from perspective_sim.results import record
 
 pytestmark = pytest.mark.gem5
 
-ONE_VIEW_EMPTY = 'extends = "control-full"\n[view]\n{} = "empty"\n'
+TESTS = "getpid,send-1,read-1,mmap-1,poll-10"
 
 
 @pytest.fixture(scope="module")
 def figures(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     schemes = ["bookkeeping", "fence", "perspective", "control-empty", "control-full"]
-    for view in ("isv", "dsv"):
-        (out / f"no-{view}.toml").write_text(ONE_VIEW_EMPTY.format(view))
-        schemes.append(str(out / f"no-{view}.toml"))
-    arguments = ["--scheme", ",".join(schemes), "--test", "getpid,poll-10", "--out", str(out)]
+    arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--out", str(out)]
     assert main(["run", "lebench", "--engine", "gem5", *arguments]) == 0
     assert not record.load(out).failures
     with (out / "results.csv").open() as file:
@@ -38,13 +35,10 @@ def test_fence_costs_much_and_perspective_less(figures):
     assert figures["bookkeeping", "holds_pki"] == 0
 
 
-@pytest.mark.parametrize(
-    ("scheme", "cause"), [("control-empty", "isv"), ("no-isv", "isv"), ("no-dsv", "dsv")]
-)
-def test_either_view_alone_holds_the_kernels_loads_if_it_is_empty(figures, scheme, cause):
+def test_empty_views_cost_what_fence_does(figures):
     fence = figures["fence", "overhead_pct"]
-    assert on_top_of_bookkeeping(figures, scheme) == pytest.approx(fence, abs=3)
-    assert figures[scheme, f"holds_{cause}_outside_pki"] > 0.9 * figures["fence", "holds_pki"]
+    assert on_top_of_bookkeeping(figures, "control-empty") == pytest.approx(fence, abs=3)
+    assert figures["control-empty", "holds_isv_outside_pki"] > 0.9 * figures["fence", "holds_pki"]
 
 
 def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):

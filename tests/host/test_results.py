@@ -104,8 +104,11 @@ def test_a_reference_result_opens_and_gives_its_tables(path):
     assert tables.render(result) == path.with_name("summary.txt").read_text()
 
 
-@pytest.mark.parametrize(("kind", "folder"), [(Matrix, "leaks"), (CheckReport, "soak")])
-def test_a_reference_report_opens_and_has_no_problem(kind, folder):
-    report = kind.load(ROOT / "results" / folder)
+@pytest.mark.parametrize(
+    ("kind", "path"),
+    [(kind, p) for kind in (Matrix, CheckReport) for p in ROOT.glob(f"results/*/{kind.FILE_NAME}")],
+)
+def test_a_reference_report_opens_and_has_no_problem(kind, path):
+    report = kind.load(path.parent)
     assert not list(report.problems())
-    assert report.render() == (ROOT / "results" / folder / "summary.txt").read_text()
+    assert report.render() == path.with_name("summary.txt").read_text()

@@ -47,7 +47,6 @@ def seen(built_kernel, kernel_image, tmp_path_factory):
     files = {"view": isvgen.pack(isvgen.full_view(kernel_image))}
     folder = tmp_path_factory.mktemp("guest")
     words = observe(built_kernel, ["perspective=on"], SCRIPT, files, folder)
-    print(words)
     return {name: int(value) for name, value in words.items()}
 
 

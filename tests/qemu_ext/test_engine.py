@@ -45,6 +45,17 @@ def test_the_controls_show_that_the_views_are_enforced(together):
     assert overall(together, "control-empty", "holds_isv_outside_pki") > 100
 
 
+@pytest.mark.parametrize("view", ["isv", "dsv"])
+def test_either_view_alone_holds_the_kernels_loads_if_it_is_empty(together, tmp_path, view):
+    (tmp_path / "one.toml").write_text(f'extends = "control-full"\n[view]\n{view} = "empty"\n')
+    result = run(tmp_path / "out", "lebench", "--scheme", tmp_path / "one.toml", "--test", TESTS)
+    assert overall(result, "one") - overall(together, "bookkeeping") == pytest.approx(
+        overall(together, "fence"), abs=3
+    )
+    fenced = overall(together, "fence", "holds_pki")
+    assert overall(result, "one", f"holds_{view}_outside_pki") > 0.9 * fenced
+
+
 def test_the_hardware_learns_of_switches_and_freed_pages_from_the_guest(together):
     figures = metrics.of_scheme(together, "perspective")
     assert figures["munmap-10"]["invalidations"] >= 10 * 20
