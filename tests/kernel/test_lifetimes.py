@@ -38,6 +38,10 @@ settle before
 rmdir before
 lives 1000
 settle after
+for kept in $(seq 30); do
+    mkdir "$kept"
+    put "$kept/perspective.enable" 1
+done
 settle control
 """
 
@@ -51,13 +55,14 @@ def seen(built_kernel, kernel_image, tmp_path_factory):
 
 
 def test_no_view_id_is_lost(seen):
-    assert (seen["before_id"], seen["after_id"], seen["control_id"]) == (1, 1, 2)
+    assert (seen["before_id"], seen["after_id"], seen["control_id"]) == (1, 1, 32)
 
 
 def test_less_than_a_kilobyte_a_life_is_missing(seen):
     assert seen["before_free_kb"] - seen["after_free_kb"] < 1000
+    assert seen["after_clones"] < seen["before_clones"] + 20
 
 
-def test_control_one_domain_that_stays_shows_in_the_same_figures(seen):
-    assert seen["after_free_kb"] - seen["control_free_kb"] > 50
-    assert seen["control_clones"] > seen["after_clones"] + 50
+def test_control_thirty_domains_that_stay_show_in_the_same_figures(seen):
+    assert seen["after_free_kb"] - seen["control_free_kb"] > 1000
+    assert seen["control_clones"] > seen["after_clones"] + 1000

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Preloaded into redis-benchmark, whose own clock counts only milliseconds. A test's clients are
 // connected when it first waits for events, and it closes one when the last reply is in.
+#include <sched.h>
 #include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -14,6 +15,8 @@ static bool measuring;
 
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout) {
     if (markers == NULL) {
+        /* It spins for its last replies, so on the server's core it must give way. */
+        TRY(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}));
         markers = markers_open();
         mark_begin(markers, MARKER_READY);
     }
