@@ -1,3 +1,4 @@
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -19,13 +20,15 @@ def engine():
 
 @pytest.fixture
 def trial(built_kernel, tmp_path):
-    """A trial of a script, with the programs of probes/ in bin/."""
+    """A trial of a script, with those programs of probes/ that it names."""
     probes = image.root_archive(load_workload(str(Path(__file__).parent / "probes")))
 
     def make(script, *settings, policy="unsafe", boot="unsafe"):
-        script = f"tar -xf probes.tar bin/latency bin/gadget\n{script}"
+        with tarfile.open(probes) as tar:
+            named = (name for name in ("latency", "gadget") if f"/{name}" in script)
+            files = {name: tar.extractfile(f"bin/{name}").read() for name in named}
         options = load_scheme(boot).kernel_options
-        guest = script_guest(built_kernel, options, script, {"probes.tar": probes.read_bytes()})
+        guest = script_guest(built_kernel, options, script, files)
         return Trial(guest, load_machine("paper", settings), policy, tmp_path)
 
     return make

@@ -17,11 +17,11 @@ def recovered(engine, attack):
 
 @pytest.mark.parametrize("secret", [5, 12])
 def test_control_the_gadget_leaks_when_nothing_is_held(engine, trial, secret):
-    assert recovered(engine, trial(f"bin/gadget {secret}", *MACHINE)) == [secret]
+    assert recovered(engine, trial(f"./gadget {secret}", *MACHINE)) == [secret]
 
 
 def test_control_the_gadget_leaks_when_only_the_kernel_is_fenced(engine, trial):
-    attack = trial("bin/gadget 5", *MACHINE, "hardware.scope=kernel", policy="fence")
+    attack = trial("./gadget 5", *MACHINE, "hardware.scope=kernel", policy="fence")
     assert recovered(engine, attack) == [5]
 
 
@@ -34,4 +34,4 @@ def test_control_the_gadget_leaks_when_only_the_kernel_is_fenced(engine, trial):
     ],
 )
 def test_fence_stops_it(engine, trial, setting):
-    assert recovered(engine, trial("bin/gadget 5", *MACHINE, setting, policy="fence")) == []
+    assert recovered(engine, trial("./gadget 5", *MACHINE, setting, policy="fence")) == []

@@ -17,7 +17,7 @@ echo 1 >perspective.enable
 echo 0 >cgroup.procs
 guestctl ready
 guestctl ready
-/job/bin/latency
+/job/latency
 """
 
 
@@ -46,7 +46,7 @@ def test_a_busy_o3_core_drains_into_a_checkpoint_that_keeps_its_view(engine, tri
 
 
 def test_the_extension_changes_no_cycle_under_unsafe(engine, trial):
-    job = trial("bin/latency")
+    job = trial("./latency")
     with_it, stock = (engine.measure(replace(job, policy=p), Watch(900)) for p in ("unsafe", None))
     assert (with_it.cycles, with_it.instructions) == (stock.cycles, stock.instructions)
 

@@ -17,7 +17,7 @@ PIPELINE_CYCLES = 1
 
 @pytest.mark.parametrize("caches", ["ruby", "classic"])
 def test_each_level_has_its_latency(engine, trial, caches):
-    chase = trial("bin/latency", f"memory.caches={caches}", "memory.prefetch=false")
+    chase = trial("./latency", f"memory.caches={caches}", "memory.prefetch=false")
     regions = engine.measure(chase, Watch(900)).regions
     l1, l2, dram = (regions[level].samples[0] / LOADS for level in range(3))
     assert (l1 - PIPELINE_CYCLES, l2 - l1, dram - l2) == pytest.approx((2, 8, 100), 0.02, 0.5)
