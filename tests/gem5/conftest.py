@@ -20,13 +20,14 @@ def engine():
 
 @pytest.fixture
 def trial(built_kernel, tmp_path):
-    """A trial of a script, with those programs of probes/ that it names."""
+    """A trial of a script, with the latency probe if it names that."""
     probes = image.root_archive(load_workload(str(Path(__file__).parent / "probes")))
 
     def make(script, *settings, policy="unsafe", boot="unsafe"):
         with tarfile.open(probes) as tar:
-            named = (name for name in ("latency", "gadget") if f"/{name}" in script)
-            files = {name: tar.extractfile(f"bin/{name}").read() for name in named}
+            files = (
+                {"latency": tar.extractfile("bin/latency").read()} if "latency" in script else {}
+            )
         options = load_scheme(boot).kernel_options
         guest = script_guest(built_kernel, options, script, files)
         return Trial(guest, load_machine("paper", settings), policy, tmp_path)
