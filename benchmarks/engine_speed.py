@@ -28,7 +28,7 @@ RUNS = (
     ("bookkeeping",),
     ("bookkeeping", "perspective"),
 )
-REQUESTS = (1_000, 10_000)
+REQUESTS = (400, 4_000)
 WATCH = Watch(3600)
 
 
