@@ -58,10 +58,14 @@ def _gather(check: Check, trial: Trial, engine: Engine, runs: list[Measurement])
         check.effort |= {name.replace("_", "-"): int(n) for name, n in console.reports("vmstat")}
 
 
+def with_ideal_caches(machine: Machine) -> Machine:
+    return machine.changed({"hardware": {"ideal_caches": True}}, "the checker")
+
+
 def check(guest: Guest, machine: Machine, engine: Engine, out: Path, watch: Watch) -> Check:
     """Where one run can serve both, unbounded view caches are tested too: they forget nothing."""
     trials = [Trial(guest, machine, "perspective", out)]
-    unbounded = machine.changed({"hardware": {"ideal_caches": True}}, "the checker")
+    unbounded = with_ideal_caches(machine)
     if engine.runs_together(
         trials[0], ideal := Trial(guest, unbounded, "perspective", out / "ideal")
     ):

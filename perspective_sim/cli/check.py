@@ -57,7 +57,7 @@ def _guests(args: argparse.Namespace) -> tuple[str, dict[str, Guest], float]:
 
 def check(args: argparse.Namespace) -> int:
     machine, engine = load_machine(args.machine, args.set or ()), options.engine(args)
-    engine.require_support(machine)
+    engine.require_support(findings.with_ideal_caches(machine))
     workload, by_name, time_limit = _guests(args)
     out = args.out or options.new_folder("check")
     make_folder(out)

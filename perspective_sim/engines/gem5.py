@@ -37,6 +37,11 @@ class Gem5Engine:
         return f"{self.binary.identity.version}, extension {self.binary.identity.fingerprint}"
 
     def require_support(self, machine: Machine) -> None:
+        if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:
+            raise InputError(
+                "ideal view caches and the checker read memory in no time, which Ruby cannot do "
+                "while a line is in transit: use --machine paper-classic"
+            )
         if machine.memory.caches == "ruby" and not self.binary.identity.mesi_two_level:
             raise InputError(
                 f"{self.binary.path} was built without Ruby's MESI_Two_Level protocol: "

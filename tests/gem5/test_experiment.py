@@ -17,7 +17,9 @@ def figures(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     schemes = ["bookkeeping", "fence", "perspective", "control-empty", "control-full"]
     arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--out", str(out)]
-    assert main(["run", "lebench", "--engine", "gem5", *arguments]) == 0
+    assert (
+        main(["run", "lebench", "--engine", "gem5", "--machine", "paper-classic", *arguments]) == 0
+    )
     assert not record.load(out).failures
     with (out / "results.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["test"] == "all"]
@@ -26,6 +28,11 @@ def figures(tmp_path_factory):
 
 def on_top_of_bookkeeping(figures, scheme):
     return figures[scheme, "overhead_pct"] - figures["bookkeeping", "overhead_pct"]
+
+
+def test_ideal_caches_are_refused_on_ruby(capsys):
+    assert main(["run", "lebench", "--engine", "gem5", "--scheme", "control-full"]) == 2
+    assert "use --machine paper-classic" in capsys.readouterr().err
 
 
 def test_fence_costs_much_and_perspective_less(figures):
