@@ -7,7 +7,7 @@ from statistics import fmean
 
 import isvgen
 from isvgen.textfile import write_whole
-from perspective_sim import __version__, tracing
+from perspective_sim import __version__, static_views, tracing
 from perspective_sim.build import image, kernel
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
@@ -59,7 +59,11 @@ def domain_of(
     """The scheme's views. A given ISV takes the place of the one that would be traced."""
     if scheme.view is None:
         return None
-    if scheme.view.isv != "dynamic":
+    if scheme.view.isv == "static":
+        isv = static_views.static_isv(built, workload)
+    elif scheme.view.isv == "exact":
+        isv = tracing.exact_isv(built, scheme.kernel_options, workload)
+    elif scheme.view.isv != "dynamic":
         make = isvgen.full_view if scheme.view.isv == "full" else isvgen.empty_view
         isv = make(isvgen.KernelImage(built.vmlinux))
     elif given:

@@ -1,17 +1,25 @@
-"""Making a workload's dynamic ISV, by running it under ftrace in QEMU."""
+"""Making a workload's dynamic ISV, by running it in QEMU: under ftrace, or with a profile."""
 
 from pathlib import Path
 
 import isvgen
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import Input, cached
+from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.engine import Trial
+from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.guest.job import Domain, workload_guest
+from perspective_sim.guest.job import Domain, Guest, workload_guest
 
 # Other inputs than those that are measured, so that a view is not fitted to its test.
 TRACE_SIZE = "trace"
+
+
+def _inputs(guest: Guest) -> list[Input]:
+    machine = [qemu_vm.command_line(guest), qemu_vm.CPU]
+    return [guest.kernel.vmlinux, guest.initramfs, guest.payload, *machine]
 
 
 def dynamic_isv(
@@ -35,16 +43,45 @@ def dynamic_isv(
         isvgen.save(isvgen.from_trace(image, addresses, origin), out / "view.isv")
 
     generator = Path(isvgen.__file__).parent
-    inputs: list[Input] = [
-        kernel.vmlinux,
-        guest.initramfs,
-        qemu_vm.command_line(guest),
-        guest.payload,
-    ]
     entry = cached(
         "isv",
-        [*inputs, workload.name, qemu_vm.CPU, generator],
+        [*_inputs(guest), workload.name, generator],
         trace,
         f"Tracing {workload.name} in QEMU",
     )
     return isvgen.load(entry / "view.isv")
+
+
+def kernel_profile(
+    kernel: Kernel,
+    options: tuple[str, ...],
+    workload: Workload,
+    size: Size,
+    time_limit_seconds: float | None = None,
+) -> dict[int, int]:
+    """How often the container ran each kernel instruction, by address, once it was ready."""
+    watch = Watch(time_limit_seconds or size.time_limit_minutes * 60)
+    domain = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
+    guest = workload_guest(kernel, options, workload, size, domain)
+    engine, machine = QemuEngine(), load_machine()
+    entry = cached(
+        "profile",
+        [*_inputs(guest), engine.version, machine.model_dump_json()],
+        lambda out: engine.profile(Trial(guest, machine, None, out), watch),
+        f"Profiling {workload.name} in QEMU",
+    )
+    rows = (line.split() for line in (entry / "profile.txt").read_text().splitlines())
+    return {int(address): int(count) for address, count in rows}
+
+
+def exact_isv(
+    kernel: Kernel,
+    options: tuple[str, ...],
+    workload: Workload,
+    size: Size | None = None,
+    time_limit_seconds: float | None = None,
+) -> isvgen.Isv:
+    size = size or workload.size(TRACE_SIZE)
+    profile = kernel_profile(kernel, options, workload, size, time_limit_seconds)
+    origin = f"the qemu engine's run of {workload.name} under {' '.join(options)}"
+    return isvgen.from_executed(isvgen.KernelImage(kernel.vmlinux), profile, origin)

@@ -19,6 +19,7 @@
 #include <unordered_map>
 
 #include "qemu-ext/guest_registers.hh"
+#include "qemu-ext/profile.hh"
 #include "qemu-ext/recorder.hh"
 #include "qemu-ext/simulation.hh"
 #include "qemu-ext/spec.hh"
@@ -44,6 +45,7 @@ struct Plugin {
     Spec spec;
     std::optional<Simulation> simulation;
     std::optional<Recorder> recorder; // from MARKER_READY to MARKER_DONE
+    std::optional<Profile> profile;
     std::vector<Cpu> cpus;
     Cpu *running = nullptr;
     std::optional<GuestRegisters> registers;
@@ -62,7 +64,9 @@ Plugin *plugin;
 /** Model the running CPU's block. */
 void finishBlock(CodeBlock *next) {
     Cpu &cpu = *plugin->running;
-    if (cpu.block != nullptr) {
+    if (cpu.block != nullptr && plugin->profile) {
+        plugin->profile->executed(&cpu - plugin->cpus.data(), *cpu.block);
+    } else if (cpu.block != nullptr) {
         plugin->simulation->executed(&cpu - plugin->cpus.data(), *cpu.block, cpu.accesses, next);
     }
     cpu.block = next;
@@ -111,7 +115,11 @@ void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
     if (instruction.effect == Effect::WriteMsr) {
         const std::uint64_t value = registers.read(GuestRegisters::Rdx) << 32 |
                                     std::uint32_t(registers.read(GuestRegisters::Rax));
-        simulation.writeMsr(*cpu, registers.read(GuestRegisters::Rcx), value);
+        const std::uint32_t msr = registers.read(GuestRegisters::Rcx);
+        simulation.writeMsr(*cpu, msr, value);
+        if (plugin->profile) {
+            plugin->profile->writeMsr(*cpu, msr, value);
+        }
     } else if (instruction.effect == Effect::WriteCr3) {
         simulation.writeCr3(*cpu, registers.read(instruction.operandRegister));
     } else if (instruction.effect == Effect::WriteCr4) {
@@ -134,6 +142,9 @@ void onMarker(unsigned cpu, bool begins, std::uint64_t id) {
     plugin->simulation->marker(cpu);
     if (id == MARKER_DONE) {
         plugin->recorder->write();
+        if (plugin->profile) {
+            plugin->profile->write(plugin->spec.profileFile);
+        }
     } else if (begins) {
         plugin->recorder->begin(id);
     } else {
@@ -181,7 +192,7 @@ void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
     for (std::size_t i = 0; i < block.instructions.size(); ++i) {
         Instruction &instruction = block.instructions[i];
         qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
-        if (detailed && instruction.accessesMemory) {
+        if (detailed && instruction.accessesMemory && !plugin->profile) {
             qemu_plugin_register_vcpu_mem_cb(insn, onAccess, QEMU_PLUGIN_CB_NO_REGS,
                                              QEMU_PLUGIN_MEM_RW,
                                              reinterpret_cast<void *>(instruction.pc));
@@ -225,6 +236,9 @@ void install(qemu_plugin_id_t id, const std::string &argument) {
     plugin->spec = readSpec(argument.substr(key.size()));
     plugin->simulation.emplace(plugin->spec.machine, plugin->spec.defences,
                                mapRam(plugin->spec.ramFile));
+    if (!plugin->spec.profileFile.empty()) {
+        plugin->profile.emplace(plugin->spec.machine.cores);
+    }
     plugin->cpus.resize(plugin->spec.machine.cores);
     plugin->running = plugin->cpus.data();
     registerCallbacks(id);

@@ -60,7 +60,8 @@ Spec readSpec(const std::string &path) {
               {},
               file.at("ram"),
               file.at("output"),
-              file.at("progress")};
+              file.at("progress"),
+              file.at("profile")};
     for (const json &hardware : file.at("schemes")) {
         spec.defences.push_back(defenceFrom(hardware));
     }

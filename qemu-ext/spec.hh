@@ -15,6 +15,7 @@ struct Spec {
     std::string ramFile;
     std::string outputFile;
     std::string progressFile;
+    std::string profileFile; // if given, the run is profiled and not timed
 };
 
 /** Throws a std::exception that says what is wrong with the file. */

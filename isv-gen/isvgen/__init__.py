@@ -1,24 +1,64 @@
 """Instruction speculation views: which functions of one kernel build a container trusts."""
 
 from isvgen.blob import pack
-from isvgen.dynamic import from_trace
-from isvgen.errors import IsvError
+from isvgen.combine import Difference, diff, merge, port
+from isvgen.dynamic import from_executed, from_names, from_trace
+from isvgen.errors import IsvError, LostEventsError
+from isvgen.explain import why
 from isvgen.file import load, save
+from isvgen.ftrace import Trace, read_ftrace
+from isvgen.image import open_root
 from isvgen.kernel import Function, KernelImage
+from isvgen.kernel_graph import KernelGraph, graph_of
+from isvgen.program.calls import ProgramCalls, reachable_calls
+from isvgen.program.choice import default_programs, is_library_name, programs_of_command
+from isvgen.radare2 import Radare2
+from isvgen.root import Entry, FolderRoot, Root
+from isvgen.seccomp import read_seccomp
+from isvgen.static import from_syscalls
+from isvgen.strace import read_strace
+from isvgen.subsystems import Share, by_subsystem
 from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view, named_view
 
 __all__ = [
+    "Difference",
+    "Entry",
+    "FolderRoot",
     "Function",
     "Isv",
     "IsvError",
+    "KernelGraph",
     "KernelIdentity",
     "KernelImage",
+    "LostEventsError",
     "Member",
+    "ProgramCalls",
+    "Radare2",
+    "Root",
+    "Share",
+    "Trace",
+    "by_subsystem",
+    "default_programs",
+    "diff",
     "empty_view",
+    "from_executed",
+    "from_names",
+    "from_syscalls",
     "from_trace",
     "full_view",
+    "graph_of",
+    "is_library_name",
     "load",
+    "merge",
     "named_view",
+    "open_root",
     "pack",
+    "port",
+    "programs_of_command",
+    "reachable_calls",
+    "read_ftrace",
+    "read_seccomp",
+    "read_strace",
     "save",
+    "why",
 ]

@@ -1,4 +1,4 @@
-"""Reading a JSON file that names its format and version."""
+"""Reading JSON files into models. Keys may be in any case."""
 
 import json
 from pathlib import Path
@@ -12,25 +12,38 @@ from isvgen.textfile import read_text
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_document(path: Path, model: type[Model], name: str, version: int, max_bytes: int) -> Model:
+def _parse(path: Path, max_bytes: int, label: str, kind: str) -> object:
     text = read_text(path, max_bytes)
     if not text.strip():
-        raise IsvError(f"{path} is empty")
+        raise IsvError(f"{label} is empty")
     try:
-        fields = json.loads(text, object_pairs_hook=lambda pairs: {k.lower(): v for k, v in pairs})
+        return json.loads(text, object_pairs_hook=lambda pairs: {k.lower(): v for k, v in pairs})
     except ValueError as error:
-        raise IsvError(f"{path} is not a whole {name} file: bad JSON: {error}") from error
+        raise IsvError(f"{label} is not a whole {kind} file: bad JSON: {error}") from error
     except RecursionError as error:
-        raise IsvError(f"{path} is not a {name} file: it is nested too deeply") from error
+        raise IsvError(f"{label} is not a {kind} file: it is nested too deeply") from error
 
-    if not isinstance(fields, dict) or str(fields.pop("format", "")).lower() != name:
-        raise IsvError(f'{path} is not a {name} file: it lacks "format": "{name}"')
-    if (found := fields.pop("version", None)) != version:
-        raise IsvError(f"{path} has format version {found!r}; this release reads version {version}")
+
+def _validate(fields: object, model: type[Model], label: str) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         problem = first["msg"].removeprefix("Value error, ")
-        raise IsvError(f"{path}: {place + ': ' if place else ''}{problem}") from error
+        raise IsvError(f"{label}: {place + ': ' if place else ''}{problem}") from error
+
+
+def read_json(path: Path, model: type[Model], max_bytes: int, label: str) -> Model:
+    """Errors speak of the file as `label`."""
+    return _validate(_parse(path, max_bytes, label, "JSON"), model, label)
+
+
+def read_document(path: Path, model: type[Model], name: str, version: int, max_bytes: int) -> Model:
+    """A file of ours, which names its format and version."""
+    fields = _parse(path, max_bytes, str(path), name)
+    if not isinstance(fields, dict) or str(fields.pop("format", "")).lower() != name:
+        raise IsvError(f'{path} is not a {name} file: it lacks "format": "{name}"')
+    if (found := fields.pop("version", None)) != version:
+        raise IsvError(f"{path} has format version {found!r}; this release reads version {version}")
+    return _validate(fields, model, str(path))

@@ -1,4 +1,4 @@
-"""A dynamic ISV: the code that ftrace saw run, and the code around it that ftrace cannot see."""
+"""A dynamic ISV: the code that a trace saw run, and the code around it that it cannot see."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -23,10 +23,8 @@ def from_trace(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Is
     reasons = {f: "traced" for f in map(kernel.function_at, addresses) if f}
     if not reasons:
         raise IsvError("the trace is empty: it saw no function of this kernel")
-    entry_code = range(kernel.symbol("__entry_text_start"), kernel.symbol("__entry_text_end"))
-    for function in kernel.functions:
-        if function.address in entry_code:
-            reasons.setdefault(function, "entry")
+    for function in kernel.entry_functions:
+        reasons.setdefault(function, "entry")
 
     graph, traceable = CallGraph(kernel), traceable_functions(kernel)
     callers = deque(sorted(reasons))
@@ -37,3 +35,19 @@ def from_trace(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Is
                 reasons[callee] = f"untraceable: called by {caller.name}"
                 callers.append(callee)
     return Isv.of(kernel, "dynamic", origin, (Member.of(kernel, *r) for r in reasons.items()))
+
+
+def from_names(kernel: KernelImage, names: Iterable[str], origin: str) -> tuple[Isv, list[str]]:
+    """The same for a trace that may be of another build. Also the names that match nothing."""
+    matches = {name: kernel.functions_like(name) for name in names}
+    addresses = (function.address for functions in matches.values() for function in functions)
+    unmatched = sorted(name for name, functions in matches.items() if not functions)
+    return from_trace(kernel, addresses, origin), unmatched
+
+
+def from_executed(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Isv:
+    """The view for a record of every instruction that ran, which needs nothing added."""
+    functions = {function for function in map(kernel.function_at, addresses) if function}
+    if not functions:
+        raise IsvError("the trace is empty: it saw no function of this kernel")
+    return Isv.of(kernel, "exact", origin, (Member.of(kernel, f, "executed") for f in functions))

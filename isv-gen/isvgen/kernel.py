@@ -4,6 +4,7 @@ import bisect
 import io
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,10 @@ class Function:
     address: int
     size: int
     name: str
+
+
+def _spellings(name: str) -> tuple[str, str, str]:
+    return name, re.sub(r"\.\d+", ".N", name), f"{name.partition('.')[0]}.*"
 
 
 class KernelImage:
@@ -56,6 +61,10 @@ class KernelImage:
             for name, info, _, _, address, size in ELF64_SYMBOL.iter_unpack(table.data())
         ]
         self._addresses: dict[str, int] = {name: address for name, _, address, _ in self._symbols}
+        self.sections: dict[str, range] = {
+            s.name: range(s["sh_addr"], s["sh_addr"] + s["sh_size"])
+            for s in elf.iter_sections("SHT_PROGBITS")
+        }
         self._segments = [
             (s["p_vaddr"], s["p_filesz"], s["p_offset"]) for s in elf.iter_segments("PT_LOAD")
         ]
@@ -75,6 +84,12 @@ class KernelImage:
         if name not in self._addresses:
             raise IsvError(f"{self.path} is not a suitable Linux kernel: it has no symbol {name}")
         return self._addresses[name]
+
+    def has_symbol(self, name: str) -> bool:
+        return name in self._addresses
+
+    def symbol_after(self, address: int) -> int:
+        return min((a for _, _, a, _ in self._symbols if a > address), default=address)
 
     def read(self, address: int, size: int) -> bytes:
         for start, length, offset in self._segments:
@@ -121,6 +136,29 @@ class KernelImage:
         if index >= 0 and address < self.functions[index].address + self.functions[index].size:
             return self.functions[index]
         return None
+
+    def functions_like(self, name: str) -> set[Function]:
+        """For a name from another build, where the compiler made other copies of a function: those
+        of that name, else those that differ only in their numbers, else all of its family."""
+        for key in _spellings(name):
+            if found := self._by_name.get(key):
+                return found
+        return set()
+
+    @cached_property
+    def _by_name(self) -> dict[str, set[Function]]:
+        index = defaultdict(set)
+        for name, _, address, _ in self._symbols:
+            if name and (function := self.function_at(address)):
+                for key in _spellings(name):
+                    index[key].add(function)
+        return index
+
+    @cached_property
+    def entry_functions(self) -> list[Function]:
+        """Where system calls, faults and interrupts come in."""
+        extent = range(self.symbol("__entry_text_start"), self.symbol("__entry_text_end"))
+        return [function for function in self.functions if function.address in extent]
 
     def functions_named(self, name: str) -> set[Function]:
         """With NAME.cold, NAME.isra.0 and the like. An alias finds the function that it names."""

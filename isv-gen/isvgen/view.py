@@ -12,6 +12,11 @@ from isvgen.kernel import Function, KernelImage
 Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
 
 
+def as_text(text: str) -> str:
+    """Anything, such as a file's name, made fit for a view's origin or a member's reason."""
+    return "".join(c if c.isprintable() else "?" for c in text[:4096])
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -66,7 +71,8 @@ class Isv(_Record):
     @classmethod
     def of(cls, kernel: KernelImage, kind: str, origin: str, members: Iterable[Member]) -> Self:
         functions = tuple(sorted(members, key=lambda m: m.offset))
-        return cls(kernel=KernelIdentity.of(kernel), kind=kind, origin=origin, functions=functions)
+        identity = KernelIdentity.of(kernel)
+        return cls(kernel=identity, kind=kind, origin=as_text(origin), functions=functions)
 
     @property
     def text_bytes(self) -> int:

@@ -16,6 +16,7 @@ from perspective_sim.paths import cache_dir
 
 RELEASE = "bookworm"
 BACKPORTS = f"{RELEASE}-backports"
+UNSTABLE = "sid"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
@@ -25,7 +26,7 @@ class Packages:
     versions: str  # "name version", a line for each package unpacked
 
 
-def sources_list() -> str:
+def sources_list(*, unstable: bool = False) -> str:
     """The mirror that the user named, or else the ones that this system's apt uses."""
     if mirror := os.environ.get("PERSPECTIVE_DEBIAN_MIRROR"):
         suites = {RELEASE: mirror}
@@ -46,16 +47,18 @@ def sources_list() -> str:
         )
     suites[BACKPORTS] = suites[RELEASE]
     lines = [("deb", suite) for suite in suites] + [("deb-src", BACKPORTS)]
+    if unstable:
+        suites, lines = {UNSTABLE: suites[RELEASE]}, [("deb", UNSTABLE)]
     return "".join(
         f"{kind} [arch=amd64 signed-by={KEYRING}] {suites[suite]} {suite} main\n"
         for kind, suite in lines
     )
 
 
-def _write_apt_config(home: Path, downloads: Path, installed: Path) -> Path:
+def _write_apt_config(home: Path, downloads: Path, installed: Path, sources: str) -> Path:
     for folder in (home / "lists/partial", home / "empty", downloads / "partial"):
         folder.mkdir(parents=True, exist_ok=True)
-    (home / "sources.list").write_text(sources_list())
+    (home / "sources.list").write_text(sources)
     settings = {
         "Dir::Etc::SourceList": home / "sources.list",
         "Dir::Etc::SourceParts": home / "empty",
@@ -81,11 +84,11 @@ def _write_apt_config(home: Path, downloads: Path, installed: Path) -> Path:
     return config
 
 
-def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str]) -> None:
-    home, downloads = cache_dir() / "apt", out / "downloads"
+def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str], unstable: bool) -> None:
+    home, downloads = cache_dir() / ("apt-unstable" if unstable else "apt"), out / "downloads"
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "in-use.lock"):
-        config = _write_apt_config(home, downloads, installed)
+        config = _write_apt_config(home, downloads, installed, sources_list(unstable=unstable))
         tools.run("apt-get", "-c", config, "update", "--error-on=any")
         tools.run("apt-get", "-c", config, *apt_arguments, cwd=downloads)
     versions = []
@@ -101,12 +104,14 @@ def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str]) -> None:
     shutil.rmtree(downloads)
 
 
-def _fetch(names: Sequence[str], installed: Path, *apt_command: str) -> Packages:
+def _fetch(
+    names: Sequence[str], installed: Path, *apt_command: str, unstable: bool = False
+) -> Packages:
     arguments = [*apt_command, "--", *sorted(names)]
     entry = cached(
         "debian",
-        [RELEASE, str(installed), *arguments],
-        lambda out: _unpack(out, installed, arguments),
+        [UNSTABLE if unstable else RELEASE, str(installed), *arguments],
+        lambda out: _unpack(out, installed, arguments, unstable),
         f"Fetching {', '.join(names)} from Debian",
     )
     return Packages(entry / "root", (entry / "versions").read_text())
@@ -120,6 +125,11 @@ def alone(*names: str) -> Packages:
 def for_guest(*names: str) -> Packages:
     """These packages and all that they depend on."""
     return _fetch(names, Path(os.devnull), "install", "--download-only", "--yes")
+
+
+def from_unstable(*names: str) -> Packages:
+    """These packages and all that they depend on, down to their own C library."""
+    return _fetch(names, Path(os.devnull), "install", "--download-only", "--yes", unstable=True)
 
 
 def backports_for_host(*names: str) -> Packages:

@@ -7,7 +7,7 @@ from pathlib import Path
 from perspective_sim.build import debian, rootfs, tools
 from perspective_sim.build.rootfs import GUEST_SOURCES
 from perspective_sim.build.store import Input, cached
-from perspective_sim.config.workload import Workload
+from perspective_sim.config.workload import ImageWorkload, Workload
 from perspective_sim.errors import InputError
 
 
@@ -76,6 +76,8 @@ def _make_root_archive(out: Path, workload: Workload, packages: debian.Packages 
 
 def root_archive(workload: Workload) -> Path:
     """The container's root file system, as a tar file."""
+    if isinstance(workload, ImageWorkload):
+        return workload.archive
     packages = debian.for_guest(*workload.debian.packages) if workload.debian.packages else None
     contents = workload.model_dump_json(include={"programs", "libraries", "scripts", "debian"})
     patterns = [p for group in (workload.programs | workload.libraries).values() for p in group]

@@ -5,14 +5,16 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from filelock import FileLock
 
+from isvgen import KernelImage
 from perspective_sim.build import kernel_tree, tools
 from perspective_sim.build.store import cached, digest, files_below
 from perspective_sim.errors import BuildError, InputError
-from perspective_sim.paths import LINUX_PATCHES
+from perspective_sim.paths import LINUX_PATCHES, cache_dir
 
 FRAGMENTS = LINUX_PATCHES / "config"
 OBJTOOL = Path("tools/objtool/objtool")
@@ -79,6 +81,17 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
         make("bzImage")
         for name in ("vmlinux", "arch/x86/boot/bzImage", ".config"):
             shutil.copy(objects / name, out)
+
+
+def built(build_id: str) -> KernelImage | None:
+    """The kernel of that id, if it is in the cache."""
+    for vmlinux in (cache_dir() / "kernel").glob("*/vmlinux"):
+        # Far faster than parsing each one.
+        with vmlinux.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+            has_id = content.find(b"GNU\0" + bytes.fromhex(build_id)) >= 0
+        if has_id and (image := KernelImage(vmlinux)).build_id == build_id:
+            return image
+    return None
 
 
 def build(fragments: Sequence[str] = ()) -> Kernel:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from perspective_sim.build import debian, qemu, tools
+from perspective_sim.build import debian, qemu, radare2, tools
 from perspective_sim.cli import options, output
 from perspective_sim.engines import gem5_binary
 from perspective_sim.errors import PerspectiveError
@@ -40,6 +40,11 @@ def _checks(gem5: str | None) -> Iterator[Check]:
         yield Check("QEMU", "ok", f"{found.version()} at {found.command[0]}")
     else:
         yield Check("QEMU", "ok", f"from {debian.BACKPORTS}, unpacked in the cache when needed")
+
+    if analyser := radare2.on_path():
+        yield Check("radare2", "ok", analyser.command[0])
+    else:
+        yield Check("radare2", "ok", f"from {debian.UNSTABLE}, unpacked in the cache when needed")
 
     try:
         binary = gem5_binary.find(gem5)

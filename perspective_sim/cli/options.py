@@ -2,15 +2,19 @@
 
 import argparse
 import math
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from perspective_sim.build.own_image import image_workload
+from perspective_sim.config.workload import Workload, load_workload
 from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Engine
 from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.errors import InputError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -45,10 +49,20 @@ def count(text: str) -> int:
 
 
 def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
-    parser.add_argument("workload", help="lebench, redis, or the path of a workload.toml")
-    parser.add_argument(
-        "--size", default=default_size, help="one of the workload's sizes (default: %(default)s)"
-    )
+    add, which = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    built_in = "lebench, redis, nginx, httpd, memcached"
+    which.add_argument("workload", nargs="?", help=f"{built_in}, or the path of a workload.toml")
+    which.add_argument("--image", type=Path, help="your own root folder or container image")
+    add("--command", type=shlex.split, help="to time in that image (default: the image's own)")
+    add("--size", default=default_size, help="one of the workload's sizes (default: %(default)s)")
+
+
+def workload(args: argparse.Namespace) -> Workload:
+    if args.image:
+        return image_workload(args.image, args.command or ())
+    if args.command:
+        raise InputError("--command needs --image")
+    return load_workload(args.workload)
 
 
 def add_time_limit(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,6 @@ from perspective_sim import experiment
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
-from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.results import metrics, tables
 from perspective_sim.results.record import Result
@@ -31,7 +30,7 @@ def register(commands: options.Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     schemes = args.scheme or DEFAULT_SCHEMES
     plan = experiment.Experiment(
-        workload=load_workload(args.workload),
+        workload=options.workload(args),
         schemes=[load_scheme(name) for name in schemes],
         machine=load_machine(args.machine, args.set or ()),
         size_name=args.size,

@@ -49,11 +49,29 @@ class Workload(Section):
     def command_line(self, size: Size) -> list[str]:
         return [*self.command, *size.arguments, *(f"{t}={n}" for t, n in size.tests.items())]
 
+    def binaries(self) -> list[str]:
+        """The paths of its programs and libraries in the container."""
+        own = [*(f"/bin/{name}" for name in self.programs), *(f"/lib/{n}" for n in self.libraries)]
+        return [*own, *self.debian.programs]
+
+
+class ImageWorkload(Workload):
+    """A user's image and command: see build/own_image.py."""
+
+    archive: Path
+    analysed: list[str]  # the programs that its static ISV is made from
+
+    def binaries(self) -> list[str]:
+        return self.analysed
+
+
+def built_in_workloads() -> dict[str, Path]:
+    return {path.parent.name: path for path in WORKLOADS.glob("*/workload.toml")}
+
 
 def load_workload(name: str) -> Workload:
     """One of workloads/, or the path of a workload.toml or its folder."""
-    built_in = {path.parent.name: path for path in WORKLOADS.glob("*/workload.toml")}
-    path = reader.locate("workload", name, built_in).resolve()
+    path = reader.locate("workload", name, built_in_workloads()).resolve()
     path = path / "workload.toml" if path.is_dir() else path
     place = {"name": path.parent.name, "folder": path.parent}
     return reader.validate(Workload, reader.read(path) | place, path)

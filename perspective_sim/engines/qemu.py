@@ -62,6 +62,18 @@ class QemuEngine:
         return first.guest == second.guest and machines[0] == machines[1]
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
+        return self._run(trials, watch, None)
+
+    def profile(self, trial: Trial, watch: Watch) -> Path:
+        """A file with the lines "ADDRESS COUNT": how often each instruction of the kernel ran under
+        a container's view, from the ready marker on. Nothing is timed."""
+        path = trial.out.absolute() / "profile.txt"
+        self._run([trial], watch, path)
+        return path
+
+    def _run(
+        self, trials: Sequence[Trial], watch: Watch, profile: Path | None
+    ) -> list[Measurement]:
         first, library = trials[0], plugin.build()
         machine = first.machine
         with tempfile.TemporaryDirectory(prefix="perspective-", dir=_room_for(machine)) as scratch:
@@ -72,11 +84,8 @@ class QemuEngine:
                 t.machine.hardware.model_dump() | {"policy": t.policy or BASELINE} for t in trials
             ]
             spec = Path(scratch, "spec.json")
-            spec.write_text(
-                json.dumps(
-                    {"machine": machine.model_dump(), "schemes": schemes, **files}, default=str
-                )
-            )
+            fields = {"machine": machine.model_dump(), "schemes": schemes, "profile": profile or ""}
+            spec.write_text(json.dumps(fields | files, default=str))
             console = qemu_vm.run_guest(
                 *(first.guest, first.out, watch),
                 cpus=machine.core.count,

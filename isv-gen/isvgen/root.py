@@ -1,0 +1,104 @@
+"""A container's files, looked up as the container would: no link leads out of its root."""
+
+import os
+import posixpath
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from isvgen.errors import IsvError
+
+MAX_LINKS = 40  # as in Linux
+DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Literal["file", "folder", "link"]
+    source: Path = Path()  # where a file's bytes are on the host
+    target: str = ""  # of a link
+    mode: int = 0o755
+    owner: tuple[int, int] = (0, 0)
+
+
+class Root(ABC):
+    """Paths are absolute, as the container writes them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        # What an image says that it runs.
+        self.entrypoint: list[str] = []
+        self.arguments: list[str] = []
+        self.environment: dict[str, str] = {}
+        self.working_folder = "/"
+
+    @abstractmethod
+    def entry(self, path: str) -> Entry | None:
+        """For a path with no link among its folders."""
+
+    @abstractmethod
+    def names_in(self, folder: str) -> list[str]:
+        """Sorted, for a path with no link in it."""
+
+    def resolve(self, path: str) -> str | None:
+        """The path with its links followed, if it leads to something."""
+        reached, ahead, links = "/", posixpath.join(self.working_folder, path).split("/"), 0
+        while ahead:
+            step = posixpath.normpath(posixpath.join(reached, ahead.pop(0)))
+            entry = self.entry(step)
+            if entry is None or links > MAX_LINKS:
+                return None
+            if entry.kind == "link":
+                links += 1
+                reached = "/" if entry.target.startswith("/") else reached
+                ahead[:0] = entry.target.split("/")
+            else:
+                reached = step
+        return reached
+
+    def file(self, path: str) -> Path | None:
+        entry = self.entry(resolved) if (resolved := self.resolve(path)) else None
+        return entry.source if entry and entry.kind == "file" else None
+
+    def find_program(self, name: str) -> str:
+        folders = self.environment.get("PATH", DEFAULT_PATH).split(":")
+        for path in [name] if "/" in name else (posixpath.join(f, name) for f in folders):
+            if self.file(path):
+                return posixpath.join(self.working_folder, path)
+        raise IsvError(f"{self.name} has no program {name!r}")
+
+    def walk(self) -> Iterator[tuple[str, Entry]]:
+        """Everything, each folder before what is in it."""
+        folders = ["/"]
+        while folders:
+            folder = folders.pop()
+            for path in (posixpath.join(folder, name) for name in self.names_in(folder)):
+                if entry := self.entry(path):
+                    yield path, entry
+                    folders += [path] if entry.kind == "folder" else []
+
+
+class FolderRoot(Root):
+    """A folder of the host. Devices, pipes and sockets count as absent."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(str(folder))
+        self._folder = folder.resolve()
+
+    def entry(self, path: str) -> Entry | None:
+        source = self._folder / path.lstrip("/")
+        try:
+            mode = source.lstat().st_mode
+        except (OSError, ValueError):
+            return None
+        if stat.S_ISLNK(mode):
+            return Entry("link", target=os.readlink(source))  # noqa: PTH115 - keeps a final slash
+        if stat.S_ISDIR(mode):
+            return Entry("folder", mode=stat.S_IMODE(mode))
+        return Entry("file", source, mode=stat.S_IMODE(mode)) if stat.S_ISREG(mode) else None
+
+    def names_in(self, folder: str) -> list[str]:
+        return sorted(path.name for path in (self._folder / folder.lstrip("/")).iterdir())

@@ -1,0 +1,79 @@
+"""What the `isv` commands share."""
+
+import argparse
+import textwrap
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import isvgen
+from isvgen.view import as_text
+from perspective_sim.build import kernel
+from perspective_sim.cli import output
+from perspective_sim.errors import InputError
+
+MOST_LISTED = 400
+
+
+def add_output(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar)
+
+
+def add_kernel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--vmlinux", type=Path, help="default: the kernel built here")
+
+
+def kernel_of(args: argparse.Namespace) -> isvgen.KernelImage:
+    return isvgen.KernelImage(args.vmlinux or kernel.build().vmlinux)
+
+
+def check_output(args: argparse.Namespace, *inputs: Path | None) -> None:
+    """Before long work."""
+    target = args.output
+    if not target.absolute().parent.is_dir():
+        raise InputError(f"there is no folder {target.parent} to write {target.name} in")
+    if target.exists() and any(p and p.exists() and p.samefile(target) for p in inputs):
+        raise InputError(f"{target} is an input, and would be overwritten")
+
+
+def _listing(heading: str, items: Sequence[str]) -> list[str]:
+    shown = [as_text(item) for item in items[:MOST_LISTED]]
+    shown += [f"and {len(items) - len(shown):,} more (see --json)"] * (len(items) > len(shown))
+    one_a_line = any(" " in item for item in items)
+    lines = shown if one_a_line else textwrap.wrap(" ".join(shown), 88, break_on_hyphens=False)
+    return [f"{heading.replace('_', ' ')}: {len(items):,}", *(f"  {line}" for line in lines)]
+
+
+def summarise(
+    args: argparse.Namespace,
+    isv: isvgen.Isv,
+    shares: Mapping[str, isvgen.Share] | None = None,
+    **lists: Sequence[str],
+) -> int:
+    whole, count = isv.kernel, len(isv.functions)
+    reasons = Counter(member.reason.partition(":")[0] for member in isv.functions)
+    left_out = 100 * (1 - count / whole.functions)
+    data = isv.model_dump(exclude={"functions"}) | {
+        "functions": count,
+        "text_bytes": isv.text_bytes,
+        "functions_left_out_pct": left_out,
+        "reasons": reasons,
+        **({"subsystems": {name: s._asdict() for name, s in shares.items()}} if shares else {}),
+        **lists,
+    }
+    lines = [
+        f"view       {isv.kind}: {isv.origin}",
+        f"kernel     {whole.release}, build {whole.build_id}",
+        f"functions  {count:,} of {whole.functions:,} ({left_out:.1f}% left out)",
+        *(f"           {number:,} {reason}" for reason, number in reasons.most_common()),
+        f"code       {isv.text_bytes:,} bytes",
+        *(f"{name:10} {s.in_view:,} of {s.in_kernel:,}" for name, s in (shares or {}).items()),
+        *(line for heading, items in lists.items() if items for line in _listing(heading, items)),
+    ]
+    output.emit(args, data, "\n".join(lines))
+    return 0
+
+
+def save(args: argparse.Namespace, isv: isvgen.Isv, **lists: Sequence[str]) -> int:
+    isvgen.save(isv, args.output)
+    return summarise(args, isv, None, **lists)
