@@ -12,6 +12,7 @@ from isvgen.textfile import read_log
 MAX_BYTES = 256 << 30
 MAX_FUNCTIONS = 500_000
 MAX_LINE = 1024  # an event of these tracers is far shorter
+TRACE_DAT = "\x17\x08\x44tracing"
 SHORTEST_CUT = 7  # some columns cut a task's name off there
 
 # A name, with the offset, module and address that options add.
@@ -44,6 +45,8 @@ class Trace:
 
 def _distinct_lines(path: Path) -> Iterator[str]:
     for chunk in read_log(path, MAX_BYTES):
+        if chunk.startswith(TRACE_DAT):
+            raise IsvError(f"{path} is a binary trace; import the text of `trace-cmd report`")
         lines = set(FRACTION.sub(".0", chunk).split("\n"))
         yield from (line.strip() for line in lines if len(line) <= MAX_LINE)
 

@@ -67,11 +67,15 @@ class Scratch:
 
 
 class _BoundedHeader(tarfile.TarInfo):
-    """tarfile reads long names and attributes into memory, whatever their size."""
+    """tarfile reads long names and attributes into memory, whatever their size, and takes a
+    damaged header for the end of the archive."""
 
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
-        header = super().frombuf(buf, encoding, errors)
+        try:
+            header = super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError as error:
+            raise ValueError(error) if any(buf) else error from None
         if not header.isreg() and header.size > MAX_HEADER_BYTES:
             raise ValueError(f"a header is over the limit of {MAX_HEADER_BYTES:,} bytes")
         return header

@@ -16,6 +16,13 @@ DEFAULT_CAPABILITIES = frozenset(
     {"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD"}
     | {"NET_BIND_SERVICE", "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"}
 )
+CAPABILITIES = DEFAULT_CAPABILITIES.union(
+    {"AUDIT_CONTROL", "AUDIT_READ", "BLOCK_SUSPEND", "BPF", "CHECKPOINT_RESTORE", "IPC_LOCK"},
+    {"DAC_READ_SEARCH", "IPC_OWNER", "LEASE", "LINUX_IMMUTABLE", "MAC_ADMIN", "MAC_OVERRIDE"},
+    {"NET_ADMIN", "NET_BROADCAST", "PERFMON", "SYSLOG", "SYS_ADMIN", "SYS_BOOT", "SYS_MODULE"},
+    {"SYS_NICE", "SYS_PACCT", "SYS_PTRACE", "SYS_RAWIO", "SYS_RESOURCE", "SYS_TIME"},
+    {"SYS_TTY_CONFIG", "WAKE_ALARM"},
+)
 X86_64 = {"AMD64", "X86_64"}
 LETS_RUN = ("ALLOW", "LOG", "NOTIFY", "TRACE")  # a supervisor or a tracer may let the call go on
 
@@ -69,12 +76,19 @@ class _Profile(BaseModel):
     syscalls: list[_Rule] | None = None
 
 
+def _capabilities(added: Iterable[str]) -> set[object]:
+    names = set(map(_bare, added))
+    if unknown := names - CAPABILITIES - {"ALL"}:
+        raise IsvError(f"Linux has no capability {min(map(str, unknown))!r}")
+    return set(CAPABILITIES) if "ALL" in names else names | DEFAULT_CAPABILITIES
+
+
 def read_seccomp(path: Path, added_capabilities: Iterable[str] = ()) -> frozenset[str]:
     """A call counts if it is let through with any arguments at all."""
     profile = read_json(path, _Profile, MAX_BYTES, f"the seccomp profile {path}")
     if X86_64.isdisjoint(profile.architectures or X86_64):
         raise IsvError(f"the seccomp profile {path} is not for x86-64")
-    capabilities = {*DEFAULT_CAPABILITIES, *map(_bare, added_capabilities)}
+    capabilities = _capabilities(added_capabilities)
     allowed, denied = set(), set()
     for rule in (rule for rule in profile.syscalls or () if rule.applies(capabilities)):
         names = {name.strip().lower() for name in (*(rule.names or ()), rule.name or "")}

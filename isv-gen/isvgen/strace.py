@@ -15,7 +15,7 @@ CALL = re.compile(
           | \(\+ [ \d.]++ \)            # the time since the last call
         ) [ \t]*+ ){0,8}
     (?: (\w++) \( | <\.\.\.\ (\w++)\ resumed
-      | (?<=\d[ \t]) ([a-z]\w*+) [ \t]*+ $    # a row of the summary
+      | (?<=[ \t]) ([a-z]\w*+) [ \t]*+ $  # a row of the summary
     )""",
     re.MULTILINE | re.VERBOSE,
 )

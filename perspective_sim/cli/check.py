@@ -21,7 +21,7 @@ def register(commands: options.Commands) -> None:
     summary = "Run the ownership checker beside a workload, or in a soak of stress-ng."
     parser = options.add_command(commands, "check", check, summary)
     add = parser.add_argument
-    add("workload", nargs="?", help="lebench, redis, or a workload.toml (default: the soak)")
+    add("workload", nargs="?", help="as for `run` (default: the soak)")
     add("--size", help="one of the workload's sizes (default: quick)")
     add(
         "--under",

@@ -19,6 +19,8 @@ from perspective_sim.errors import InputError
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
 
+WORKLOADS = ("lebench", "httpd", "nginx", "memcached", "redis")
+
 
 def add_command(
     commands: Commands, name: str, handler: Handler, summary: str
@@ -50,7 +52,7 @@ def count(text: str) -> int:
 
 def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
     add, which = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
-    built_in = "lebench, redis, nginx, httpd, memcached"
+    built_in = ", ".join(WORKLOADS)
     which.add_argument("workload", nargs="?", help=f"{built_in}, or the path of a workload.toml")
     which.add_argument("--image", type=Path, help="your own root folder or container image")
     add("--command", type=shlex.split, help="to time in that image (default: the image's own)")
@@ -71,6 +73,12 @@ def add_time_limit(parser: argparse.ArgumentParser) -> None:
         type=seconds,
         metavar="SECONDS",
         help="for each simulator process (default: ample for the work)",
+    )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=count, metavar="N", help="simulators at once (default: one a core)"
     )
 
 
@@ -111,7 +119,7 @@ def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -
         metavar="KEY=VALUE",
         help="change the machine, as in hardware.isv_entries=256; may be repeated",
     )
-    add("--jobs", type=count, metavar="N", help="simulators at once (default: one a core)")
+    add_jobs(parser)
     add_time_limit(parser)
     add_out(parser)
 

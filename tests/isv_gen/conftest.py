@@ -12,3 +12,15 @@ def isv():
         Member(name="entry_SYSCALL_64", offset=1024, size=100, reason="entry"),
     )
     return Isv(kernel=kernel, kind="dynamic", origin="a test", functions=functions)
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Puts text or bytes in a file. One file serves all the examples of a property test."""
+    path = tmp_path_factory.mktemp("saved") / "file"
+
+    def save(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save

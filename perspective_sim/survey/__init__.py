@@ -1,0 +1,1 @@
+"""How much of the kernel each workload's views leave out, and whether they have what it uses."""

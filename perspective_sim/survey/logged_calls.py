@@ -1,0 +1,64 @@
+"""The system calls that a workload's programs make at run time, by strace in the guest."""
+
+import shlex
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+import isvgen
+from perspective_sim.build.kernel import Kernel
+from perspective_sim.config.workload import Debian, Size, Workload
+from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.guest.job import workload_guest
+
+STRACE = "/usr/bin/strace"
+
+# Each program is started through a script of its name, and asked to end when the workload has.
+SCRIPT = r"""
+mkdir /tmp/wrappers /tmp/logs
+for path in {programs}; do
+    cat >"/tmp/wrappers/${{path##*/}}" <<END
+#!/bin/sh
+preload=\$LD_PRELOAD
+unset LD_PRELOAD
+exec {strace} -f -A -e raw=all -E "LD_PRELOAD=\$preload" -o "/tmp/logs/${{path##*/}}" $path "\$@"
+END
+done
+chmod +x /tmp/wrappers/*
+PATH=/tmp/wrappers:$PATH "$@"
+cd /tmp/logs
+killall -q * || true
+while pidof strace >/dev/null; do usleep 10000; done
+for log in *; do
+    sed -n "s/^[0-9]* *\([a-z0-9_]*\)(.*/@perspective call $log \1/p" "$log" | sort -u
+done
+"""
+
+
+def programs_of(workload: Workload) -> list[str]:
+    return [path for path in workload.binaries() if not isvgen.is_library_name(path)]
+
+
+def logged_calls(
+    kernel: Kernel,
+    options: tuple[str, ...],
+    workload: Workload,
+    size: Size,
+    out: Path,
+    watch: Watch,
+) -> dict[str, set[str]]:
+    """By the program's path, from its start to its end, with its threads and children."""
+    programs = {PurePosixPath(path).name: path for path in programs_of(workload)}
+    script = SCRIPT.format(programs=shlex.join(programs.values()), strace=STRACE)
+    debian = Debian(
+        packages=[*workload.debian.packages, "strace"], programs=[*workload.debian.programs, STRACE]
+    )
+    command = ["sh", "-ec", script, "sh", *workload.command]
+    logged = workload.model_copy(update={"debian": debian, "command": command})
+    console = qemu_vm.run_guest(workload_guest(kernel, options, logged, size, None), out, watch)
+    calls = defaultdict(set)
+    for name, call in console.reports("call"):
+        calls[programs[name]].add(call)
+    if unseen := [name for name, path in programs.items() if path not in calls]:
+        raise console.failure(f"strace saw nothing of {unseen[0]}: start it by name, through PATH")
+    return calls
