@@ -106,7 +106,11 @@ def test_a_reference_result_opens_and_gives_its_tables(path):
 
 @pytest.mark.parametrize(
     ("kind", "path"),
-    [(kind, p) for kind in (Matrix, CheckReport) for p in ROOT.glob(f"results/*/{kind.FILE_NAME}")],
+    [
+        (kind, p)
+        for kind in (Matrix, CheckReport, Survey)
+        for p in ROOT.glob(f"results/*/{kind.FILE_NAME}")
+    ],
 )
 def test_a_reference_report_opens_and_has_no_problem(kind, path):
     report = kind.load(path.parent)

@@ -1,0 +1,87 @@
+"""The servers and a user's own image, with the views that are made for them."""
+
+import gzip
+import shutil
+
+import pytest
+
+import isvgen
+from archives import Link, docker_files, tar
+from perspective_sim.build import rootfs
+from perspective_sim.cli.main import main
+from perspective_sim.paths import WORKLOADS
+from perspective_sim.results import metrics, record
+from perspective_sim.survey.report import Survey
+
+pytestmark = pytest.mark.guest
+
+
+def run(out, *arguments, status=0):
+    assert main(["run", *map(str, arguments), "--out", str(out)]) == status
+    return record.load(out)
+
+
+@pytest.mark.parametrize("server", ["nginx", "httpd", "memcached"])
+def test_a_server_serves_its_requests(tmp_path, server):
+    timing = run(tmp_path, server, "--scheme", "fence").schemes["fence"].tests["get"]
+    assert 20_000 < timing.cycles < 1_000_000
+
+
+def test_a_server_that_serves_the_wrong_page_fails_its_run(tmp_path):
+    shutil.copytree(WORKLOADS / "servers", tmp_path / "servers")
+    script = shutil.copytree(WORKLOADS / "nginx", tmp_path / "nginx") / "run-nginx"
+    script.write_text(script.read_text().replace("root /tmp", "root /etc"))
+    result = run(tmp_path / "out", script.parent, "--scheme", "unsafe", status=1)
+    assert "did not serve every page whole" in result.failures["unsafe"]
+
+
+def test_the_views_of_a_workload_have_what_it_uses(tmp_path):
+    assert main(["isv", "survey", "lebench", "--out", str(tmp_path)]) == 0
+    survey = Survey.load(tmp_path)
+    found = survey.workloads["lebench"]
+    program, views = found.programs["/bin/lebench"], found.views
+    assert set(program.made) >= {"getpid", "epoll_wait", "munmap", "exit_group"}
+    assert views["exact"].functions < views["dynamic"].functions < views["static"].functions
+    assert views["dynamic"].instructions / found.instructions > 0.995
+    assert views["static"].instructions < views["static --indirect"].instructions
+
+    program.reachable.remove("munmap")
+    assert list(survey.problems()) == ["The static set of /bin/lebench lacks munmap"]
+
+
+@pytest.fixture
+def image(tmp_path):
+    files = {
+        "opt/busybox": (rootfs.busybox().root / "bin/busybox").read_bytes(),
+        "opt/sh": Link("busybox"),
+        "opt/cat": Link("busybox"),
+        "srv/my data": b"some text\n",
+    }
+    script = '[ "$(cat "my data")" = "$WANT" ]'
+    settings = {"Env": ["PATH=/opt", "WANT=some text"], "WorkingDir": "/srv"}
+    layout = docker_files([gzip.compress(tar(files), 1)], Cmd=["sh", "-c", script], **settings)
+    (tmp_path / "image.tar").write_bytes(tar(layout))
+    return tmp_path / "image.tar"
+
+
+def test_an_image_runs_its_command_under_its_static_and_its_dynamic_view(image, tmp_path):
+    result = run(tmp_path / "out", "--image", image, "--scheme", "perspective-static,perspective")
+    static, dynamic = (
+        metrics.of_scheme(result, scheme)["all"]["holds_isv_outside_pki"]
+        for scheme in ("perspective-static", "perspective")
+    )
+    assert dynamic < 2 < static < 50
+
+
+def test_a_failed_command_is_reported_with_its_output(image, tmp_path):
+    command = ("--command", "cat '$(absent)'")
+    result = run(tmp_path / "out", "--image", image, *command, "--scheme", "unsafe", status=1)
+    assert "can't open '$(absent)'" in result.failures["unsafe"]
+
+
+def test_the_exact_mode_sees_what_ftrace_cannot(image, tmp_path):
+    view = tmp_path / "view.isv"
+    assert main(["isv", "trace", "--exact", "--image", str(image), "-o", str(view)]) == 0
+    reasons = {member.name: member.reason for member in isvgen.load(view).functions}
+    assert reasons["entry_SYSCALL_64"] == reasons["__x64_sys_execve"] == "executed"
+    assert "__x64_sys_mount" not in reasons
