@@ -12,6 +12,7 @@ from perspective_sim.paths import ROOT
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Result, SchemeResult, Timing
+from perspective_sim.survey.report import Survey
 
 
 @pytest.mark.parametrize(
