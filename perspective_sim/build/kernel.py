@@ -26,6 +26,8 @@ REPRODUCIBLE = {
     "KBUILD_BUILD_USER": "build",
     "KBUILD_BUILD_VERSION": "1",
 }
+# Source lines and inline frames, but no types; no code changes. $PWD hides the folder's name.
+SOURCE_LINES = ("KCFLAGS=-g1", "KAFLAGS=-g1", "CC=env PWD=/proc/self/cwd gcc")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
 
     def make(*targets: str) -> None:
         jobs = f"-j{len(os.sched_getaffinity(0))}"
-        tools.run("make", "-s", jobs, f"O={objects}", *targets, cwd=tree, env=REPRODUCIBLE)
+        settings = (f"O={objects}", *SOURCE_LINES)
+        tools.run("make", "-s", jobs, *settings, *targets, cwd=tree, env=REPRODUCIBLE)
 
     with FileLock(tree / ".in-use.lock"):
         kernel_tree.apply(tree)
@@ -99,7 +102,8 @@ def build(fragments: Sequence[str] = ()) -> Kernel:
     if absent := [path for path in paths if not path.is_file()]:
         raise InputError(f"there is no kernel config fragment {absent[0]}")
     config = "\n".join(path.read_text() for path in paths)
-    inputs = [tools.compiler_version(), kernel_tree.source().versions, config, repr(REPRODUCIBLE)]
+    inputs = [tools.compiler_version(), kernel_tree.source().versions, config]
+    inputs += [repr(REPRODUCIBLE), *SOURCE_LINES]
     return Kernel(
         cached(
             "kernel",
