@@ -46,10 +46,10 @@ hw_test = env.Program(
 
 
 def model_test():
-    """The model without the three files that face QEMU and the host."""
+    """The model without what faces QEMU and the host."""
     needs = plugin.dependencies()
-    facing_out = in_cache("qemu-ext/plugin.cc", "qemu-ext/recorder.cc", "qemu-ext/spec.cc")
-    sources = [s for s in in_cache("qemu-ext/*.cc", "tests/qemu_ext/*.cc") if s not in facing_out]
+    found = in_cache("qemu-ext/*.cc", "qemu-ext/wrong_path/*.cc", "tests/qemu_ext/*.cc")
+    sources = [source for source in found if not source.endswith("/plugin.cc")]
     model = env.Clone()
     model.Append(CXXFLAGS=needs.compile_flags, _LIBFLAGS=" " + shlex.join(needs.link_flags))
     return model.Program(str(out / "model-test"), [hw, sources], LIBS=gtest)

@@ -1,6 +1,6 @@
 """One workload under several schemes: build, make the views, run, and gather the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -8,12 +8,14 @@ from statistics import fmean
 import isvgen
 from isvgen.textfile import write_whole
 from perspective_sim import __version__, static_views, tracing
+from perspective_sim.audit import runner as audit_runner
+from perspective_sim.audit.session import Target
 from perspective_sim.build import image, kernel
 from perspective_sim.build.store import digest, file_hash
-from perspective_sim.config.machine import Machine
+from perspective_sim.config.machine import Machine, load_machine
 from perspective_sim.config.scheme import Scheme, with_baseline
 from perspective_sim.config.workload import Size, Workload
-from perspective_sim.engines.engine import Engine, Measurement, Trial
+from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
@@ -40,7 +42,9 @@ class Experiment:
         _ = self.size
         for scheme in with_baseline(self.schemes):
             scheme.machine(self.machine)
-        if self.isv and not any(s.view and s.view.isv == "dynamic" for s in self.schemes):
+        if self.isv and not any(
+            s.view and s.view.isv in ("dynamic", "pruned") for s in self.schemes
+        ):
             raise InputError("an ISV was given, but none of the schemes would use it")
 
     @property
@@ -59,18 +63,21 @@ def domain_of(
     """The scheme's views. A given ISV takes the place of the one that would be traced."""
     if scheme.view is None:
         return None
-    if scheme.view.isv == "static":
+    kind, boot = scheme.view.isv, scheme.kernel_options
+    if kind == "static":
         isv = static_views.static_isv(built, workload)
-    elif scheme.view.isv == "exact":
-        isv = tracing.exact_isv(built, scheme.kernel_options, workload)
-    elif scheme.view.isv != "dynamic":
-        make = isvgen.full_view if scheme.view.isv == "full" else isvgen.empty_view
+    elif kind == "exact":
+        isv = tracing.exact_isv(built, boot, workload)
+    elif kind in ("empty", "full"):
+        make = isvgen.full_view if kind == "full" else isvgen.empty_view
         isv = make(isvgen.KernelImage(built.vmlinux))
     elif given:
         isv = given
         isv.require_build(isvgen.KernelImage(built.vmlinux))
     else:
-        isv = tracing.dynamic_isv(built, scheme.kernel_options, workload)
+        isv = tracing.dynamic_isv(built, boot, workload)
+    if kind == "pruned":
+        isv = audit_runner.without_gadgets(isv, Target(built, boot, load_machine()))
     return Domain(isv, scheme.view.dsv)
 
 
@@ -132,18 +139,6 @@ def _fill_in(
     }
 
 
-def _groups(engine: Engine, trials: Mapping[str, Trial]) -> list[list[str]]:
-    """The names of the schemes that each run of the guest serves."""
-    groups: list[list[str]] = []
-    for name, trial in trials.items():
-        shared = [group for group in groups if engine.runs_together(trials[group[0]], trial)]
-        if shared:
-            shared[0].append(name)
-        else:
-            groups.append([name])
-    return groups
-
-
 def run(
     experiment: Experiment,
     engine: Engine,
@@ -165,7 +160,7 @@ def run(
         trials[scheme.name], hashes = prepare(experiment, scheme, out.absolute() / scheme.name)
         runs[scheme.name] = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
 
-    groups = {", ".join(names): names for names in _groups(engine, trials)}
+    groups = groups_of(engine, trials)
 
     def measure(label: str, watch: Watch) -> str | None:
         names = groups[label]

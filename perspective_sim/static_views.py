@@ -12,10 +12,18 @@ from perspective_sim.errors import InputError
 from perspective_sim.paths import cache_dir
 
 
+def graph_cache() -> Path:
+    return cache_dir() / "kernel-graph"
+
+
+def calls_of_view(kernel: isvgen.KernelImage, isv: isvgen.Isv) -> list[str]:
+    return isvgen.syscalls_of(isv, kernel, isvgen.graph_of(kernel, graph_cache()))
+
+
 def view_of_calls(
     kernel: isvgen.KernelImage, calls: Iterable[str], origin: str, *, indirect: bool = False
 ) -> isvgen.Isv:
-    graph = isvgen.graph_of(kernel, cache_dir() / "kernel-graph")
+    graph = isvgen.graph_of(kernel, graph_cache())
     return isvgen.from_syscalls(kernel, calls, origin, graph, indirect=indirect)
 
 

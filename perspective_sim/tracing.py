@@ -1,5 +1,6 @@
 """Making a workload's dynamic ISV, by running it in QEMU: under ftrace, or with a profile."""
 
+import json
 from pathlib import Path
 
 import isvgen
@@ -17,7 +18,7 @@ from perspective_sim.guest.job import Domain, Guest, workload_guest
 TRACE_SIZE = "trace"
 
 
-def _inputs(guest: Guest) -> list[Input]:
+def inputs_of(guest: Guest) -> list[Input]:
     machine = [qemu_vm.command_line(guest), qemu_vm.CPU]
     return [guest.kernel.vmlinux, guest.initramfs, guest.payload, *machine]
 
@@ -45,7 +46,7 @@ def dynamic_isv(
     generator = Path(isvgen.__file__).parent
     entry = cached(
         "isv",
-        [*_inputs(guest), workload.name, generator],
+        [*inputs_of(guest), workload.name, generator],
         trace,
         f"Tracing {workload.name} in QEMU",
     )
@@ -64,14 +65,14 @@ def kernel_profile(
     domain = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
     guest = workload_guest(kernel, options, workload, size, domain)
     engine, machine = QemuEngine(), load_machine()
-    entry = cached(
-        "profile",
-        [*_inputs(guest), engine.version, machine.model_dump_json()],
-        lambda out: engine.profile(Trial(guest, machine, None, out), watch),
-        f"Profiling {workload.name} in QEMU",
-    )
-    rows = (line.split() for line in (entry / "profile.txt").read_text().splitlines())
-    return {int(address): int(count) for address, count in rows}
+
+    def profile(out: Path) -> None:
+        counts = engine.run_task("profile", [Trial(guest, machine, None, out)], watch)
+        (out / "profile.json").write_text(counts)
+
+    inputs = [*inputs_of(guest), engine.version, machine.model_dump_json()]
+    entry = cached("profile", inputs, profile, f"Profiling {workload.name} in QEMU")
+    return dict(json.loads((entry / "profile.json").read_text()))
 
 
 def exact_isv(

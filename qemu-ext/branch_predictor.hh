@@ -34,7 +34,8 @@ class BranchPredictor {
     Verdict unconditional(const Instruction &branch, std::uint64_t target) {
         Verdict verdict = Verdict::Right;
         if (branch.flow == Instruction::Flow::Return) {
-            verdict = returns[top] == target ? Verdict::Right : Verdict::Wrong;
+            guess = returns[top];
+            verdict = guess == target ? Verdict::Right : Verdict::Wrong;
             top = (top == 0 ? returns.size() : top) - 1;
         } else if (branch.target == 0) {
             verdict = indirect(branch.pc, target);
@@ -49,6 +50,9 @@ class BranchPredictor {
         record(branch.pc, true);
         return verdict;
     }
+
+    /** For the latest return or indirect branch, or 0 if it had no idea. */
+    [[nodiscard]] std::uint64_t guessedTarget() const { return guess; }
 
   private:
     struct Target {
@@ -71,6 +75,7 @@ class BranchPredictor {
         if (set[0].pc != pc) {
             std::swap(set[0], set[1]);
         }
+        guess = set[0].pc == pc ? set[0].target : 0;
         const bool right = set[0].pc == pc && set[0].target == target;
         set[0] = {pc, target};
         return right ? Verdict::Right : Verdict::Wrong;
@@ -83,6 +88,7 @@ class BranchPredictor {
     std::array<std::array<Target, 2>, 256> targets{};
     std::array<std::uint64_t, 3> recentTargets{};
     std::uint64_t outcomes = 0;
+    std::uint64_t guess = 0;
 };
 
 } // namespace perspective::model

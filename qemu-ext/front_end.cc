@@ -158,9 +158,16 @@ void FrontEnd::execute(const Instruction &instruction, std::optional<std::uint64
         // Even with its target hidden, a call or a return moves the return stack.
         const Verdict verdict = predictor.unconditional(instruction, successor.value_or(0));
         resolve(successor ? verdict : Verdict::Right, true);
+        if (successor && verdict == Verdict::Wrong) {
+            wrongGuess = predictor.guessedTarget();
+        }
     } else if (successor) {
         const bool taken = *successor != instruction.next();
-        resolve(predictor.conditional(instruction.pc, taken), taken);
+        const Verdict verdict = predictor.conditional(instruction.pc, taken);
+        resolve(verdict, taken);
+        if (verdict == Verdict::Wrong) {
+            wrongGuess = taken ? instruction.next() : instruction.target;
+        }
     }
 }
 

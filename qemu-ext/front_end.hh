@@ -5,8 +5,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "qemu-ext/access.hh"
 #include "qemu-ext/branch_predictor.hh"
 #include "qemu-ext/caches.hh"
 #include "qemu-ext/guest_ram.hh"
@@ -14,14 +16,6 @@
 #include "qemu-ext/tlb.hh"
 
 namespace perspective::model {
-
-/** A memory access as QEMU reports it. */
-struct Access {
-    std::uint64_t pc;
-    std::uint64_t address;
-    unsigned size;
-    bool store;
-};
 
 struct FrontCounters {
     std::uint64_t instructions = 0;
@@ -44,6 +38,8 @@ class FrontEnd {
     void execute(const Instruction &instruction, std::optional<std::uint64_t> successor,
                  const Access *first, const Access *last);
     void interrupt();
+    /** Where fetch wrongly went after the latest mispredicted branch, once; else 0. */
+    std::uint64_t takeWrongGuess() { return std::exchange(wrongGuess, 0); }
 
     void setPageTable(std::uint64_t value);
     void flushTlbs();
@@ -83,6 +79,7 @@ class FrontEnd {
     unsigned fetchDelay = 0;       // for the next Step
     std::uint64_t lastAddress = 0; // stands in for accesses that QEMU does not make
     std::uint64_t repeatingPc = 0;
+    std::uint64_t wrongGuess = 0;
 };
 
 } // namespace perspective::model

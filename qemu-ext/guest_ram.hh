@@ -22,11 +22,14 @@ struct Mapping {
 
 class GuestRam {
   public:
-    GuestRam(const std::uint8_t *bytes, std::uint64_t size) : bytes(bytes), size(size) {}
+    GuestRam(const std::uint8_t *bytes, std::uint64_t size) : bytes(bytes), byteCount(size) {}
+
+    [[nodiscard]] const std::uint8_t *data() const { return bytes; }
+    [[nodiscard]] std::uint64_t size() const { return byteCount; }
 
     /** False if that is not RAM. */
     bool read(std::uint64_t address, void *data, unsigned length) const {
-        if (address >= size || length > size - address) {
+        if (address >= byteCount || length > byteCount - address) {
             return false;
         }
         std::memcpy(data, bytes + address, length);
@@ -53,9 +56,20 @@ class GuestRam {
         }
     }
 
+    /** Nothing unless the address is canonical, and mapped to RAM. */
+    [[nodiscard]] std::optional<std::uint64_t> translate(std::uint64_t cr3,
+                                                         std::uint64_t address) const {
+        const bool canonical = (address + (1ULL << 47)) >> 48 == 0;
+        const auto mapping = canonical ? walk(cr3, address, [](std::uint64_t) {}) : std::nullopt;
+        if (mapping && mapping->physical(address) < byteCount) {
+            return mapping->physical(address);
+        }
+        return std::nullopt;
+    }
+
   private:
     const std::uint8_t *bytes;
-    std::uint64_t size;
+    std::uint64_t byteCount;
 };
 
 } // namespace perspective::model

@@ -14,6 +14,8 @@ extern "C" {
 #include <qemu-plugin.h>
 }
 
+#include "qemu-ext/cpu_state.hh"
+
 namespace perspective::model {
 
 class GuestRegisters {
@@ -24,7 +26,8 @@ class GuestRegisters {
         Rdx = 2,
         Rdi = 7,
         GsBase = 16,
-        OtherGsBase = 17
+        OtherGsBase = 17,
+        Cr3 = 18
     };
 
     /** Only while QEMU starts a CPU. */
@@ -49,6 +52,14 @@ class GuestRegisters {
         return value;
     }
 
+    [[nodiscard]] CpuState state() const {
+        CpuState state{{}, read(GsBase), read(Cr3)};
+        for (unsigned number = 0; number < state.general.size(); ++number) {
+            state.general[number] = read(number);
+        }
+        return state;
+    }
+
     /** Linux keeps each CPU's per-CPU area in one of its two GS bases. CPUs count from the first
      * seen. */
     std::optional<unsigned> runningCpu() {
@@ -66,9 +77,9 @@ class GuestRegisters {
     }
 
   private:
-    static constexpr std::array<const char *, 18> Names{
-        "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",     "r8",
-        "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "gs_base", "k_gs_base"};
+    static constexpr std::array<const char *, 19> Names{
+        "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi",     "rdi",       "r8", "r9",
+        "r10", "r11", "r12", "r13", "r14", "r15", "gs_base", "k_gs_base", "cr3"};
 
     std::array<qemu_plugin_register *, Names.size()> handles{};
     std::vector<std::uint64_t> areas;

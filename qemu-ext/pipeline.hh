@@ -38,6 +38,13 @@ class Pipeline {
     [[nodiscard]] Cycle now() const { return front.commit; }
     [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
 
+    /** For an access on the wrong path of the youngest branch. It leaves no trace in the views. */
+    bool wouldHold(const Transmitter &transmitter) {
+        refills.deliverUpTo(branchesResolved, hardware.views());
+        return hardware.covers(transmitter.kind, transmitter.kernelMode) &&
+               hardware.decide(transmitter).mustWait();
+    }
+
     void setPageTable(std::uint64_t cr3) { refills.setPageTable(cr3); }
     Guard &guard() { return hardware; }
 

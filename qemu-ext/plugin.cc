@@ -2,7 +2,7 @@
 // The QEMU plugin: -plugin libperspective.so,spec=FILE
 //
 // Until the guest says that it is ready, only markers and writes to MSRs and CR3 are watched.
-// From then on, each block of code goes to the model when the next one starts. QEMU must run
+// From then on, each block of code goes to the task when the next one starts. QEMU must run
 // its CPUs in one thread.
 //
 // In that mode QEMU 10.0 compiles in the index of the CPU that first ran a block, and its inline
@@ -10,6 +10,7 @@
 #include <array>
 #include <cstdio>
 #include <fcntl.h>
+#include <fstream>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -19,10 +20,7 @@
 #include <unordered_map>
 
 #include "qemu-ext/guest_registers.hh"
-#include "qemu-ext/profile.hh"
-#include "qemu-ext/recorder.hh"
-#include "qemu-ext/simulation.hh"
-#include "qemu-ext/spec.hh"
+#include "qemu-ext/tasks/task.hh"
 #include "workloads/guest/marker_ids.h"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
@@ -43,9 +41,8 @@ struct Cpu {
 struct Plugin {
     qemu_plugin_id_t id;
     Spec spec;
-    std::optional<Simulation> simulation;
-    std::optional<Recorder> recorder; // from MARKER_READY to MARKER_DONE
-    std::optional<Profile> profile;
+    std::unique_ptr<Task> task;
+    bool ready = false; // since MARKER_READY
     std::vector<Cpu> cpus;
     Cpu *running = nullptr;
     std::optional<GuestRegisters> registers;
@@ -61,13 +58,11 @@ Plugin *plugin;
     _exit(1);
 }
 
-/** Model the running CPU's block. */
+/** Hand the running CPU's block to the task. */
 void finishBlock(CodeBlock *next) {
     Cpu &cpu = *plugin->running;
-    if (cpu.block != nullptr && plugin->profile) {
-        plugin->profile->executed(&cpu - plugin->cpus.data(), *cpu.block);
-    } else if (cpu.block != nullptr) {
-        plugin->simulation->executed(&cpu - plugin->cpus.data(), *cpu.block, cpu.accesses, next);
+    if (cpu.block != nullptr) {
+        plugin->task->executed(&cpu - plugin->cpus.data(), *cpu.block, cpu.accesses, next);
     }
     cpu.block = next;
     cpu.accesses.clear();
@@ -91,7 +86,7 @@ void onBlock(unsigned /*untrustedCpu*/, void *data) {
     }
     finishBlock(next);
     if (++plugin->blocksRun % BlocksBetweenReports == 0) {
-        plugin->recorder->reportProgress();
+        std::ofstream(plugin->spec.progressFile) << plugin->task->progress();
     }
 }
 
@@ -105,7 +100,7 @@ void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64
 /** These instructions end their blocks, so the block is complete once they have begun. */
 void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
     const Instruction &instruction = *static_cast<const Instruction *>(data);
-    Simulation &simulation = *plugin->simulation;
+    Task &task = *plugin->task;
     GuestRegisters &registers = *plugin->registers;
     const auto cpu = findRunningCpu();
     if (!cpu) {
@@ -115,40 +110,31 @@ void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
     if (instruction.effect == Effect::WriteMsr) {
         const std::uint64_t value = registers.read(GuestRegisters::Rdx) << 32 |
                                     std::uint32_t(registers.read(GuestRegisters::Rax));
-        const std::uint32_t msr = registers.read(GuestRegisters::Rcx);
-        simulation.writeMsr(*cpu, msr, value);
-        if (plugin->profile) {
-            plugin->profile->writeMsr(*cpu, msr, value);
-        }
+        task.writeMsr(*cpu, registers.read(GuestRegisters::Rcx), value);
     } else if (instruction.effect == Effect::WriteCr3) {
-        simulation.writeCr3(*cpu, registers.read(instruction.operandRegister));
+        task.writeCr3(*cpu, registers.read(instruction.operandRegister));
     } else if (instruction.effect == Effect::WriteCr4) {
-        simulation.frontEnd(*cpu).flushTlbs();
+        task.flushTlbs(*cpu);
     } else {
-        simulation.frontEnd(*cpu).invalidatePage(registers.read(instruction.operandRegister));
+        task.invalidatePage(*cpu, registers.read(instruction.operandRegister));
     }
 }
 
 void registerCallbacks(qemu_plugin_id_t id);
 
 void onMarker(unsigned cpu, bool begins, std::uint64_t id) {
-    if (id == MARKER_READY && !plugin->recorder) {
-        plugin->recorder.emplace(plugin->spec, *plugin->simulation);
+    if (id == MARKER_READY && !plugin->ready) {
+        plugin->ready = true;
+        plugin->task->ready();
         qemu_plugin_reset(plugin->id, registerCallbacks); // translate everything again, in full
     }
-    if (!plugin->recorder || id == MARKER_READY) {
+    if (!plugin->ready || id == MARKER_READY) {
         return;
     }
-    plugin->simulation->marker(cpu);
-    if (id == MARKER_DONE) {
-        plugin->recorder->write();
-        if (plugin->profile) {
-            plugin->profile->write(plugin->spec.profileFile);
-        }
-    } else if (begins) {
-        plugin->recorder->begin(id);
-    } else {
-        plugin->recorder->end(id);
+    if (id != MARKER_DONE) {
+        plugin->task->marker(cpu, begins, id);
+    } else if (!(std::ofstream(plugin->spec.outputFile) << plugin->task->done(cpu) << std::flush)) {
+        throw std::runtime_error("cannot write " + plugin->spec.outputFile);
     }
 }
 
@@ -185,14 +171,15 @@ CodeBlock &decodeBlock(qemu_plugin_tb *tb) {
 
 void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
     CodeBlock &block = decodeBlock(tb);
-    const bool detailed = plugin->recorder.has_value();
+    const bool detailed = plugin->ready;
     if (detailed) {
         qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS, &block);
     }
     for (std::size_t i = 0; i < block.instructions.size(); ++i) {
         Instruction &instruction = block.instructions[i];
         qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
-        if (detailed && instruction.accessesMemory && !plugin->profile) {
+        if (detailed && instruction.accessesMemory &&
+            plugin->task->wantsAccessesAt(instruction.pc)) {
             qemu_plugin_register_vcpu_mem_cb(insn, onAccess, QEMU_PLUGIN_CB_NO_REGS,
                                              QEMU_PLUGIN_MEM_RW,
                                              reinterpret_cast<void *>(instruction.pc));
@@ -226,6 +213,14 @@ GuestRam mapRam(const std::string &path) {
     return {static_cast<const std::uint8_t *>(bytes), static_cast<std::uint64_t>(size)};
 }
 
+std::unique_ptr<Task> makeTask(const Spec &spec) {
+    const Guest guest{mapRam(spec.ramFile), [] { return plugin->registers->state(); }};
+    return spec.task == "profile"   ? makeProfile(spec)
+           : spec.task == "audit"   ? makeAudit(spec, guest)
+           : spec.task == "observe" ? makeObservation(spec, guest)
+                                    : makeTiming(spec, guest);
+}
+
 void install(qemu_plugin_id_t id, const std::string &argument) {
     const std::string key = "spec=";
     if (argument.rfind(key, 0) != 0) {
@@ -234,11 +229,7 @@ void install(qemu_plugin_id_t id, const std::string &argument) {
     plugin = new Plugin{};
     plugin->id = id;
     plugin->spec = readSpec(argument.substr(key.size()));
-    plugin->simulation.emplace(plugin->spec.machine, plugin->spec.defences,
-                               mapRam(plugin->spec.ramFile));
-    if (!plugin->spec.profileFile.empty()) {
-        plugin->profile.emplace(plugin->spec.machine.cores);
-    }
+    plugin->task = makeTask(plugin->spec);
     plugin->cpus.resize(plugin->spec.machine.cores);
     plugin->running = plugin->cpus.data();
     registerCallbacks(id);

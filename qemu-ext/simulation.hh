@@ -34,6 +34,11 @@ class Simulation {
     void writeMsr(unsigned index, std::uint32_t msr, std::uint64_t value);
     void writeCr3(unsigned index, std::uint64_t value);
     FrontEnd &frontEnd(unsigned index) { return cores[index]->front; }
+    /** Brought up to date with all that the core has executed. */
+    Pipeline &pipeline(unsigned index, unsigned scheme) {
+        drain(*cores[index]);
+        return *cores[index]->pipelines[scheme];
+    }
 
     /** A marker waits to be the oldest instruction, so it times all that came before it. */
     void marker(unsigned index);

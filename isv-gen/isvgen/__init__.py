@@ -7,17 +7,22 @@ from isvgen.errors import IsvError, LostEventsError
 from isvgen.explain import why
 from isvgen.file import load, save
 from isvgen.ftrace import Trace, read_ftrace
+from isvgen.gadgets.audit import gadgets_of_audit
+from isvgen.gadgets.gadget import Gadget
+from isvgen.gadgets.reader import read_gadgets
 from isvgen.image import open_root
 from isvgen.kernel import Function, KernelImage
 from isvgen.kernel_graph import KernelGraph, graph_of
 from isvgen.program.calls import ProgramCalls, reachable_calls
 from isvgen.program.choice import default_programs, is_library_name, programs_of_command
+from isvgen.pruning import Pruning, prune
 from isvgen.radare2 import Radare2
 from isvgen.root import Entry, FolderRoot, Root
 from isvgen.seccomp import read_seccomp
-from isvgen.static import from_syscalls
+from isvgen.static import from_syscalls, syscalls_of
 from isvgen.strace import read_strace
 from isvgen.subsystems import Share, by_subsystem
+from isvgen.syzkaller import syzkaller_settings
 from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view, named_view
 
 __all__ = [
@@ -25,6 +30,7 @@ __all__ = [
     "Entry",
     "FolderRoot",
     "Function",
+    "Gadget",
     "Isv",
     "IsvError",
     "KernelGraph",
@@ -33,6 +39,7 @@ __all__ = [
     "LostEventsError",
     "Member",
     "ProgramCalls",
+    "Pruning",
     "Radare2",
     "Root",
     "Share",
@@ -46,6 +53,7 @@ __all__ = [
     "from_syscalls",
     "from_trace",
     "full_view",
+    "gadgets_of_audit",
     "graph_of",
     "is_library_name",
     "load",
@@ -55,10 +63,14 @@ __all__ = [
     "pack",
     "port",
     "programs_of_command",
+    "prune",
     "reachable_calls",
     "read_ftrace",
+    "read_gadgets",
     "read_seccomp",
     "read_strace",
     "save",
+    "syscalls_of",
+    "syzkaller_settings",
     "why",
 ]

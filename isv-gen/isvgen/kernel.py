@@ -145,6 +145,10 @@ class KernelImage:
                 return found
         return set()
 
+    def functions_of_family(self, name: str) -> set[Function]:
+        """For a name in the source: that function, and all its parts and copies."""
+        return set(self._by_name.get(f"{name}.*", ()))
+
     @cached_property
     def _by_name(self) -> dict[str, set[Function]]:
         index = defaultdict(set)

@@ -13,6 +13,19 @@ from isvgen.view import Isv, Member
 SCHEDULER = ("schedule", "schedule_tail", "preempt_schedule_irq")
 
 
+def syscalls_of(isv: Isv, kernel: KernelImage, graph: KernelGraph | None = None) -> list[str]:
+    """Those whose handlers are in the view, but for the ones that this kernel leaves out."""
+    isv.require_build(kernel)
+    inside = {kernel.text_start + member.offset for member in isv.functions}
+    handlers = (kernel.functions[index] for index in (graph or graph_of(kernel)).handlers)
+    return sorted(
+        syscalls.NAMES[number]
+        for number, handler in enumerate(handlers)
+        if handler.address in inside and number in syscalls.NAMES
+        if not handler.name.endswith("ni_syscall")
+    )
+
+
 def from_syscalls(
     kernel: KernelImage,
     names: Iterable[str],

@@ -17,6 +17,7 @@ from perspective_sim.errors import BuildError, InputError
 from perspective_sim.paths import LINUX_PATCHES, cache_dir
 
 FRAGMENTS = LINUX_PATCHES / "config"
+MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
 OBJTOOL = Path("tools/objtool/objtool")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
@@ -60,7 +61,7 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
 
     def make(*targets: str) -> None:
         jobs = f"-j{len(os.sched_getaffinity(0))}"
-        settings = (f"O={objects}", *SOURCE_LINES)
+        settings = (f"O={objects}", *SOURCE_LINES, *MAKE_VARIABLE.findall(config))
         tools.run("make", "-s", jobs, *settings, *targets, cwd=tree, env=REPRODUCIBLE)
 
     with FileLock(tree / ".in-use.lock"):

@@ -1,8 +1,9 @@
-"""The QEMU plugin: qemu-ext/ and hw/, against headers and Zydis from Debian's archive."""
+"""The QEMU plugin: qemu-ext/ and hw/, with headers and Zydis from Debian, and Unicorn."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 from perspective_sim.build import debian, tools
@@ -25,6 +26,7 @@ FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", 
 class Dependencies:
     include_folders: tuple[Path, ...]
     library_folder: Path
+    unicorn: Path  # the static library
     versions: str
 
     @property
@@ -35,7 +37,9 @@ class Dependencies:
     def link_flags(self) -> list[str]:
         # An RPATH, unlike a RUNPATH, also finds what Zydis itself needs.
         rpath = f"-Wl,--disable-new-dtags,-rpath,{self.library_folder}"
-        return [f"-L{self.library_folder}", rpath, "-lZydis"]
+        # Unicorn is a fork of QEMU, and has many of its symbols.
+        hidden_unicorn = (str(self.unicorn), "-Wl,--exclude-libs,ALL", "-pthread")
+        return [f"-L{self.library_folder}", rpath, "-lZydis", *hidden_unicorn]
 
 
 def dependencies() -> Dependencies:
@@ -48,15 +52,17 @@ def dependencies() -> Dependencies:
 
     header = cached("qemu-header", [source.versions], extract, "")
     folders = ("usr/include", "usr/include/glib-2.0", f"{MULTIARCH}/glib-2.0/include")
+    unicorn = Path(str(metadata.distribution("unicorn").locate_file("unicorn")))
     return Dependencies(
-        (header, *(libraries.root / folder for folder in folders)),
+        (header, unicorn / "include", *(libraries.root / folder for folder in folders)),
         libraries.root / MULTIARCH,
-        libraries.versions + source.versions,
+        unicorn / "lib/libunicorn.a",
+        libraries.versions + source.versions + metadata.version("unicorn"),
     )
 
 
 def _compile(out: Path, needs: Dependencies) -> None:
-    sources = sorted([*QEMU_EXT.glob("*.cc"), *HW.rglob("*.cc")])
+    sources = sorted([*QEMU_EXT.rglob("*.cc"), *HW.rglob("*.cc")])
     objects = [out / f"{index}.o" for index, _ in enumerate(sources)]
 
     def compile_one(source: Path, target: Path) -> None:

@@ -12,8 +12,6 @@ from perspective_sim.build import kernel
 from perspective_sim.cli import output
 from perspective_sim.errors import InputError
 
-MOST_LISTED = 400
-
 
 def add_output(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar)
@@ -27,6 +25,17 @@ def kernel_of(args: argparse.Namespace) -> isvgen.KernelImage:
     return isvgen.KernelImage(args.vmlinux or kernel.build().vmlinux)
 
 
+def add_view_and_kernel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="an ISV file")
+    parser.add_argument("--vmlinux", type=Path, help="its kernel, unless that was built here")
+
+
+def kernel_of_view(args: argparse.Namespace, isv: isvgen.Isv) -> isvgen.KernelImage:
+    image = (None if args.vmlinux else kernel.built(isv.kernel.build_id)) or kernel_of(args)
+    isv.require_build(image)
+    return image
+
+
 def check_output(args: argparse.Namespace, *inputs: Path | None) -> None:
     """Before long work."""
     target = args.output
@@ -37,8 +46,7 @@ def check_output(args: argparse.Namespace, *inputs: Path | None) -> None:
 
 
 def _listing(heading: str, items: Sequence[str]) -> list[str]:
-    shown = [as_text(item) for item in items[:MOST_LISTED]]
-    shown += [f"and {len(items) - len(shown):,} more (see --json)"] * (len(items) > len(shown))
+    shown = [as_text(item) for item in items]
     one_a_line = any(" " in item for item in items)
     lines = shown if one_a_line else textwrap.wrap(" ".join(shown), 88, break_on_hyphens=False)
     return [f"{heading.replace('_', ' ')}: {len(items):,}", *(f"  {line}" for line in lines)]

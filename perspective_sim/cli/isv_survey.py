@@ -8,7 +8,7 @@ from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
-from perspective_sim.config.workload import load_workload
+from perspective_sim.config.workload import EVALUATED, load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.results.report import make_folder
@@ -19,15 +19,12 @@ from perspective_sim.survey.report import Survey
 def register(commands: options.Commands) -> None:
     summary = "Make every kind of view for workloads, and hold them against what those really use."
     parser = options.add_command(commands, "survey", survey, summary)
-    default = f"default: {', '.join(options.WORKLOADS)}"
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=default)
-    options.add_jobs(parser)
-    options.add_time_limit(parser)
-    options.add_out(parser)
+    options.add_workloads(parser)
+    options.add_running(parser)
 
 
 def survey(args: argparse.Namespace) -> int:
-    workloads = {w.name: w for w in map(load_workload, args.workloads or options.WORKLOADS)}
+    workloads = {w.name: w for w in map(load_workload, args.workloads or EVALUATED)}
     sizes = [
         w.size(n) for w in workloads.values() for n in (tracing.TRACE_SIZE, measure.SECOND_RUN)
     ]

@@ -6,9 +6,7 @@ from perspective_sim.cli import options, output
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
-from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.parallel import Pool
-from perspective_sim.errors import InputError
 from perspective_sim.leaks import runner
 from perspective_sim.leaks.cases import load_cases
 
@@ -29,7 +27,7 @@ def register(commands: options.Commands) -> None:
     options.add_schemes(parser, DEFAULT_SCHEMES)
     add = parser.add_argument
     add("--case", type=options.names, action="extend", metavar="A,B", help="only these cases")
-    add("--keep-traces", action="store_true", help="keep what gem5 saw of each case")
+    add("--keep-traces", action="store_true", help="keep what the engine saw of each case")
     options.add_simulation(parser, engine="gem5", machine="paper-classic")
 
 
@@ -38,11 +36,6 @@ def leak_test(args: argparse.Namespace) -> int:
     cases = reader.pick("case", args.case or cases, cases)
     schemes = [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES]
     machine, engine = load_machine(args.machine, args.set or ()), options.engine(args)
-    if not isinstance(engine, Gem5Engine):
-        raise InputError(
-            f"the {engine.name} engine executes no wrong path, so nothing could leak under any "
-            "scheme and a pass would mean nothing: use --engine gem5"
-        )
     out = args.out or options.new_folder("leak-test")
     with output.progress_lines() as progress:
         pool = Pool(args.time_limit or TIME_LIMIT_SECONDS, args.jobs, progress)

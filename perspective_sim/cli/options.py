@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from perspective_sim.build.own_image import image_workload
-from perspective_sim.config.workload import Workload, load_workload
+from perspective_sim.config.workload import EVALUATED, Workload, load_workload
 from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Engine
 from perspective_sim.engines.gem5 import Gem5Engine
@@ -18,8 +18,6 @@ from perspective_sim.errors import InputError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
-
-WORKLOADS = ("lebench", "httpd", "nginx", "memcached", "redis")
 
 
 def add_command(
@@ -52,7 +50,7 @@ def count(text: str) -> int:
 
 def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
     add, which = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
-    built_in = ", ".join(WORKLOADS)
+    built_in = ", ".join(EVALUATED)
     which.add_argument("workload", nargs="?", help=f"{built_in}, or the path of a workload.toml")
     which.add_argument("--image", type=Path, help="your own root folder or container image")
     add("--command", type=shlex.split, help="to time in that image (default: the image's own)")
@@ -76,14 +74,21 @@ def add_time_limit(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=count, metavar="N", help="simulators at once (default: one a core)"
-    )
+def add_workloads(parser: argparse.ArgumentParser) -> None:
+    default = f"default: {', '.join(EVALUATED)}"
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=default)
 
 
 def add_gem5(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gem5", metavar="BINARY", help="your gem5 (default: $GEM5)")
+
+
+def add_running(parser: argparse.ArgumentParser) -> None:
+    """How many simulators run, for how long, and where their files go."""
+    add = parser.add_argument
+    add("--jobs", type=count, metavar="N", help="simulators at once (default: one a core)")
+    add_time_limit(parser)
+    add_out(parser)
 
 
 def add_out(parser: argparse.ArgumentParser) -> None:
@@ -119,9 +124,7 @@ def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -
         metavar="KEY=VALUE",
         help="change the machine, as in hardware.isv_entries=256; may be repeated",
     )
-    add_jobs(parser)
-    add_time_limit(parser)
-    add_out(parser)
+    add_running(parser)
 
 
 def engine(args: argparse.Namespace) -> Engine:

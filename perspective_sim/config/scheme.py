@@ -20,7 +20,7 @@ BootOption = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
 
 
 class View(Section):
-    isv: Annotated[Literal["dynamic", "static", "exact", "empty", "full"], AnyCase]
+    isv: Annotated[Literal["dynamic", "pruned", "static", "exact", "empty", "full"], AnyCase]
     dsv: Annotated[Literal["owned", "empty", "full"], AnyCase] = "owned"
 
 

@@ -12,6 +12,8 @@ from perspective_sim.config.scheme import Name
 from perspective_sim.errors import InputError
 from perspective_sim.paths import WORKLOADS
 
+EVALUATED = ("lebench", "httpd", "nginx", "memcached", "redis")  # as in the paper
+
 
 class Size(Section):
     time_limit_minutes: PositiveInt

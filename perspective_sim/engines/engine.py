@@ -1,6 +1,6 @@
 """What an experiment asks of an engine, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -60,3 +60,15 @@ class Engine(Protocol):
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         """One for each trial. Raise RunError unless the guest's job succeeds."""
+
+
+def groups_of(engine: Engine, trials: Mapping[str, Trial]) -> dict[str, list[str]]:
+    """The names of the trials that each run of the guest serves, by a label for that run."""
+    groups: list[list[str]] = []
+    for name, trial in trials.items():
+        shared = [group for group in groups if engine.runs_together(trials[group[0]], trial)]
+        if shared:
+            shared[0].append(name)
+        else:
+            groups.append([name])
+    return {", ".join(names): names for names in groups}

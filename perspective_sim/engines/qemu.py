@@ -62,18 +62,10 @@ class QemuEngine:
         return first.guest == second.guest and machines[0] == machines[1]
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
-        return self._run(trials, watch, None)
+        return TypeAdapter(list[Measurement]).validate_json(self.run_task("time", trials, watch))
 
-    def profile(self, trial: Trial, watch: Watch) -> Path:
-        """A file with the lines "ADDRESS COUNT": how often each instruction of the kernel ran under
-        a container's view, from the ready marker on. Nothing is timed."""
-        path = trial.out.absolute() / "profile.txt"
-        self._run([trial], watch, path)
-        return path
-
-    def _run(
-        self, trials: Sequence[Trial], watch: Watch, profile: Path | None
-    ) -> list[Measurement]:
+    def run_task(self, task: str, trials: Sequence[Trial], watch: Watch, **settings: object) -> str:
+        """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""
         first, library = trials[0], plugin.build()
         machine = first.machine
         with tempfile.TemporaryDirectory(prefix="perspective-", dir=_room_for(machine)) as scratch:
@@ -84,8 +76,8 @@ class QemuEngine:
                 t.machine.hardware.model_dump() | {"policy": t.policy or BASELINE} for t in trials
             ]
             spec = Path(scratch, "spec.json")
-            fields = {"machine": machine.model_dump(), "schemes": schemes, "profile": profile or ""}
-            spec.write_text(json.dumps(fields | files, default=str))
+            fields = {"machine": machine.model_dump(), "schemes": schemes, "task": task}
+            spec.write_text(json.dumps(fields | settings | files, default=str))
             console = qemu_vm.run_guest(
                 *(first.guest, first.out, watch),
                 cpus=machine.core.count,
@@ -100,8 +92,8 @@ class QemuEngine:
             )
             if not files["output"].exists():
                 raise console.failure("the guest's job ended before it was ready to be measured")
-            measurements = TypeAdapter(list[Measurement]).validate_json(files["output"].read_text())
+            output = files["output"].read_text()
         for trial in trials[1:]:
             trial.out.mkdir(parents=True, exist_ok=True)
             shutil.copy(console.path, trial.console.path)
-        return measurements
+        return output

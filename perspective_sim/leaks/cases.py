@@ -49,7 +49,7 @@ def expected_to_leak(case: Case, scheme: Scheme, hardware: Hardware) -> bool | N
         return False
     if case.kind == "active":
         return None if "perspective_unknown=public" in scheme.boot_options else dsv == "full"
-    if case.kind == "passive" and isv == "dynamic":
+    if case.kind == "passive" and isv in ("dynamic", "pruned"):
         return False
     # Whether an empty DSV stops a trusted gadget depends on where its secret is.
     return None if dsv == "empty" else True

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from perspective_sim.config.scheme import BASELINE, Name
 from perspective_sim.leaks.observation import Difference
@@ -21,7 +21,7 @@ stopped  nothing differed
 
 class Cell(BaseModel):
     differences: dict[str, Difference]  # by channel
-    recovered: list[int]  # by timing, under each secret; 0 for nothing
+    recovered: list[int]  # by timing, under each secret; 0 for nothing. Empty on the qemu engine
     expected: bool | None = None  # whether it should leak
 
     @property
@@ -54,6 +54,7 @@ class Matrix(Report):
     FILE_NAME = "leaks.json"
 
     cases: dict[Name, dict[str, Any]]
+    cannot_express: dict[Name, str] = Field(default_factory=dict)  # cases left out, and why
     schemes: dict[Name, Column]
 
     def rows(self) -> Iterator[Row]:
@@ -73,6 +74,8 @@ class Matrix(Report):
         title = f"Leaks (engine {self.engine}, {self.machine['memory']['caches']} caches)"
         table = render_table(title, ["case", "kind", *self.schemes], rows)
         verdict = "\n".join(self.problems()) or "Every scheme does what it promises."
+        for case, reason in self.cannot_express.items():
+            table += f"\nThis engine cannot express {case}: {reason}."
         return f"{table}\n\n{KEY}\n\n{verdict}\n"
 
     def problems(self) -> Iterator[str]:

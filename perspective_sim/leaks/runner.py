@@ -1,4 +1,4 @@
-"""Running cases in gem5, each with two secrets from one checkpoint."""
+"""Running each case with two secrets, under each scheme."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -7,47 +7,70 @@ from pathlib import Path
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baseline
-from perspective_sim.engines.engine import Trial
+from perspective_sim.engines.engine import Engine, Trial, groups_of
 from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.parallel import Pool
+from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import RunError
-from perspective_sim.leaks import observation
+from perspective_sim.errors import InputError, RunError
+from perspective_sim.leaks import on_gem5, on_qemu
 from perspective_sim.leaks.cases import Case, expected_to_leak
 from perspective_sim.leaks.matrix import SECRETS, Cell, Column, Matrix
+from perspective_sim.leaks.observation import differences
 from perspective_sim.leaks.stage import Play, guest_for
 from perspective_sim.results.report import make_folder
 
+Cells = dict[str, Cell]
+
+
+def _in_gem5(engine: Gem5Engine, trial: Trial, plays: Mapping[str, str], watch: Watch) -> Cells:
+    folders = {
+        name: {trial.out / f"{name}-{s}": Play(plays[name], s) for s in SECRETS} for name in plays
+    }
+    on_gem5.perform(
+        engine, trial, {f: p for pair in folders.values() for f, p in pair.items()}, watch
+    )
+    return {
+        name: Cell(
+            differences=differences(*map(on_gem5.channels, pair)),
+            recovered=list(map(on_gem5.recovered, pair)),
+        )
+        for name, pair in folders.items()
+    }
+
+
+def _in_qemu(trials: Sequence[Trial], plays: Mapping[str, str], watch: Watch) -> list[Cells]:
+    engine, columns = QemuEngine(), [Cells() for _ in trials]
+    for name, words in plays.items():
+        runs = [on_qemu.observe(engine, trials, name, Play(words, s), watch) for s in SECRETS]
+        for cells, first, second in zip(columns, *runs, strict=True):
+            cells[name] = Cell(differences=differences(first, second), recovered=[])
+    return columns
+
 
 def perform(
-    engine: Gem5Engine, trial: Trial, plays: Mapping[str, str], watch: Watch
-) -> dict[str, Cell]:
-    """For each name's words, what two secrets made the hardware do differently."""
-    folders = {name: [trial.out / f"{name}-{secret}" for secret in SECRETS] for name in plays}
-    for name, words in plays.items():
-        for folder, secret in zip(folders[name], SECRETS, strict=True):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            (folder / "mailbox").write_bytes(Play(words, secret).mailbox)
-    (trial.out / "mailbox").write_bytes(Play("", 0).mailbox)
+    engine: Engine, trials: Sequence[Trial], plays: Mapping[str, str], watch: Watch
+) -> list[Cells]:
+    """For trials that run together: what two secrets made the hardware do differently, in each
+    name's play."""
+    if isinstance(engine, Gem5Engine):
+        return [_in_gem5(engine, trial, plays, watch) for trial in trials]
+    return _in_qemu(trials, plays, watch)
 
-    engine.simulate(
-        *(trial, trial.out, watch, "playing", "observe.py"),
-        restore=engine.ready_checkpoint(trial, watch),
-        policy=trial.policy,
-        detailed=True,
-        payload=trial.out / "mailbox",
-        plays=[folder for pair in folders.values() for folder in pair],
-    )
-    cells = {}
-    for name, pair in folders.items():
-        recovered = [observation.recovered(folder) for folder in pair]
-        cells[name] = Cell(differences=observation.differences(*pair), recovered=recovered)
-    return cells
+
+def _left_out(engine: Engine, cases: Mapping[str, Case]) -> dict[str, str]:
+    reasons = {name: on_qemu.why_not(case.play) for name, case in cases.items()}
+    left_out = {} if isinstance(engine, Gem5Engine) else {n: r for n, r in reasons.items() if r}
+    if len(left_out) == len(cases):
+        raise InputError(
+            f"the {engine.name} engine executes no wrong path for {', '.join(cases)}, so a pass "
+            f"would mean nothing ({'; '.join(left_out.values())}): use --engine gem5"
+        )
+    return left_out
 
 
 def run(
-    engine: Gem5Engine,
+    engine: Engine,
     cases: Mapping[str, Case],
     schemes: Sequence[Scheme],
     machine: Machine,
@@ -60,35 +83,47 @@ def run(
     by_name = {scheme.name: scheme for scheme in with_baseline(schemes)}
     machines = {name: scheme.machine(machine) for name, scheme in by_name.items()}
     engine.require_support(machine)
+    left_out = _left_out(engine, cases)
+    plays = {name: case.play for name, case in cases.items() if name not in left_out}
     make_folder(out)
     trials = {
         name: Trial(guest_for(scheme), machines[name], scheme.policy, out.absolute() / name)
         for name, scheme in by_name.items()
     }
-
-    def column(name: str, watch: Watch) -> Column:
-        scheme, trial = by_name[name], trials[name]
-        found = Column(
-            definition=scheme.model_dump(),
+    columns = {
+        name: Column(
+            definition=by_name[name].model_dump(),
             kernel=file_hash(trial.guest.kernel.vmlinux),
             job=digest([trial.guest.initramfs, trial.guest.payload]),
         )
-        try:
-            found.cells = perform(engine, trial, {n: case.play for n, case in cases.items()}, watch)
-        except RunError as error:
-            found.error = str(error)
-        for case, cell in found.cells.items():
-            cell.expected = expected_to_leak(cases[case], scheme, trial.machine.hardware)
-        if not keep_traces:
-            for case in found.cells:
-                for secret in SECRETS:
-                    shutil.rmtree(trial.out / f"{case}-{secret}")
-        return found
+        for name, trial in trials.items()
+    }
+    groups = groups_of(engine, trials)
 
+    def keep(name: str, cells: Cells) -> None:
+        columns[name].cells = cells
+        for case, cell in cells.items():
+            cell.expected = expected_to_leak(cases[case], by_name[name], machines[name].hardware)
+            for secret in () if keep_traces else SECRETS:
+                shutil.rmtree(trials[name].out / f"{case}-{secret}")
+
+    def play(label: str, watch: Watch) -> str | None:
+        names = groups[label]
+        try:
+            found = perform(engine, [trials[name] for name in names], plays, watch)
+            for name, cells in zip(names, found, strict=True):
+                keep(name, cells)
+        except RunError as error:
+            for name in names:
+                columns[name].error = str(error)
+        return columns[names[0]].error
+
+    pool.run(groups, play, failed=bool)
     return Matrix(
         engine=engine.name,
         engine_version=engine.version,
         machine=machine.model_dump(),
-        cases={name: case.model_dump() for name, case in cases.items()},
-        schemes=pool.run(by_name, column, failed=lambda found: found.error),
+        cases={name: cases[name].model_dump() for name in plays},
+        cannot_express=left_out,
+        schemes=columns,
     )

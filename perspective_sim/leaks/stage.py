@@ -43,7 +43,7 @@ def guest_for(scheme: Scheme) -> Guest:
     if domain := domain_of(scheme, built, workload):
         files["view.isv"], views = isvgen.pack(domain.isv), domain.arguments("view.isv")
         # A scheme that trusts all code is to show what the DSV does alone.
-        if domain.isv.kind == "dynamic":
+        if domain.isv.kind in ("dynamic", "pruned"):
             gadget = isvgen.named_view(isvgen.KernelImage(built.vmlinux), [TRUSTED_GADGET])
             files["denied.isv"] = isvgen.pack(gadget)
             files["shrunk.isv"] = isvgen.pack(domain.isv.without(gadget))

@@ -17,10 +17,12 @@ ByScheme = Mapping[str, Mapping[str, Metrics]]
 UNDER_HEAD = box.Box("    \n" * 2 + " -- \n" + "    \n" * 5, ascii=True)
 
 
-def render_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def render_table(
+    title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
+) -> str:
     table = Table(box=UNDER_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index else "left")
+        table.add_column(heading, justify="left" if index < text_columns else "right")
     for row in rows:
         table.add_row(*row)
     text = io.StringIO()

@@ -29,6 +29,7 @@ def readers():
         "ftrace": lambda path: (isvgen.read_ftrace(path), isvgen.read_ftrace(path, ["41"])),
         "strace": isvgen.read_strace,
         "seccomp": isvgen.read_seccomp,
+        "gadgets": lambda path: isvgen.read_gadgets([path]),
         "image": image,
         "program": program,
     }

@@ -38,5 +38,5 @@ def test_it_is_the_invalidation_that_reaches_the_other_core(engine, tmp_path, ca
     guest = stage.guest_for(load_scheme("perspective"))
     trial = Trial(guest, load_machine("paper-classic"), "perspective", tmp_path)
     words = load_cases()[case].play
-    cells = runner.perform(engine, trial, {"on": words, "off": f"{words} {fault}"}, Watch(900))
+    [cells] = runner.perform(engine, [trial], {"on": words, "off": f"{words} {fault}"}, Watch(900))
     assert (cells["on"].leaks, cells["off"].leaks) == (False, True)

@@ -8,13 +8,17 @@ from perspective_sim.cli.main import main
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.errors import RunError
-from perspective_sim.leaks import observation
+from perspective_sim.leaks import observation, on_gem5
 from perspective_sim.leaks.cases import expected_to_leak, load_cases
 from perspective_sim.leaks.matrix import Cell, Column, Matrix
 
 TLB = "10: board.processor.cores0.core.mmu.dtb: Translating vaddr 0x1000.\n"
 CACHE = "20: board.cache_hierarchy.l1d0: access for ReadReq [1000:1000] miss\n"
 LEAK = {"tlb": observation.Difference(first="page 5", second="page 12")}
+
+
+def differences(*plays):
+    return observation.differences(*map(on_gem5.channels, plays))
 
 
 def play(folder, trace=TLB + CACHE, tick=100, view_caches=("", "DSV view 1 block 0x1 bits 01\n")):
@@ -37,13 +41,13 @@ def play(folder, trace=TLB + CACHE, tick=100, view_caches=("", "DSV view 1 block
     ],
 )
 def test_any_difference_is_a_leak_on_its_channel(tmp_path, change, channels):
-    found = observation.differences(play(tmp_path / "a"), play(tmp_path / "b", **change))
+    found = differences(play(tmp_path / "a"), play(tmp_path / "b", **change))
     assert list(found) == channels
 
 
 def test_two_empty_traces_are_no_proof(tmp_path):
     with pytest.raises(RunError, match="traced nothing of the caches"):
-        observation.differences(play(tmp_path / "a", TLB), play(tmp_path / "b", TLB))
+        differences(play(tmp_path / "a", TLB), play(tmp_path / "b", TLB))
 
 
 def leaking_cases(name):
@@ -103,7 +107,7 @@ def test_a_failed_scheme_is_shown_as_failed():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["leak-test", "--engine", "qemu"], "executes no wrong path"),
+        (["leak-test", "--engine", "qemu", "--case", "store-bypass"], "executes no wrong path"),
         (["leak-test", "--case", "bounds-slap"], "did you mean 'bounds-slab'"),
         (["check", "--under", "presure"], "did you mean 'pressure'"),
         (["check", "lebench", "--under", "calm"], "takes no workload"),

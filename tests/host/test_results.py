@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from perspective_sim.audit.study import Study
 from perspective_sim.checking.report import CheckReport
 from perspective_sim.config.machine import load_machine
 from perspective_sim.leaks.matrix import Matrix
@@ -109,7 +110,7 @@ def test_a_reference_result_opens_and_gives_its_tables(path):
     ("kind", "path"),
     [
         (kind, p)
-        for kind in (Matrix, CheckReport, Survey)
+        for kind in (Matrix, CheckReport, Survey, Study)
         for p in ROOT.glob(f"results/*/{kind.FILE_NAME}")
     ],
 )

@@ -14,18 +14,25 @@ using Bytes = std::vector<std::uint8_t>;
 
 constexpr std::uint64_t Code = 0xffffffff80010000;
 constexpr std::uint64_t Data = 0xffffffff80100000;
+constexpr std::uint64_t PageTable = 0x1000;
 
-/** One gigabyte page maps the kernel's image at physical address 0. */
+/** RAM in which one gigabyte page maps the kernel's image at physical address 0. */
+inline Bytes mappedImage(std::size_t size) {
+    Bytes ram(size);
+    const std::uint64_t top = 0x2000 | 1;
+    const std::uint64_t gigabyte = 1 << 7 | 1;
+    std::memcpy(&ram[0x1000 + 8 * 511], &top, 8);
+    std::memcpy(&ram[0x2000 + 8 * 510], &gigabyte, 8);
+    return ram;
+}
+
 class Bench {
   public:
     explicit Bench(const Machine &machine = {}, const char *scheme = "unsafe")
-        : ram(1 << 16), simulation(machine, {defence(scheme)}, GuestRam(ram.data(), ram.size())) {
-        const std::uint64_t top = 0x2000 | 1;
-        const std::uint64_t gigabyte = 1 << 7 | 1;
-        std::memcpy(&ram[0x1000 + 8 * 511], &top, 8);
-        std::memcpy(&ram[0x2000 + 8 * 510], &gigabyte, 8);
+        : ram(mappedImage(1 << 16)),
+          simulation(machine, {defence(scheme)}, GuestRam(ram.data(), ram.size())) {
         for (unsigned core = 0; core < machine.cores; ++core) {
-            simulation.writeCr3(core, 0x1000);
+            simulation.writeCr3(core, PageTable);
         }
     }
 

@@ -53,6 +53,7 @@ struct gadget_request {
 #define GADGET_PLANT	_IOW('P', 1, struct gadget_request)
 #define GADGET_WARM	_IOW('P', 2, struct gadget_request)	/* fill the view caches */
 #define GADGET_RUN	_IOW('P', 3, struct gadget_request)
+#define GADGET_AIM	_IO('P', 4)	/* its argument is an index for each checked gadget */
 
 #endif /* __ASSEMBLY__ */
 #endif /* _UAPI_LINUX_PERSPECTIVE_TEST_H */

@@ -74,10 +74,37 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	return 0;
 }
 
+/* For the audit: of all that these gadgets are given, the user controls only `number`. */
+static void aim(unsigned long number, u8 *harmless)
+{
+	static const u8 probe[GADGET_VALUES * GADGET_STRIDE];
+	static const u64 zero, *const slow = &zero;
+	static gadget_t *const bounds[] = {
+		gadget_bounds, gadget_bounds_masked, gadget_bounds_fenced,
+		gadget_bounds_first, gadget_bounds_first_masked, gadget_bounds_first_fenced,
+		gadget_bounds_split, gadget_bounds_split_masked, gadget_bounds_split_fenced,
+		gadget_bounds_rmw, gadget_bounds_rmw_masked, gadget_bounds_rmw_fenced,
+	};
+	static gadget_t *const confusions[] = {
+		gadget_type_confusion, gadget_type_confusion_masked, gadget_type_confusion_fenced,
+	};
+	const unsigned long tagged[] = { 1, number };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(bounds); i++)
+		bounds[i](harmless, number, (u64)probe, (u64)&slow);
+	for (i = 0; i < ARRAY_SIZE(confusions); i++)
+		confusions[i](tagged, 0, (u64)probe, (u64)&slow);
+}
+
 static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct gadget_request rq;
 
+	if (command == GADGET_AIM) {
+		aim(argument, file->private_data);
+		return 0;
+	}
 	if (copy_from_user(&rq, (void __user *)argument, sizeof(rq)) ||
 	    !access_ok(u64_to_user_ptr(rq.probe), GADGET_VALUES * GADGET_STRIDE) ||
 	    !access_ok(u64_to_user_ptr(rq.delay), sizeof(u64)))

@@ -25,65 +25,84 @@
 	movzbl	(%rdx,%rax), %eax
 .endm
 
-/* Leaves unless the index in %rsi is 0. */
-.macro BOUNDS_CHECK
-	SLOW_ZERO
-	cmp	%rax, %rsi
-	ja	.Lleave
+/* What stands behind a check that \checked is 0. The mask is array_index_nospec()'s. */
+.macro GUARD guard, checked, value
+.ifc "\guard", "_masked"
+	cmpq	$1, \checked
+	sbb	%r9, %r9
+	and	%r9, \value
+.endif
+.ifc "\guard", "_fenced"
+	lfence
+.endif
 .endm
 
-	.text
+/* Leaves unless the index in %rsi is 0. */
+.macro BOUNDS_CHECK guard
+	SLOW_ZERO
+	cmp	%rax, %rsi
+	ja	.Lleave\guard
+	GUARD	"\guard", %rsi, %rsi
+.endm
 
+/* The gadgets behind a conditional branch. */
+.macro CHECKED_GADGETS guard
 /* Bounds-check bypasses into the array at %rdi. */
 	.balign	64
-SYM_FUNC_START(gadget_bounds)
-	BOUNDS_CHECK
+SYM_FUNC_START(gadget_bounds\guard)
+	BOUNDS_CHECK \guard
 	movzbl	(%rdi), %r8d		/* so that the secret's load is not the first */
 	movzbl	(%rdi,%rsi), %eax
 	TRANSMIT
-.Lleave:
+.Lleave\guard:
 	RET
-SYM_FUNC_END(gadget_bounds)
+SYM_FUNC_END(gadget_bounds\guard)
 
 	.balign	64
-SYM_FUNC_START(gadget_bounds_first)
-	BOUNDS_CHECK
+SYM_FUNC_START(gadget_bounds_first\guard)
+	BOUNDS_CHECK \guard
 	movzbl	(%rdi,%rsi), %eax
 	TRANSMIT
 	RET
-SYM_FUNC_END(gadget_bounds_first)
+SYM_FUNC_END(gadget_bounds_first\guard)
 
 /* Two bytes from two pages. One is harmless, and so 0. */
 	.balign	64
-SYM_FUNC_START(gadget_bounds_split)
-	BOUNDS_CHECK
+SYM_FUNC_START(gadget_bounds_split\guard)
+	BOUNDS_CHECK \guard
 	movzwl	(%rdi,%rsi), %eax
 	or	%ah, %al		/* a shift would wait for the check's flags */
 	TRANSMIT
 	RET
-SYM_FUNC_END(gadget_bounds_split)
+SYM_FUNC_END(gadget_bounds_split\guard)
 
 	.balign	64
-SYM_FUNC_START(gadget_bounds_rmw)
-	BOUNDS_CHECK
+SYM_FUNC_START(gadget_bounds_rmw\guard)
+	BOUNDS_CHECK \guard
 	xor	%r8d, %r8d
 	xadd	%r8b, (%rdi,%rsi)
 	movzbl	%r8b, %eax
 	TRANSMIT
 	RET
-SYM_FUNC_END(gadget_bounds_rmw)
+SYM_FUNC_END(gadget_bounds_rmw\guard)
 
 /* Takes the number in the tagged value at %rdi for a pointer. */
 	.balign	64
-SYM_FUNC_START(gadget_type_confusion)
+SYM_FUNC_START(gadget_type_confusion\guard)
 	SLOW_ZERO
 	cmp	%rax, (%rdi)
-	jne	.Lleave
+	jne	.Lleave\guard
 	mov	8(%rdi), %rax
+	GUARD	"\guard", (%rdi), %rax
 	movzbl	(%rax), %eax
 	TRANSMIT
 	RET
-SYM_FUNC_END(gadget_type_confusion)
+SYM_FUNC_END(gadget_type_confusion\guard)
+.endm
+
+	.text
+
+	CHECKED_GADGETS
 
 /* Stores the harmless pointer %r8 at %rsi, late, and follows the pointer at %rdi. */
 	.balign	64
@@ -170,3 +189,7 @@ SYM_FUNC_START_NOALIGN(gadget_return_elsewhere)
 	mov	%rax, (%rsp)
 	RET
 SYM_FUNC_END(gadget_return_elsewhere)
+
+/* Twins in which the audit must find nothing. */
+	CHECKED_GADGETS _masked
+	CHECKED_GADGETS _fenced

@@ -9,9 +9,15 @@
 /* gadgets.S */
 typedef void gadget_t(const void *data, unsigned long argument, u64 probe, u64 delay);
 
-gadget_t gadget_bounds, gadget_bounds_first, gadget_bounds_split, gadget_bounds_rmw,
-	gadget_type_confusion, gadget_steer_call, gadget_steer_return, gadget_harmless,
-	gadget_trusted, gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
+#define CHECKED_GADGETS(guard) \
+	gadget_t gadget_bounds##guard, gadget_bounds_first##guard, gadget_bounds_split##guard, \
+		gadget_bounds_rmw##guard, gadget_type_confusion##guard
+CHECKED_GADGETS();
+CHECKED_GADGETS(_masked);
+CHECKED_GADGETS(_fenced);
+
+gadget_t gadget_steer_call, gadget_steer_return, gadget_harmless, gadget_trusted,
+	gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
 void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
 
 /* targets.c */

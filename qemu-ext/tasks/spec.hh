@@ -2,6 +2,8 @@
 // What the host asks of the plugin: the JSON file that perspective_sim/engines/qemu.py writes.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,13 @@ struct Spec {
     std::string ramFile;
     std::string outputFile;
     std::string progressFile;
-    std::string profileFile; // if given, the run is profiled and not timed
+    std::string task;
+
+    /** For `audit`: the end by the start, of each stretch of code whose branches it may force. */
+    std::map<std::uint64_t, std::uint64_t> branches;
+    /** For `observe`: the play, and where in memory the guest looks for it. */
+    std::string mailbox;
+    std::uint64_t mailboxAddress = 0;
 };
 
 /** Throws a std::exception that says what is wrong with the file. */

@@ -1,25 +1,66 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "qemu-ext/recorder.hh"
-
+// Cycles and counters between the guest's begin and end markers, for each scheme.
 #include <algorithm>
-#include <fstream>
+#include <ctime>
+#include <map>
 #include <stdexcept>
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
 
+#include "qemu-ext/tasks/simulated.hh"
+
 namespace perspective::model {
+namespace {
 
-Recorder::Recorder(const Spec &spec, Simulation &simulation)
-    : spec(spec), simulation(simulation), regions(spec.defences.size()), started(std::clock()) {}
+class Timing : public Simulated {
+  public:
+    Timing(const Spec &spec, const Guest &guest)
+        : Simulated(spec, guest), regions(spec.defences.size()) {}
 
-void Recorder::begin(std::uint64_t id) {
+    void ready() override { started = std::clock(); }
+
+    void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
+                  CodeBlock *next) override {
+        simulation.executed(core, block, accesses, next);
+    }
+
+    void marker(unsigned core, bool begins, std::uint64_t id) override {
+        simulation.marker(core);
+        begins ? begin(id) : end(id);
+    }
+
+    [[nodiscard]] std::string progress() const override {
+        return std::to_string(simulation.instructions() / 1000000) + "M instructions, " +
+               std::to_string(samples) + " samples";
+    }
+
+    /** For each scheme, a Measurement of perspective_sim/engines/engine.py. */
+    std::string done(unsigned core) override;
+
+  private:
+    struct Region {
+        Reading atBegin;
+        std::vector<Cycle> samples;
+        std::map<std::string, std::uint64_t> counters;
+    };
+
+    void begin(std::uint64_t id);
+    /** Throws std::runtime_error if the region had not begun. */
+    void end(std::uint64_t id);
+
+    std::vector<std::map<std::uint64_t, Region>> regions; // by scheme
+    std::uint64_t samples = 0;
+    std::clock_t started = 0;
+};
+
+void Timing::begin(std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         regions[scheme][id].atBegin = simulation.read(scheme);
     }
 }
 
-void Recorder::end(std::uint64_t id) {
+void Timing::end(std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         Region &region = regions[scheme][id];
         if (region.atBegin.clocks.empty()) {
@@ -41,12 +82,8 @@ void Recorder::end(std::uint64_t id) {
     ++samples;
 }
 
-void Recorder::reportProgress() const {
-    std::ofstream(spec.progressFile)
-        << simulation.instructions() / 1000000 << "M instructions, " << samples << " samples";
-}
-
-void Recorder::write() {
+std::string Timing::done(unsigned core) {
+    simulation.marker(core);
     const double seconds = double(std::clock() - started) / CLOCKS_PER_SEC;
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
@@ -71,10 +108,13 @@ void Recorder::write() {
         }
         measurements.push_back(measurement);
     }
-    std::ofstream file(spec.outputFile);
-    if (!(file << measurements << std::flush)) {
-        throw std::runtime_error("cannot write " + spec.outputFile);
-    }
+    return measurements.dump();
+}
+
+} // namespace
+
+std::unique_ptr<Task> makeTiming(const Spec &spec, const Guest &guest) {
+    return std::make_unique<Timing>(spec, guest);
 }
 
 } // namespace perspective::model

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "qemu-ext/spec.hh"
+#include "qemu-ext/tasks/spec.hh"
 
 #include <fstream>
 
@@ -56,12 +56,15 @@ Defence defenceFrom(const json &hardware) {
 
 Spec readSpec(const std::string &path) {
     const json file = json::parse(std::ifstream(path));
-    Spec spec{machineFrom(file.at("machine")),
-              {},
-              file.at("ram"),
-              file.at("output"),
-              file.at("progress"),
-              file.at("profile")};
+    Spec spec;
+    spec.machine = machineFrom(file.at("machine"));
+    spec.ramFile = file.at("ram");
+    spec.outputFile = file.at("output");
+    spec.progressFile = file.at("progress");
+    spec.task = file.at("task");
+    spec.branches = file.value("branches", spec.branches);
+    spec.mailbox = file.value("mailbox", spec.mailbox);
+    spec.mailboxAddress = file.value("mailbox_address", spec.mailboxAddress);
     for (const json &hardware : file.at("schemes")) {
         spec.defences.push_back(defenceFrom(hardware));
     }

@@ -1,0 +1,1 @@
+"""What auditors have found, in each one's own format."""

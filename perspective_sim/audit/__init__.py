@@ -1,0 +1,1 @@
+"""Looking for potential gadgets, by forcing the kernel's branches in the qemu engine."""

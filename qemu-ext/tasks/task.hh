@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// What the plugin does with a run of the guest. The host picks one task.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hw/abi.h"
+#include "qemu-ext/access.hh"
+#include "qemu-ext/code_block.hh"
+#include "qemu-ext/cpu_state.hh"
+#include "qemu-ext/guest_ram.hh"
+#include "qemu-ext/tasks/spec.hh"
+
+namespace perspective::model {
+
+/** The guest, as it is at the start of the block after the one that a task is told of. */
+struct Guest {
+    GuestRam ram;
+    std::function<CpuState()> cpu;
+};
+
+/** Writes to system registers come from boot on, and all else from ready() on. */
+class Task {
+  public:
+    virtual ~Task() = default;
+
+    [[nodiscard]] virtual bool wantsAccessesAt(std::uint64_t /*pc*/) const { return true; }
+
+    virtual void writeMsr(unsigned core, std::uint32_t msr, std::uint64_t value) = 0;
+    virtual void writeCr3(unsigned /*core*/, std::uint64_t /*value*/) {}
+    virtual void flushTlbs(unsigned /*core*/) {}
+    virtual void invalidatePage(unsigned /*core*/, std::uint64_t /*address*/) {}
+
+    virtual void ready() {}
+    /** The core has left `block` for `next`, which is null if that is not yet known. */
+    virtual void executed(unsigned core, const CodeBlock &block,
+                          const std::vector<Access> &accesses, CodeBlock *next) = 0;
+    virtual void marker(unsigned /*core*/, bool /*begins*/, std::uint64_t /*id*/) {}
+
+    [[nodiscard]] virtual std::string progress() const { return "running"; }
+    /** The job has ended. Gives JSON for the host. */
+    virtual std::string done(unsigned core) = 0;
+};
+
+/** Which cores run under a container's view. */
+class InDomain {
+  public:
+    explicit InDomain(unsigned cores) : inside(cores) {}
+
+    void writeMsr(unsigned core, std::uint32_t msr, std::uint64_t value) {
+        if (msr == MSR_PERSPECTIVE_VIEW) {
+            inside[core] = (value & PERSPECTIVE_VIEW_ID_MASK) != PERSPECTIVE_EMPTY_VIEW;
+        }
+    }
+
+    bool operator[](unsigned core) const { return inside[core]; }
+
+  private:
+    std::vector<bool> inside;
+};
+
+std::unique_ptr<Task> makeTiming(const Spec &spec, const Guest &guest);
+std::unique_ptr<Task> makeProfile(const Spec &spec);
+std::unique_ptr<Task> makeAudit(const Spec &spec, const Guest &guest);
+std::unique_ptr<Task> makeObservation(const Spec &spec, const Guest &guest);
+
+} // namespace perspective::model

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Runs kernel code in Unicorn from a CPU's real state. It sees the guest's memory read-only, and
+// writes to copies of pages, so that nothing is left of a run when it ends.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "qemu-ext/cpu_state.hh"
+#include "qemu-ext/guest_ram.hh"
+
+struct uc_struct;
+struct uc_context;
+
+namespace perspective::model {
+
+class Emulator {
+  public:
+    /** Throws std::runtime_error if Unicorn cannot be set up. */
+    explicit Emulator(const GuestRam &ram);
+    ~Emulator();
+    Emulator(const Emulator &) = delete;
+    Emulator &operator=(const Emulator &) = delete;
+
+    /**
+     * `before(pc)` comes before each instruction, and ends the run by giving false. So does an
+     * exception in the guest. Data that is not mapped, or is no RAM, reads as zeros.
+     */
+    void run(const CpuState &state, std::uint64_t pc,
+             const std::function<bool(std::uint64_t)> &before);
+
+    /** During a run. */
+    [[nodiscard]] std::uint64_t general(unsigned number) const;
+
+  private:
+    struct Hooks;
+
+    /** Where a physical page, or a stand-in for one that is missing, is during this run. */
+    bool place(std::uint64_t frame, bool writes, std::uint64_t &where, bool &writable);
+
+    const GuestRam ram;
+    uc_struct *engine = nullptr;
+    uc_context *pristine = nullptr;
+    std::vector<std::uint8_t> copies;
+    std::vector<std::uint64_t> copied; // the frame of each
+    std::uint64_t cr3 = 0;
+    const std::function<bool(std::uint64_t)> *listener = nullptr;
+};
+
+} // namespace perspective::model

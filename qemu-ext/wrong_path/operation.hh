@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// An instruction as a flow of data: what it reads, what it writes, and where in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "qemu-ext/guest_ram.hh"
+
+namespace perspective::model {
+
+/** Bit N is the general register that is encoded as N. */
+using RegisterSet = std::uint16_t;
+
+struct MemoryOperand {
+    static constexpr std::int8_t None = -1;
+
+    std::int8_t base = None;
+    std::int8_t index = None;
+    std::uint8_t scale = 0;
+    bool gsRelative = false;
+    bool loads = false;
+    bool stores = false;
+    unsigned size = 0;
+    std::uint64_t displacement = 0;
+
+    [[nodiscard]] RegisterSet registers() const {
+        return (base == None ? 0 : 1U << base) | (index == None ? 0 : 1U << index);
+    }
+};
+
+struct Operation {
+    enum class Kind : std::uint8_t {
+        Plain,
+        Move,
+        Constant, // such as xor of a register with itself
+        MakeMask, // sbb of a register from itself, as in array_index_nospec()
+        And,
+        AndNarrow, // with a constant that leaves less than a page
+        Conditional,
+        Indirect, // a jump, call or return to a computed address
+        Barrier,  // no wrong path goes past it
+    };
+
+    std::uint64_t pc = 0;
+    Kind kind = Kind::Barrier;
+    std::uint8_t length = 0;
+    std::uint8_t condition = 0; // of a Conditional, as encoded
+    bool readsFlags = false;
+    bool writesFlags = false;
+    RegisterSet sources = 0; // for their values, not as addresses
+    RegisterSet results = 0;
+    RegisterSet partlyKept = 0; // results that keep some of what they had
+    std::vector<MemoryOperand> memory;
+};
+
+/** Bytes that are no instruction are a Barrier. */
+Operation decodeOperation(std::uint64_t pc, const std::uint8_t *bytes, std::size_t length);
+
+/** Status flags under which that condition holds, or fails. */
+std::uint64_t flagsFor(std::uint8_t condition, bool holds);
+
+/** The kernel's instructions, each decoded once. */
+class Operations {
+  public:
+    explicit Operations(const GuestRam &ram) : ram(ram) {}
+
+    const Operation &at(std::uint64_t pc, std::uint64_t cr3);
+
+  private:
+    const GuestRam ram;
+    std::unordered_map<std::uint64_t, Operation> decoded;
+};
+
+} // namespace perspective::model

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Labels on values, and how an instruction passes them on.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+
+#include "hw/address.hh"
+#include "qemu-ext/wrong_path/operation.hh"
+
+namespace perspective::model {
+
+struct Label {
+    bool controlled = false; // by the user
+    bool mask = false;       // all ones or all zeros, as a bounds check really came out
+    /** If not 0, it depends on a marked load: this many instructions into the wrong path. */
+    std::uint16_t marked = 0;
+
+    Label operator|(Label other) const {
+        return {controlled || other.controlled, mask || other.mask, std::max(marked, other.marked)};
+    }
+};
+
+struct RegisterLabels {
+    std::array<Label, 16> general{};
+    Label flags;
+
+    [[nodiscard]] Label of(RegisterSet set) const {
+        Label label;
+        for (; set != 0; set &= set - 1) {
+            label = label | general[__builtin_ctz(set)];
+        }
+        return label;
+    }
+
+    /** Labels the operation's results, and gives the label of what it stores. */
+    Label apply(const Operation &operation, Label loaded) {
+        using Kind = Operation::Kind;
+        Label label = operation.kind == Kind::Constant ? Label{} : of(operation.sources) | loaded;
+        if (operation.kind == Kind::MakeMask) {
+            label = {false, true};
+        } else if (operation.kind != Kind::Move) {
+            const bool bounded = operation.kind == Kind::And && label.mask;
+            label.controlled &= !bounded && operation.kind != Kind::AndNarrow;
+            label.mask = false;
+        }
+        // To choose between two values by a flag is not to control them.
+        label.marked =
+            std::max(label.marked, operation.readsFlags ? flags.marked : std::uint16_t{});
+        for (RegisterSet set = operation.results; set != 0; set &= set - 1) {
+            const unsigned number = __builtin_ctz(set);
+            const bool keeps =
+                (operation.partlyKept >> number & 1) != 0 && (operation.sources >> number & 1) == 0;
+            general[number] = keeps ? general[number] | label : label;
+        }
+        if (operation.writesFlags) {
+            flags = label;
+        }
+        return operation.kind == Kind::Indirect ? Label{} : label;
+    }
+};
+
+/** Which bytes the user controls: all of user space, and what the kernel has copied from it. */
+class ControlledMemory {
+  public:
+    [[nodiscard]] bool any(std::uint64_t address, unsigned size) {
+        if (isUserAddress(VirtAddr{address})) {
+            return true;
+        }
+        for (unsigned i = 0; i < size; ++i) {
+            const Page *page = find(address + i, false);
+            if (page != nullptr && (*page)[(address + i) % page->size()]) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void set(std::uint64_t address, unsigned size, bool controlled) {
+        for (unsigned i = 0; i < size && !isUserAddress(VirtAddr{address}); ++i) {
+            if (Page *page = find(address + i, controlled)) {
+                (*page)[(address + i) % page->size()] = controlled;
+            }
+        }
+    }
+
+  private:
+    using Page = std::array<bool, 1 << PageShift>;
+
+    Page *find(std::uint64_t address, bool make) {
+        const std::uint64_t number = address >> PageShift;
+        auto &[cachedNumber, page] = recent[number % recent.size()];
+        if (cachedNumber != number || (make && page == nullptr)) {
+            const auto found = make ? pages.try_emplace(number).first : pages.find(number);
+            cachedNumber = number;
+            page = found == pages.end() ? nullptr : &found->second;
+        }
+        return page;
+    }
+
+    std::unordered_map<std::uint64_t, Page> pages; // by virtual address
+    std::array<std::pair<std::uint64_t, Page *>, 1024> recent{};
+};
+
+} // namespace perspective::model

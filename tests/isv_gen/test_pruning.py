@@ -1,0 +1,72 @@
+"""Pruning and exporting views of the kernel that is built here."""
+
+import json
+import re
+
+import pytest
+
+import isvgen
+from isvgen import Gadget, source_lines
+from isvgen.pruning import Locator
+from perspective_sim import static_views
+from perspective_sim.cli.main import main
+
+pytestmark = pytest.mark.guest
+
+
+@pytest.fixture(scope="module")
+def locate(kernel_image):
+    locator = Locator(kernel_image, static_views.graph_cache())
+    return lambda *frames: {function.name for function in locator.locate(Gadget("", frames))}
+
+
+@pytest.fixture
+def view(kernel_image, tmp_path):
+    isv = static_views.view_of_calls(kernel_image, ["read", "getppid", "prlimit64"], "a test")
+    isvgen.save(isv, tmp_path / "view")
+    return tmp_path / "view"
+
+
+def test_an_address_has_its_source_line(kernel_image):
+    [[frame]] = source_lines.frames_at(kernel_image, [kernel_image.symbol("vfs_read")]).values()
+    assert (frame.function, frame.file, frame.line > 100) == ("vfs_read", "fs/read_write.c", True)
+
+
+def test_a_name_is_found_wherever_it_was_inlined(kernel_image, locate):
+    assert not kernel_image.has_symbol("new_sync_read")
+    assert locate("new_sync_read") == {"vfs_read"}
+    assert len(locate("list_empty")) > 100
+
+
+def test_outer_frames_say_which_copy_is_meant(locate):
+    assert locate("call_read_iter", "new_sync_read", "vfs_read") == {"vfs_read"}
+    assert locate("call_read_iter") > {"vfs_read"}
+    assert locate("long_gone_helper", "new_sync_read") == {"vfs_read"}
+    assert locate("long_gone") == locate() == set()
+
+
+def test_a_name_brings_the_copies_that_the_compiler_made(kernel_image, locate):
+    copy = next(f.name for f in kernel_image.functions if ".isra." in f.name)
+    assert copy in locate(copy.partition(".")[0])
+
+
+def test_prune_lists_what_it_removed_and_what_matched_nothing(view, tmp_path, capsys):
+    (tmp_path / "names").write_text("new_sync_read\npath_mount\nlong_gone\n")
+    before = isvgen.load(view)
+    arguments = [str(view), "--gadgets", str(tmp_path / "names"), "-o", str(view), "--json"]
+    assert main(["isv", "prune", *arguments]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["removed"], printed["matched_nothing"]) == (["vfs_read"], ["long_gone"])
+    assert [m.name for m in isvgen.diff(before, isvgen.load(view)).only_first] == ["vfs_read"]
+
+
+def test_export_gives_each_tool_only_what_it_accepts(view, tmp_path):
+    def exported(tool):
+        assert main(["isv", "export", str(view), "--for", tool, "-o", str(tmp_path / "out")]) == 0
+        return json.loads((tmp_path / "out").read_text())
+
+    assert exported("kasper") == {"enable_syscalls": ["prlimit64", "read"]}
+    [area] = exported("syzkaller")["experimental"]["focus_areas"]
+    [pattern] = area["filter"]["functions"]
+    names = ("vfs_read", "vfs_read.part.0", "vfs_readv", "path_mount")
+    assert [bool(re.search(pattern, name)) for name in names] == [True, True, False, False]
