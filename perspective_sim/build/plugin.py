@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from perspective_sim.build import debian, tools
-from perspective_sim.build.store import cached
+from perspective_sim.build.store import Input, cached
 from perspective_sim.paths import HW, QEMU_EXT, ROOT, WORKLOADS
 
 LIBRARIES = (
@@ -26,7 +26,7 @@ FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", 
 class Dependencies:
     include_folders: tuple[Path, ...]
     library_folder: Path
-    unicorn: Path  # the static library
+    unicorn: Path  # an object file
     versions: str
 
     @property
@@ -37,9 +37,18 @@ class Dependencies:
     def link_flags(self) -> list[str]:
         # An RPATH, unlike a RUNPATH, also finds what Zydis itself needs.
         rpath = f"-Wl,--disable-new-dtags,-rpath,{self.library_folder}"
-        # Unicorn is a fork of QEMU, and has many of its symbols.
-        hidden_unicorn = (str(self.unicorn), "-Wl,--exclude-libs,ALL", "-pthread")
-        return [f"-L{self.library_folder}", rpath, "-lZydis", *hidden_unicorn]
+        return [f"-L{self.library_folder}", rpath, "-lZydis", str(self.unicorn), "-pthread"]
+
+
+def _sealed(unicorn: Path) -> Path:
+    """Unicorn is a fork of QEMU with a glib of its own, so all but its interface must be hidden."""
+
+    def seal(out: Path) -> None:
+        whole = out / "unicorn.o"
+        tools.run("ld", "--relocatable", "-d", "--undefined=uc_open", unicorn, "-o", whole)
+        tools.run("objcopy", "--wildcard", "--keep-global-symbol=uc_*", whole)
+
+    return cached("unicorn", [metadata.version("unicorn")], seal, "") / "unicorn.o"
 
 
 def dependencies() -> Dependencies:
@@ -56,25 +65,33 @@ def dependencies() -> Dependencies:
     return Dependencies(
         (header, unicorn / "include", *(libraries.root / folder for folder in folders)),
         libraries.root / MULTIARCH,
-        unicorn / "lib/libunicorn.a",
+        _sealed(unicorn / "lib/libunicorn.a"),
         libraries.versions + source.versions + metadata.version("unicorn"),
     )
 
 
+def _object_of(source: Path, needs: Dependencies) -> Path:
+    """Kept by its source and our headers that it includes, so that an edit recompiles little."""
+    command = ("g++", *FLAGS, *needs.compile_flags, "-I", ROOT)
+    # With relative paths, which need no quoting.
+    rule = tools.run("g++", "-MM", *needs.compile_flags, "-I.", source.relative_to(ROOT), cwd=ROOT)
+    included = [ROOT / word for word in rule.split()[1:] if word != "\\"]
+    inputs: list[Input] = [tools.compiler_version(), needs.versions, repr(FLAGS)]
+    entry = cached(
+        "plugin-object",
+        [*inputs, *included],
+        lambda out: tools.run(*command, "-c", source, "-o", out / "object.o"),
+        "",
+    )
+    return entry / "object.o"
+
+
 def _compile(out: Path, needs: Dependencies) -> None:
     sources = sorted([*QEMU_EXT.rglob("*.cc"), *HW.rglob("*.cc")])
-    objects = [out / f"{index}.o" for index, _ in enumerate(sources)]
-
-    def compile_one(source: Path, target: Path) -> None:
-        tools.run("g++", *FLAGS, *needs.compile_flags, "-I", ROOT, "-c", source, "-o", target)
-
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(compile_one, sources, objects))
-    tools.run(
-        "g++", *FLAGS, "-shared", "-o", out / "libperspective.so", *objects, *needs.link_flags
-    )
-    for target in objects:
-        target.unlink()
+        objects = list(pool.map(lambda source: _object_of(source, needs), sources))
+    library = out / "libperspective.so"
+    tools.run("g++", *FLAGS, "-flto=auto", "-shared", "-o", library, *objects, *needs.link_flags)
 
 
 def build() -> Path:
