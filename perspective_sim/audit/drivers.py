@@ -8,7 +8,7 @@ from perspective_sim.config.workload import Size, Workload, load_workload
 from perspective_sim.errors import InputError
 
 SEEDS = (1, 2, 3, 4)
-PROGRAMS = 100  # for each seed
+PROGRAMS = 40  # for each seed
 # These would end a program early, or make more of it. The workloads use them.
 NEVER_DRAWN = {"exit", "exit_group", "rt_sigreturn", "fork", "vfork", "clone", "clone3"}
 

@@ -12,8 +12,11 @@ namespace perspective::model {
 namespace {
 
 constexpr unsigned StackPointer = 4;
-/** A branch is forced this often in one situation, and then ever more rarely. */
-constexpr unsigned EagerTries = 4;
+
+/** A branch is forced the 1st, 2nd, 4th, 16th, 64th... time that it is in one situation. */
+constexpr bool isDue(unsigned times) {
+    return times == 2 || ((times & (times - 1)) == 0 && (times & 0x55555555) != 0);
+}
 
 class Audit : public Task {
   public:
@@ -47,7 +50,7 @@ class Audit : public Task {
         if (known.forceable && inDomain[core] && exit.successor) {
             const bool taken = *exit.successor != last.next();
             const unsigned tries = ++known.tries[situation(labels, taken)];
-            if (tries <= EagerTries || (tries & (tries - 1)) == 0) {
+            if (isDue(tries)) {
                 finder.force(guest.cpu(), last.pc, *exit.successor,
                              taken ? last.next() : last.target, labels);
                 ++windows;
@@ -123,7 +126,8 @@ class Audit : public Task {
             const Label stored = labels.apply(operation, loaded);
             for (auto each = first; each != access; ++each) {
                 if (each->store) {
-                    memory.set(each->address, each->size, stored.controlled);
+                    // Or one pointer with a user's offset in it would soon infect the allocators.
+                    memory.set(each->address, each->size, stored.controlled && !stored.mixed);
                 }
             }
         }

@@ -17,9 +17,11 @@ struct Label {
     bool mask = false;       // all ones or all zeros, as a bounds check really came out
     /** If not 0, it depends on a marked load: this many instructions into the wrong path. */
     std::uint16_t marked = 0;
+    bool mixed = false; // the kernel's own data went into it too
 
     Label operator|(Label other) const {
-        return {controlled || other.controlled, mask || other.mask, std::max(marked, other.marked)};
+        return {controlled || other.controlled, mask || other.mask, std::max(marked, other.marked),
+                mixed || other.mixed};
     }
 };
 
@@ -35,10 +37,21 @@ struct RegisterLabels {
         return label;
     }
 
+    [[nodiscard]] bool hasKernelData(const Operation &operation, Label loaded) const {
+        bool found = !operation.memory.empty() && !loaded.controlled &&
+                     std::any_of(operation.memory.begin(), operation.memory.end(),
+                                 [](const MemoryOperand &operand) { return operand.loads; });
+        for (RegisterSet set = operation.sources; set != 0; set &= set - 1) {
+            found |= !general[__builtin_ctz(set)].controlled;
+        }
+        return found;
+    }
+
     /** Labels the operation's results, and gives the label of what it stores. */
     Label apply(const Operation &operation, Label loaded) {
         using Kind = Operation::Kind;
         Label label = operation.kind == Kind::Constant ? Label{} : of(operation.sources) | loaded;
+        label.mixed = label.controlled && (label.mixed || hasKernelData(operation, loaded));
         if (operation.kind == Kind::MakeMask) {
             label = {false, true};
         } else if (operation.kind != Kind::Move) {
@@ -54,6 +67,7 @@ struct RegisterLabels {
             const bool keeps =
                 (operation.partlyKept >> number & 1) != 0 && (operation.sources >> number & 1) == 0;
             general[number] = keeps ? general[number] | label : label;
+            general[number].mixed |= keeps && general[number].controlled;
         }
         if (operation.writesFlags) {
             flags = label;
