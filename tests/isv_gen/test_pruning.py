@@ -65,7 +65,8 @@ def test_export_gives_each_tool_only_what_it_accepts(view, tmp_path):
         assert main(["isv", "export", str(view), "--for", tool, "-o", str(tmp_path / "out")]) == 0
         return json.loads((tmp_path / "out").read_text())
 
-    assert exported("kasper") == {"enable_syscalls": ["prlimit64", "read"]}
+    # The page fault handler emulates time() for the vsyscall page, so every view has it.
+    assert exported("kasper") == {"enable_syscalls": ["prlimit64", "read", "time"]}
     [area] = exported("syzkaller")["experimental"]["focus_areas"]
     [pattern] = area["filter"]["functions"]
     names = ("vfs_read", "vfs_read.part.0", "vfs_readv", "path_mount")

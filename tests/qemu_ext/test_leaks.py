@@ -1,4 +1,4 @@
-"""The corners of the leak matrix, on the qemu engine, and the whole of it as recorded."""
+"""The corners of the leak matrix, on the qemu engine."""
 
 import pytest
 
