@@ -40,8 +40,8 @@ class AuditReport(Report):
     def rows(self) -> Iterator[Row]:
         for name, effort in self.drivers.items():
             figures = {"failed": 1} if effort.error else effort.model_dump(exclude={"error"})
-            yield from (("audit", name, "all", *pair) for pair in figures.items())
-        counts = Counter(finding.kind for finding in self.findings)
+            yield from (("audit", name, "all", metric, n) for metric, n in figures.items())
+        counts = Counter[str](finding.kind for finding in self.findings)
         yield from (("audit", "all", "all", f"gadgets_{kind}", counts[kind]) for kind in KINDS)
 
     def _functions(self) -> str:
@@ -49,7 +49,7 @@ class AuditReport(Report):
             return site.symbol.partition("+")[0]
 
         totals = Counter(function(finding.load) for finding in self.findings)
-        counts = Counter((function(finding.load), finding.kind) for finding in self.findings)
+        counts = Counter[tuple[str, str]]((function(f.load), f.kind) for f in self.findings)
         rows = [[f, *(str(counts[f, k]) for k in KINDS)] for f, _ in totals.most_common()]
         whole = [str(sum(each.kind == kind for each in self.findings)) for kind in KINDS]
         rows = [*rows[:FUNCTIONS_SHOWN], [f"all {len(totals):,} functions", *whole]]

@@ -72,7 +72,7 @@ def dependencies() -> Dependencies:
 
 def _object_of(source: Path, needs: Dependencies) -> Path:
     """Kept by its source and our headers that it includes, so that an edit recompiles little."""
-    command = ("g++", *FLAGS, *needs.compile_flags, "-I", ROOT)
+    command = ("g++", *FLAGS, *needs.compile_flags, f"-I{ROOT}")
     # With relative paths, which need no quoting.
     rule = tools.run("g++", "-MM", *needs.compile_flags, "-I.", source.relative_to(ROOT), cwd=ROOT)
     included = [ROOT / word for word in rule.split()[1:] if word != "\\"]
