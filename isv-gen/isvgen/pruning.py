@@ -47,7 +47,10 @@ class Locator:
         kernel = self._kernel
         if gadget.build_id == kernel.build_id:
             return set(filter(None, [kernel.function_at(kernel.text_start + gadget.offset)]))
-        outwards = (self._holding(gadget.frames[depth:]) for depth in range(len(gadget.frames)))
+        outwards = (
+            self._holding(frames) or self._holding(tuple(map(str.lower, frames)))
+            for frames in (gadget.frames[depth:] for depth in range(len(gadget.frames)))
+        )
         if has_inline_frames(kernel):
             return next(filter(None, outwards), set())
         return {function for found in outwards for function in found}

@@ -1,6 +1,7 @@
 """The `perspective` command."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -37,6 +38,8 @@ def _fail(args: argparse.Namespace, message: str, status: int) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     output.show_notes()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in any locale
     try:
         status: int = args.handler(args)
         sys.stdout.flush()

@@ -73,6 +73,8 @@ SAMPLES = {
     "Kasper's export": ("".join(f"{json.dumps(each)}\n" for each in DOCUMENTS), PLAIN),
     "Kasper's export as an array": (json.dumps(DOCUMENTS, indent=1), PLAIN),
     "smatch": (SMATCH, PLAIN),
+    "smatch in colour": (SMATCH.replace("warn:", "\x1b[1;35mwarn:\x1b[0m"), PLAIN),
+    "InSpectre with other headings": (INSPECTRE.replace("pc_symbol", "PC Symbol"), PLAIN),
     "InSpectre": (INSPECTRE, PLAIN),
     "InSpectre from a spreadsheet": ("A title,,\n" + INSPECTRE.replace(";", ",") + ",,\n", PLAIN),
     "names": ("# mine\nfirst()\nsecond.cold+0x1/0x9 [ext4]  # from an advisory\n", PLAIN),

@@ -34,7 +34,7 @@ def test_an_address_has_its_source_line(kernel_image):
 
 def test_a_name_is_found_wherever_it_was_inlined(kernel_image, locate):
     assert not kernel_image.has_symbol("new_sync_read")
-    assert locate("new_sync_read") == {"vfs_read"}
+    assert locate("new_sync_read") == locate("NEW_SYNC_READ") == {"vfs_read"}
     assert len(locate("list_empty")) > 100
 
 

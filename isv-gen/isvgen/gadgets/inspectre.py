@@ -8,7 +8,7 @@ from itertools import dropwhile
 from isvgen.gadgets.gadget import Gadget
 
 # It writes semicolons. A spreadsheet may save the table with another separator.
-HEADER = re.compile(r'([;,\t])"? *pc_symbol\b|^"?pc_symbol"? *([;,\t]|$)', re.IGNORECASE)
+HEADER = re.compile(r'([;,\t])"? *pc[_ ]symbol\b|^"?pc[_ ]symbol"? *([;,\t]|$)', re.IGNORECASE)
 MAX_FIELD = 16 << 20  # symbolic expressions grow long
 
 
@@ -20,7 +20,10 @@ def from_table(lines: Iterable[str]) -> Iterator[Gadget]:
         return
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD))
     separator = header[1] or header[2] or ";"
-    columns = [name.strip().lower() for name in next(csv.reader([first], delimiter=separator))]
+    columns = [
+        name.strip().lower().replace(" ", "_")
+        for name in next(csv.reader([first], delimiter=separator))
+    ]
     for values in csv.reader(rows, delimiter=separator):
         row = dict(zip(columns, map(str.strip, values), strict=False))
         if any(row.values()) and row.get("pc_symbol", "").lower() != "pc_symbol":

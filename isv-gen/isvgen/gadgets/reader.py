@@ -17,6 +17,7 @@ MAX_GADGETS = 1_000_000
 IS_JSON = re.compile(r"\{|\[\s*(?:[{\]]|$)")  # and not the time at the start of a kernel's line
 IS_OUR_AUDIT = re.compile(rf'"format"\s*:\s*"{audit.FORMAT}"', re.IGNORECASE)
 NAME = re.compile(r"[A-Za-z_][\w.$]*(?:\+0x\w+(?:/0x\w+)?)?(?:\(\))?(?: \[[\w-]+\])?")
+TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\0")  # as in a captured console
 FORMATS = "Kasper's, smatch's, InSpectre Gadget's, audit.json, or a list of function names"
 
 Parser = Callable[[Iterable[str]], Iterator[Gadget]]
@@ -31,7 +32,8 @@ PARSERS: dict[re.Pattern[str], Parser] = {
 
 def _lines(path: Path) -> Iterator[str]:
     for chunk in read_log(path, MAX_TEXT_BYTES):
-        yield from (line.strip(" ") for line in chunk.split("\n") if line.strip())
+        lines = TERMINAL_CODE.sub("", chunk).split("\n")
+        yield from (line.strip(" ") for line in lines if line.strip())
 
 
 def _from_names(path: Path) -> Iterator[Gadget]:
