@@ -1,7 +1,12 @@
-"""What gem5-ext/ costs in host time, against the same binary's stock MMU. Needs $GEM5."""
+"""What gem5-ext/ costs in host time, against the same binary's stock MMU. Needs $GEM5.
+
+The runs of a round share one host core, so that whatever else the host does slows them all alike.
+"""
 
 import argparse
+import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +27,7 @@ STOCK = "no extension"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts (default: 3)")
+    parser.add_argument("--rounds", type=int, default=1, help="the fastest counts (default: 1)")
     rounds = parser.parse_args().rounds
     engine, schemes = Gem5Engine(gem5_binary.find()), [load_scheme(name) for name in SCHEMES]
     plan = Experiment(load_workload("lebench"), schemes, load_machine(), tests=TESTS)
@@ -31,9 +36,18 @@ def main() -> None:
         trials = {scheme.name: prepare(plan, scheme, Path(scratch))[0] for scheme in schemes}
         trials = {STOCK: replace(trials["unsafe"], policy=None)} | trials
         runs: dict[str, list[Measurement]] = {name: [] for name in trials}
+        watch = Watch(plan.time_limit)
+        for trial in trials.values():
+            engine.ready_checkpoint(trial, watch)
+
+        def measure(name: str) -> None:
+            trial = replace(trials[name], out=Path(scratch, name))
+            runs[name].append(engine.simulate_in_detail(trial, watch))
+
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         for _ in range(rounds):
-            for name, trial in trials.items():
-                runs[name].append(engine.simulate_in_detail(trial, Watch(plan.time_limit)))
+            with ThreadPoolExecutor(len(trials)) as threads:
+                list(threads.map(measure, trials))
 
     best = {name: min(each, key=lambda run: run.host_seconds) for name, each in runs.items()}
     stock = best[STOCK]
