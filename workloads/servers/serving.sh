@@ -4,9 +4,10 @@
 
 PORT=8080
 
+# The cause comes last, since an error shows only the end of the console.
 fail() {
-    echo "$1" >&2
     cat "$2" >&2
+    echo "$1" >&2
     exit 1
 }
 
