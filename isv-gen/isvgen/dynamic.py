@@ -8,6 +8,9 @@ from isvgen.errors import IsvError
 from isvgen.kernel import Function, KernelImage
 from isvgen.view import Isv, Member
 
+# These run when ftrace's filter by pid has moved to the next task, and `current` has not.
+IN_A_CONTEXT_SWITCH = ("__switch_to", "switch_mm_irqs_off", "enter_lazy_tlb", "perspective_switch")
+
 
 def traceable_functions(kernel: KernelImage) -> set[Function]:
     sites = kernel.table("__start_mcount_loc", "__stop_mcount_loc", "<Q")
@@ -17,8 +20,9 @@ def traceable_functions(kernel: KernelImage) -> set[Function]:
 def from_trace(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Isv:
     """The view for a trace that saw code run at these addresses.
 
-    ftrace never reports entry code, `notrace` functions, lib/ or .cold parts. The view therefore
-    also has all entry code, and whatever of that kind a member calls or jumps to directly.
+    ftrace never reports entry code, `notrace` functions, lib/ or .cold parts, nor a task's context
+    switches. The view therefore also has all entry code, and whatever of that kind a member calls
+    or jumps to directly.
     """
     reasons = {f: "traced" for f in map(kernel.function_at, addresses) if f}
     if not reasons:
@@ -27,6 +31,7 @@ def from_trace(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Is
         reasons.setdefault(function, "entry")
 
     graph, traceable = CallGraph(kernel), traceable_functions(kernel)
+    traceable.difference_update(*map(kernel.functions_named, IN_A_CONTEXT_SWITCH))
     callers = deque(sorted(reasons))
     while callers:
         caller = callers.popleft()

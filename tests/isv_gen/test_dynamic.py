@@ -60,6 +60,7 @@ def test_tracing_finds_what_each_workload_uses_and_not_its_runner(kernel_image, 
         assert 1000 < len(isv.functions) < isv.kernel.functions / 5
         views[workload] = reasons(isv)
         assert views[workload]["perspective_give_pages"] == "traced"
+        assert {"__switch_to", "perspective_switch"} <= views[workload].keys()
         assert not {"__x64_sys_mount", "copy_net_ns", "tracing_buffers_read"} & set(views[workload])
     assert "tcp_sendmsg" in views["redis"].keys() - views["lebench"].keys()
     assert "unix_stream_sendmsg" in views["lebench"].keys() - views["redis"].keys()
