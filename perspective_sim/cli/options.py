@@ -112,11 +112,8 @@ def add_schemes(parser: argparse.ArgumentParser, default: Sequence[str]) -> None
     )
 
 
-def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -> None:
-    """What simulates which machine, for how long, and where its files go."""
+def add_machine(parser: argparse.ArgumentParser, machine: str) -> None:
     add, default = parser.add_argument, "default: %(default)s"
-    add("--engine", type=str.lower, choices=["qemu", "gem5"], default=engine, help=default)
-    add_gem5(parser)
     add("--machine", default=machine, help=f"a name in configs/machines/, or a file ({default})")
     add(
         "--set",
@@ -124,8 +121,20 @@ def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -
         metavar="KEY=VALUE",
         help="change the machine, as in hardware.isv_entries=256; may be repeated",
     )
+
+
+def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -> None:
+    """What simulates which machine, for how long, and where its files go."""
+    add, default = parser.add_argument, "default: %(default)s"
+    add("--engine", type=str.lower, choices=["qemu", "gem5"], default=engine, help=default)
+    add_gem5(parser)
+    add_machine(parser, machine)
     add_running(parser)
 
 
+def engine_named(name: str, gem5: str | None) -> Engine:
+    return Gem5Engine(gem5_binary.find(gem5)) if name == "gem5" else QemuEngine()
+
+
 def engine(args: argparse.Namespace) -> Engine:
-    return Gem5Engine(gem5_binary.find(args.gem5)) if args.engine == "gem5" else QemuEngine()
+    return engine_named(args.engine, args.gem5)

@@ -1,0 +1,1 @@
+"""The area and energy of the view caches."""

@@ -1,0 +1,30 @@
+"""perspective cacti"""
+
+import argparse
+
+from perspective_sim.area import report
+from perspective_sim.area.estimate import NODES_NM
+from perspective_sim.cli import options, output
+from perspective_sim.config.machine import load_machine
+from perspective_sim.results.report import make_folder
+
+
+def register(commands: options.Commands) -> None:
+    summary = "Estimate the area and energy of the view caches with CACTI 7."
+    parser = options.add_command(commands, "cacti", cacti, summary)
+    options.add_machine(parser, "paper")
+    parser.add_argument(
+        "--node",
+        type=int,
+        choices=NODES_NM,
+        default=report.PUBLISHED_NODE_NM,
+        help="the process, in nm (default: %(default)s)",
+    )
+    options.add_out(parser)
+
+
+def cacti(args: argparse.Namespace) -> int:
+    estimates = report.estimate(load_machine(args.machine, args.set or ()), args.node)
+    out = args.out or options.new_folder("cacti")
+    make_folder(out)
+    return output.conclude(args, estimates, out)
