@@ -51,6 +51,7 @@ class Result(BaseModel):
     workload: Name
     size: Name
     command: list[str]  # in the container
+    seed: int = 0  # of the guest's memory layout
     machine: dict[str, Any]
     schemes: dict[Name, SchemeResult]
 

@@ -1,0 +1,65 @@
+"""A sweep: configs/sweeps/. Its parts are grids of workloads, seeds and machine parameters."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from perspective_sim.config import reader
+from perspective_sim.config.reader import AnyCase, Section, Table
+from perspective_sim.config.scheme import Name
+from perspective_sim.errors import InputError
+from perspective_sim.paths import CONFIGS
+
+ONLY_PART = "main"
+
+Study = Annotated[Literal["cacti", "survey", "gadget-study", "leak-test"], AnyCase]
+
+
+class Part(Section):
+    workloads: list[str] = Field(min_length=1)
+    schemes: list[str] = Field(min_length=1)
+    engine: Annotated[Literal["qemu", "gem5"], AnyCase] = "qemu"
+    size: Name = "quick"
+    tests: list[str] = Field(default_factory=list)
+    machine: str = "paper"
+    seeds: list[Annotated[int, Field(ge=0, lt=1 << 32)]] = Field(default=[0], min_length=1)
+    axes: dict[str, Any] = Field(default_factory=dict)  # shaped like a machine file
+
+
+class Slurm(Section):
+    partition: Name | None = None
+    account: Name | None = None
+    memory_gb: PositiveInt = 4
+    minutes: PositiveInt | None = None  # else what the time limits of the workloads allow
+
+
+class Sweep(Section):
+    name: Name
+    folder: Path  # which its paths start from
+    description: str = ""
+    parts: dict[Name, Part] = Field(min_length=1)
+    studies: list[Study] = Field(default_factory=list)
+    slurm: Slurm = Slurm()
+
+
+def axes_of(table: Table, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each dotted key with its values. A single value is an axis of one."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from axes_of(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value if isinstance(value, list) else [value]
+
+
+def load_sweep(name: str) -> Sweep:
+    """One of configs/sweeps/, or a file. A part's keys at the top hold for every part."""
+    path = reader.locate("sweep", name, reader.files_in(CONFIGS / "sweeps"))
+    table = reader.read(path)
+    shared = {key: table.pop(key) for key in Part.model_fields if key in table}
+    parts = table.get("parts", {ONLY_PART: {}})
+    if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
+        raise InputError(f"{path}: each part is a table, as in [parts.servers]")
+    table["parts"] = {part: reader.merge(shared, own) for part, own in parts.items()}
+    return reader.validate(Sweep, {"name": path.stem, **table, "folder": path.parent}, path)

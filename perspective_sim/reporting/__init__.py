@@ -1,0 +1,1 @@
+"""One report from many results: collection -> charts -> drawings and a page."""

@@ -1,0 +1,140 @@
+"""What each scheme costs."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.reporting import paper
+from perspective_sim.reporting.chart import Cell, Chart
+from perspective_sim.reporting.collection import ByTest, Collection, Series
+from perspective_sim.results.metrics import ALL
+from perspective_sim.results.repeats import estimate
+
+OVERHEAD = "overhead_pct"
+
+
+def _schemes(series: Series) -> list[str]:
+    return [name for name in series.runs if name != BASELINE and not name.startswith("control-")]
+
+
+def _gap(series: Series, dearer: str, cheaper: str) -> Cell:
+    """In points of overhead, seed by seed."""
+    ours, theirs = series.runs.get(dearer, {}), series.runs.get(cheaper, {})
+    pairs = [(ours[seed][ALL], theirs[seed][ALL]) for seed in ours.keys() & theirs.keys()]
+    if any(OVERHEAD not in each for pair in pairs for each in pair):
+        return "failed"
+    return estimate([a[OVERHEAD] - b[OVERHEAD] for a, b in pairs]) if pairs else None
+
+
+def overhead(found: Collection) -> Iterator[Chart]:
+    main = found.main()
+    yield Chart(
+        "overhead",
+        "Mean overhead",
+        f"Extra time against {BASELINE}. For a server, the paper's figure is the mean of its four.",
+        "workload",
+        {each.label: {s: each.get(s, OVERHEAD) for s in _schemes(each)} for each in main},
+        "bars",
+        "overhead, %",
+        paper={each.label: paper.overheads(each.setting.workload) for each in main},
+    )
+
+
+def lebench(found: Collection) -> Iterator[Chart]:
+    def latency(series: Series, scheme: str, test: str) -> Cell:
+        return series.derive(scheme, lambda run: 1 + run[test][OVERHEAD] / 100)
+
+    for each in (series for series in found.main() if series.setting.workload == "lebench"):
+        rows = {test: test for test in each.tests} | {"mean": ALL}
+        yield Chart(
+            f"lebench-{each.setting.engine}",
+            f"LEBench latency ({each.setting.engine})",
+            f"The K-best time of each test, where {BASELINE} is 1.",
+            "test",
+            {row: {s: latency(each, s, t) for s in _schemes(each)} for row, t in rows.items()},
+            "bars",
+            "normalised latency",
+            ".2f",
+            paper={"mean": {s: 1 + pct / 100 for s, pct in paper.LEBENCH_OVERHEAD.items()}},
+        )
+
+
+def servers(found: Collection) -> Iterator[Chart]:
+    def lost(run: ByTest) -> float:
+        overheads = [metrics[OVERHEAD] for test, metrics in run.items() if test != ALL]
+        return fmean(100 * pct / (100 + pct) for pct in overheads)
+
+    def rate(run: ByTest) -> float:
+        return fmean(m["operations_per_second"] for test, m in run.items() if test != ALL)
+
+    main = [each for each in found.main() if each.setting.workload in paper.SERVERS]
+    yield Chart(
+        "throughput",
+        "Server throughput lost",
+        "The paper's figure is the mean of its four servers.",
+        "server",
+        {each.label: {s: each.derive(s, lost) for s in _schemes(each)} for each in main},
+        "bars",
+        "throughput lost, %",
+        paper={each.label: paper.THROUGHPUT_LOST for each in main},
+    )
+    yield Chart(
+        "requests",
+        f"Requests a second under {BASELINE}",
+        "The mean over a server's tests. At the quick size its client shares its core.",
+        "server",
+        {each.label: {BASELINE: each.derive(BASELINE, rate)} for each in main},
+        style=",.0f",
+        paper={s.label: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for s in main},
+    )
+
+
+def software_and_hardware(found: Collection) -> Iterator[Chart]:
+    yield Chart(
+        "software-and-hardware",
+        "Software against hardware cost",
+        "Software is the overhead of bookkeeping, and hardware what perspective adds to it.",
+        "workload",
+        {
+            each.label: {"software": each.get("bookkeeping", OVERHEAD), "hardware": hardware}
+            for each in found.main()
+            if (hardware := _gap(each, "perspective", "bookkeeping"))
+        },
+        "stacked",
+        "overhead, %",
+    )
+
+
+def unknown_memory(found: Collection) -> Iterator[Chart]:
+    main = found.main()
+    yield Chart(
+        "unknown-memory",
+        "The cost of unknown memory",
+        "The points of overhead that go if memory with no owner is in every DSV.",
+        "workload",
+        {s.label: {"points": _gap(s, "perspective", "perspective-unknown-public")} for s in main},
+        paper={
+            each.label: {"points": paper.UNKNOWN_MEMORY_POINTS}
+            for each in main
+            if each.setting.workload == "lebench"
+        },
+    )
+
+
+def every_run(found: Collection) -> Iterator[Chart]:
+    def label(series: Series) -> str:
+        changes = (f"{key} = {value}" for key, value in series.setting.changes)
+        tests = series.tests
+        which = f"{len(tests)} tests" if len(tests) > 8 else " ".join(tests)
+        return ", ".join([series.label, series.setting.size, which, *changes])
+
+    yield Chart(
+        "every-run",
+        "Every run",
+        "Mean overhead in %, with each machine's differences from the paper's.",
+        "run",
+        {
+            label(each): {s: each.get(s, OVERHEAD) for s in each.runs if s != BASELINE}
+            for each in found.series
+        },
+    )

@@ -1,0 +1,91 @@
+"""Drawing a chart with matplotlib, so that the same chart gives the same bytes."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from perspective_sim.reporting.chart import Chart
+
+# Okabe and Ito's, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#999999")
+HATCHES = ("", "///", "...")
+MARKERS = "osD^v"
+MANY_ROWS = 8
+
+
+def _series(chart: Chart, column: str) -> tuple[list[float], list[float]]:
+    numbers = [chart.number(row, column) for row in chart.rows]
+    means = [number.mean if number else math.nan for number in numbers]
+    return means, [number.margin if number and number.margin else math.nan for number in numbers]
+
+
+def _bars(axes: Axes, chart: Chart) -> None:
+    stacked, columns, rows = chart.drawing == "stacked", chart.columns, chart.rows
+    width = 0.6 if stacked else 0.84 / len(columns)
+    above, marks = [0.0] * len(rows), list[tuple[float, float]]()
+    for index, column in enumerate(columns):
+        shift = 0 if stacked else (index - (len(columns) - 1) / 2) * width
+        places, (means, margins) = [n + shift for n in range(len(rows))], _series(chart, column)
+        axes.bar(
+            places,
+            means,
+            width,
+            bottom=[top if mean > 0 else 0 for top, mean in zip(above, means, strict=True)],
+            yerr=margins if any(margin > 0 for margin in margins) else None,
+            color=COLOURS[index % len(COLOURS)],
+            hatch=HATCHES[index // len(COLOURS) % len(HATCHES)],
+            label=column,
+        )
+        for n, (row, place) in enumerate(zip(rows, places, strict=True)):
+            above[n] += means[n] if stacked and means[n] > 0 else 0
+            if chart.text(row, column) == "failed":
+                axes.text(place, 0, " failed", rotation=90, ha="center", va="bottom", clip_on=True)
+            if chart.text(row, column) and (figure := chart.of_paper(row, column)) is not None:
+                marks.append((place, figure))
+    axes.axhline(0, color="black", linewidth=0.8)
+    if marks:
+        style = {"color": "white", "edgecolors": "black", "zorder": 3, "label": "the paper"}
+        axes.scatter([x for x, _ in marks], [y for _, y in marks], 22, marker="D", **style)  # type: ignore[arg-type]
+
+
+def _lines(axes: Axes, chart: Chart) -> None:
+    for index, column in enumerate(chart.columns):
+        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        places, (means, margins) = range(len(chart.rows)), _series(chart, column)
+        shown = margins if any(margin > 0 for margin in margins) else None
+        axes.errorbar(places, means, shown, color=colour, marker=marker, label=column)
+    axes.set_xlabel(chart.rows_are)
+
+
+def _figure(chart: Chart) -> Figure:
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    axes = figure.subplots()
+    (_lines if chart.drawing == "lines" else _bars)(axes, chart)
+    if len(chart.rows) > MANY_ROWS:
+        axes.set_xticks(range(len(chart.rows)), chart.rows, rotation=40, ha="right")
+    else:
+        axes.set_xticks(range(len(chart.rows)), [row.replace(", ", "\n") for row in chart.rows])
+    axes.set_xlim(-0.6, len(chart.rows) - 0.4)
+    axes.set_ylabel(chart.unit)
+    axes.set_axisbelow(True)
+    axes.grid(axis="y", color="#dddddd")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=6, frameon=False)
+    return figure
+
+
+def draw(chart: Chart, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+    files = {}
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "pdf.fonttype": 42}
+    ):
+        figure = _figure(chart)
+        for kind in formats:
+            undated = {"CreationDate" if kind == "pdf" else "Date": None}
+            figure.savefig(content := io.BytesIO(), format=kind, metadata=undated)
+            files[kind] = content.getvalue()
+    return files

@@ -1,0 +1,123 @@
+"""Why Perspective costs what it does: holds, the view caches, and the kernel's bookkeeping."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from perspective_sim.area.report import COLUMNS, AreaReport
+from perspective_sim.config.machine import load_machine
+from perspective_sim.reporting import paper
+from perspective_sim.reporting.chart import Chart
+from perspective_sim.reporting.collection import Collection, Series, flat
+
+SCHEME = "perspective"
+CAUSES = {
+    "ISV miss": "holds_isv_miss_pki",
+    "outside the ISV": "holds_isv_outside_pki",
+    "DSV miss": "holds_dsv_miss_pki",
+    "outside the DSV": "holds_dsv_outside_pki",
+    "no view": "holds_no_view_pki",
+}
+HIT_RATES = {"ISV": "isv_hit_pct", "DSV": "dsv_hit_pct"}
+SLAB = {
+    "slab pages": "domain_slab_pages",
+    "slab pages reassigned": "domain_slab_pages_reassigned",
+    "pages granted": "domain_pages_granted",
+    "pages zeroed": "domain_pages_zeroed",
+    "invalidations": "domain_invalidations",
+}
+
+
+def _by_workload(found: Collection, columns: dict[str, str]) -> dict[str, dict[str, Any]]:
+    return {s.label: {c: s.get(SCHEME, m) for c, m in columns.items()} for s in found.main()}
+
+
+def holds(found: Collection) -> Iterator[Chart]:
+    yield Chart(
+        "holds",
+        "Holds by cause",
+        f"Under {SCHEME}. The paper has {paper.HOLDS['ISV']:g} by the ISV "
+        f"and {paper.HOLDS['DSV']:g} by the DSV.",
+        "workload",
+        _by_workload(found, CAUSES),
+        "stacked",
+        "holds in 1,000 instructions",
+    )
+
+
+def hit_rates(found: Collection) -> Iterator[Chart]:
+    yield Chart(
+        "hit-rates",
+        "Hit rates of the view caches",
+        f"Under {SCHEME}.",
+        "workload",
+        _by_workload(found, HIT_RATES),
+        "bars",
+        "hits, %",
+        paper={each.label: dict.fromkeys(HIT_RATES, paper.HIT_PCT) for each in found.main()},
+    )
+
+
+def _along_axes(found: Collection) -> dict[str, dict[Any, list[Series]]]:
+    """By key and value, the series that differ from the main machine in that key alone."""
+    usual, main = flat(load_machine().model_dump()), found.main_changes()
+    centre = usual | dict(main)
+    at_centre = {each.setting: each for each in found.series if each.setting.changes == main}
+    axes = defaultdict[str, dict[Any, list[Series]]](lambda: defaultdict(list))
+    for each in found.series:
+        moved = [
+            (k, v) for k, v in (usual | dict(each.setting.changes)).items() if centre.get(k) != v
+        ]
+        if len(moved) == 1 and (twin := at_centre.get(replace(each.setting, changes=main))):
+            [(key, value)] = moved
+            axes[key][value].append(each)
+            axes[key][centre.get(key)].append(twin)
+    return axes
+
+
+def sensitivity(found: Collection) -> Iterator[Chart]:
+    figures = {f"{cache} hit rate": metric for cache, metric in HIT_RATES.items()}
+    for key, by_value in _along_axes(found).items():
+        values = sorted(by_value, key=lambda v: (v, "") if isinstance(v, int) else (0, str(v)))
+        for what, metric in (figures | {"overhead": "overhead_pct"}).items():
+            other_cache = {"isv": "dsv_hit_pct", "dsv": "isv_hit_pct"}
+            if metric != other_cache.get(key.removeprefix("hardware.")[:3]):
+                yield Chart(
+                    f"{metric}-by-{key}",
+                    f"{what[0].upper()}{what[1:]} against {key}",
+                    f"Under {SCHEME}.",
+                    key,
+                    {str(v): {s.label: s.get(SCHEME, metric) for s in by_value[v]} for v in values},
+                    "lines",
+                    f"{what}, %",
+                )
+
+
+def bookkeeping(found: Collection) -> Iterator[Chart]:
+    yield Chart(
+        "bookkeeping",
+        "Slabs and pages of the container",
+        "Counts over the whole run, with its set-up. The paper's slabs take 0.91% more memory, "
+        "and 0.003 to 0.23% of its frees reassign a page.",
+        "workload",
+        _by_workload(found, SLAB),
+        style=",.0f",
+    )
+
+
+def area(found: Collection) -> Iterator[Chart]:
+    for folder, report in found.of_kind(AreaReport):
+        yield Chart(
+            "area",
+            f"Area and energy at {report.node_nm} nm",
+            f"One core's view caches, by CACTI {report.engine_version}. From {folder}.",
+            "cache",
+            {
+                f"{each.cache.upper()}, {each.source}": {
+                    COLUMNS[name][0]: value for name, value in each.figures().items()
+                }
+                for each in report.estimates
+            },
+            style=".4g",
+        )

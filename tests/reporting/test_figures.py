@@ -1,0 +1,86 @@
+import csv
+
+import pytest
+
+from perspective_sim.cli.main import main
+from perspective_sim.reporting import page
+from perspective_sim.reporting.chart import Chart
+from perspective_sim.reporting.collection import collect
+
+ROW = "nginx, qemu"
+
+
+def charts(folder):
+    return {c.name: c for section in page.charts(collect([folder])).values() for c in section}
+
+
+def test_seeds_make_an_interval_and_a_repeat_of_one_does_not_narrow_it(save, tmp_path):
+    for seed in (1, 2, 3):
+        save(f"seed-{seed}", seed=seed, bookkeeping=100 + seed, perspective=110 + seed)
+    save("again", seed=3, bookkeeping=103, perspective=113)
+    found = charts(tmp_path)
+    assert found["overhead"].text(ROW, "perspective") == "12.0 ± 2.5"
+    assert found["software-and-hardware"].text(ROW, "hardware") == "10.0 ± 0.0"
+
+
+def test_throughput_lost_is_not_extra_time(save, tmp_path):
+    save("run", fence=125)
+    found = charts(tmp_path)
+    assert [found[name].text(ROW, "fence") for name in ("overhead", "throughput")] == [
+        "25.0",
+        "20.0",
+    ]
+    assert found["throughput"].of_paper(ROW, "fence") == 5.7
+
+
+def test_another_machine_is_an_axis_and_stays_out_of_the_main_figures(save, tmp_path):
+    save("paper", perspective=110)
+    for entries in (1024, 64):
+        save(str(entries), [f"hardware.isv_entries={entries}"], perspective=100 + 1024 / entries)
+    found = charts(tmp_path)
+    assert found["overhead"].text(ROW, "perspective") == "10.0"
+    axis = found["overhead-pct-by-hardware-isv-entries"]
+    assert [(row, axis.text(row, ROW)) for row in axis.rows] == [
+        *[("64", "16.0"), ("128", "10.0"), ("1024", "1.0")]
+    ]
+
+
+def test_one_failed_seed_fails_the_figure(save, tmp_path):
+    save("a", seed=1, fence=110)
+    save("b", seed=2, fence="the guest panicked")
+    assert charts(tmp_path)["overhead"].text(ROW, "fence") == "failed"
+    assert page.problems(collect([tmp_path])) == ["b: fence failed: the guest panicked"]
+
+
+def test_each_figure_is_a_file_too_and_a_second_report_is_the_same(save, tmp_path):
+    save("run", fence=125)
+
+    def files():
+        assert main(["report", str(tmp_path)]) == 0
+        return {
+            p.name: p.read_bytes() for p in [tmp_path / "report.html", *tmp_path.glob("fig*/*")]
+        }
+
+    first = files()
+    assert first["overhead.pdf"].startswith(b"%PDF")
+    assert f'"{ROW}",fence,25.0,,6.04' in first["overhead.csv"].decode()
+    assert files() == first
+
+
+def test_text_is_no_formula_in_a_spreadsheet():
+    chart = Chart("a", "", "", "@row", {"=1+1": {"+column": "-text", "number": -1.0}})
+    assert list(csv.reader(chart.to_csv().splitlines()))[1:] == [
+        ["'=1+1", "'+column", "'-text", "", ""],
+        ["'=1+1", "number", "-1.0", "", ""],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "there is no result below"), ('{"format": ', "bad JSON")]
+)
+def test_a_folder_with_no_whole_result_is_refused(tmp_path, capsys, content, cause):
+    if content:
+        (tmp_path / "result.json").write_text(content)
+    assert main(["report", str(tmp_path)]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "report.html").exists()
