@@ -36,6 +36,7 @@ class Experiment:
     tests: Sequence[str] = ()  # all of the size's, if empty
     isv: isvgen.Isv | None = None  # in place of the dynamic ISV that would be traced
     time_limit_seconds: float | None = None  # for each simulator process; else the size's
+    seed: int = 0  # of the guest's memory layout
 
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
@@ -55,6 +56,10 @@ class Experiment:
     @property
     def time_limit(self) -> float:
         return self.time_limit_seconds or self.size.time_limit_minutes * 60
+
+    def configuration_hash(self, scheme: Scheme) -> str:
+        parts = (scheme.machine(self.machine), scheme, self.size)
+        return digest(part.model_dump_json() for part in parts)
 
 
 def domain_of(
@@ -86,12 +91,14 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
     machine, built = scheme.machine(experiment.machine), kernel.build(scheme.kernel_fragments)
     domain = domain_of(scheme, built, experiment.workload, experiment.isv)
     workload, size = experiment.workload, experiment.size
-    guest = workload_guest(built, scheme.kernel_options, workload, size, domain)
+    guest = workload_guest(
+        built, scheme.kernel_options, workload, size, domain, seed=experiment.seed
+    )
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),
         image=digest([guest.initramfs, image.root_archive(workload)]),
         view=digest([isvgen.pack(domain.isv)]) if domain else None,
-        configuration=digest(part.model_dump_json() for part in (machine, scheme, size)),
+        configuration=experiment.configuration_hash(scheme),
     )
     return Trial(guest, machine, scheme.policy, out), hashes
 
@@ -126,7 +133,7 @@ def timings(
     return found
 
 
-def _fill_in(
+def fill_in(
     run: SchemeResult, experiment: Experiment, trial: Trial, measurement: Measurement
 ) -> None:
     run.tests = timings(experiment, measurement, trial.console)
@@ -137,6 +144,27 @@ def _fill_in(
         **measurement.hardware,
         **{f"domain_{name}": int(value) for name, value in trial.console.reports("stat")},
     }
+
+
+def conclude(
+    experiment: Experiment, engine: Engine, runs: dict[str, SchemeResult], out: Path
+) -> Result:
+    """Save the result in `out`. Its JSON file comes last, and so vouches for the others."""
+    result = Result(
+        engine=engine.name,
+        engine_version=engine.version,
+        perspective_version=__version__,
+        workload=experiment.workload.name,
+        size=experiment.size_name,
+        command=experiment.workload.command_line(experiment.size),
+        seed=experiment.seed,
+        machine=experiment.machine.model_dump(),
+        schemes=runs,
+    )
+    metrics.save_csv(result, out)
+    write_whole(out / "summary.txt", tables.render(result))
+    record.save(result, out)
+    return result
 
 
 def run(
@@ -150,7 +178,7 @@ def run(
 
     A scheme that fails does not stop the others. It is in the result, with its error.
     """
-    schemes, size = with_baseline(experiment.schemes), experiment.size
+    schemes = with_baseline(experiment.schemes)
     for scheme in schemes:
         engine.require_support(scheme.machine(experiment.machine))
     make_folder(out)
@@ -167,25 +195,11 @@ def run(
         try:
             measurements = engine.measure_together([trials[name] for name in names], watch)
             for name, measurement in zip(names, measurements, strict=True):
-                _fill_in(runs[name], experiment, trials[name], measurement)
+                fill_in(runs[name], experiment, trials[name], measurement)
         except RunError as error:
             for name in names:
                 runs[name].error = str(error)
         return runs[names[0]].error
 
     Pool(experiment.time_limit, jobs, progress).run(groups, measure, failed=bool)
-
-    result = Result(
-        engine=engine.name,
-        engine_version=engine.version,
-        perspective_version=__version__,
-        workload=experiment.workload.name,
-        size=experiment.size_name,
-        command=experiment.workload.command_line(size),
-        machine=experiment.machine.model_dump(),
-        schemes=runs,
-    )
-    record.save(result, out)
-    metrics.save_csv(result, out)
-    write_whole(out / "summary.txt", tables.render(result))
-    return result
+    return conclude(experiment, engine, runs, out)

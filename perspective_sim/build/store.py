@@ -36,9 +36,13 @@ def digest(inputs: Iterable[Input]) -> str:
     return total.hexdigest()
 
 
+def entry_of(kind: str, inputs: Iterable[Input]) -> Path:
+    return cache_dir() / kind / digest(inputs)[:20]
+
+
 def cached(kind: str, inputs: Iterable[Input], make: Callable[[Path], object], doing: str) -> Path:
     """The folder that `make` fills from these inputs. Processes that race make it once."""
-    entry = cache_dir() / kind / digest(inputs)[:20]
+    entry = entry_of(kind, inputs)
     if entry.is_dir():
         return entry
     entry.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,19 @@ from collections.abc import Sequence
 
 from isvgen import IsvError
 from perspective_sim import __version__
-from perspective_sim.cli import audit, check, demo, doctor, isv, leak_test, output, run
+from perspective_sim.cli import (
+    audit,
+    cacti,
+    check,
+    demo,
+    doctor,
+    isv,
+    leak_test,
+    output,
+    report,
+    run,
+    sweep,
+)
 from perspective_sim.errors import InputError, PerspectiveError
 
 INTERRUPTED = 130
@@ -23,7 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, doctor, run, isv, audit, leak_test, check):
+    for module in (demo, doctor, run, sweep, report, isv, audit, leak_test, check, cacti):
         module.register(commands)
     return parser
 

@@ -1,5 +1,6 @@
 """The simulated machine: configs/machines/."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
@@ -17,7 +18,8 @@ Count = Annotated[int, Field(gt=0, le=1 << 20)]
 
 def _require_power_of_two(what: str, value: float) -> None:
     if value < 1 or value != 1 << (int(value).bit_length() - 1):
-        raise ValueError(f"{what} must be a power of two, and is {value:g}")
+        nearest = 2 ** max(0, round(math.log2(value)))
+        raise ValueError(f"{what} must be a power of two, and is {value:g}; try {nearest}")
 
 
 class Core(Section):

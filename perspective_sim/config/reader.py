@@ -43,9 +43,13 @@ def pick(kind: str, names: Iterable[str], choices: Mapping[str, Choice]) -> dict
     return {name: choice for name, choice in choices.items() if name in wanted}
 
 
+def is_path(name: str) -> bool:
+    return "/" in name or name.lower().endswith(".toml")
+
+
 def locate(kind: str, name: str, built_in: Mapping[str, Path], beside: Path = Path()) -> Path:
-    """A name with a slash or a .toml ending is a file. Any other is one of ours."""
-    if "/" in name or name.lower().endswith(".toml"):
+    """A name that is no path is one of ours."""
+    if is_path(name):
         return beside / name
     if name.lower() not in built_in:
         raise InputError(unknown(kind, name, built_in))

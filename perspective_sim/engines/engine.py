@@ -52,6 +52,10 @@ class Engine(Protocol):
     @property
     def version(self) -> str: ...
 
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that decides a measurement, but for the trial."""
+
     def require_support(self, machine: Machine) -> None:
         """Raise InputError if this engine cannot simulate the machine."""
 

@@ -8,10 +8,11 @@
 import json
 import shutil
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from perspective_sim.build.store import Input, cached
+from perspective_sim.build.store import Input, cached, digest
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.engines.engine import Measurement, Trial
@@ -35,6 +36,10 @@ class Gem5Engine:
     @property
     def version(self) -> str:
         return f"{self.binary.identity.version}, extension {self.binary.identity.fingerprint}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.name, self.binary.path, SCRIPTS, Path(__file__)])
 
     def require_support(self, machine: Machine) -> None:
         if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:

@@ -49,6 +49,10 @@ class QemuEngine:
     def version(self) -> str:
         return f"{qemu.get().version()}, model {digest([QEMU_EXT, HW])[:16]}"
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.name, self.version, Path(__file__), Path(qemu_vm.__file__)])
+
     def require_support(self, machine: Machine) -> None:
         """There is one cache model, whatever `memory.caches` says."""
         core = machine.core

@@ -12,6 +12,7 @@ from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import cached
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.errors import InputError
+from perspective_sim.guest.layout import shuffling_script
 
 PAYLOAD_ADDRESS = 256 << 20
 PAYLOAD_LIMIT = 128 << 20
@@ -95,6 +96,7 @@ def workload_guest(
     *,
     traced: bool = False,
     afterwards: str = "",
+    seed: int = 0,
 ) -> Guest:
     """A guest that runs the workload in a container. If `traced`, ftrace watches it, from the
     start of the workload's command: making a container is no part of a container's view.
@@ -107,4 +109,5 @@ def workload_guest(
         epilogue = "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
     command = [*runner, *views, "workload", "root.tar", *workload.command_line(size)]
-    return script_guest(kernel, options, f"{shlex.join(command)}\n{epilogue}{afterwards}", files)
+    script = f"{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"
+    return script_guest(kernel, options, script, files)

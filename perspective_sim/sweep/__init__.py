@@ -1,0 +1,1 @@
+"""Many experiments from one file: points -> runs -> an executor -> the store -> results."""

@@ -1,0 +1,93 @@
+"""Carrying a sweep out. Each point's result is written as soon as its last trial has ended."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from perspective_sim import experiment
+from perspective_sim.engines.engine import Trial
+from perspective_sim.results import record
+from perspective_sim.results.record import Hashes, Result, SchemeResult
+from perspective_sim.sweep import store
+from perspective_sim.sweep.executors import Executor
+from perspective_sim.sweep.points import Point
+from perspective_sim.sweep.runs import Run, Task, still_to_run
+
+log = logging.getLogger(__name__)
+
+Prepared = list[tuple[Task, SchemeResult]]
+
+
+def _prepare(points: Sequence[Point], out: Path) -> dict[Path, Prepared]:
+    """Build everything. The points along a machine's axis share their guests."""
+    guests: dict[tuple[str, str, int, str], tuple[Trial, Hashes]] = {}
+    prepared: dict[Path, Prepared] = {point.folder: [] for point in points}
+    for point in points:
+        plan = point.experiment
+        for scheme in plan.schemes:
+            which = (point.part, plan.workload.name, plan.seed, scheme.name)
+            if which not in guests:
+                guests[which] = experiment.prepare(plan, scheme, out)
+            trial, hashes = guests[which]
+            folder = out.absolute() / point.folder / scheme.name
+            trial = replace(trial, machine=scheme.machine(plan.machine), out=folder)
+            hashes = hashes.model_copy(update={"configuration": plan.configuration_hash(scheme)})
+            task = Task(point, scheme.name, trial, store.key_of(point.engine, trial))
+            run = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
+            prepared[point.folder].append((task, run))
+    return prepared
+
+
+def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Result:
+    point = prepared[0][0].point
+    for task, run in prepared:
+        if store.has(task.key):
+            measurement = store.restore(task.key, task.trial)
+            experiment.fill_in(run, point.experiment, task.trial, measurement)
+        else:
+            run.error = errors[task.key]
+    folder.mkdir(parents=True, exist_ok=True)
+    runs = {task.scheme: run for task, run in prepared}
+    return experiment.conclude(point.experiment, point.engine, runs, folder)
+
+
+def _say_how_far(done: int, total: int, seconds: float) -> None:
+    left = timedelta(seconds=round(seconds * (total - done) / done))
+    log.info("%d of %d runs have ended; about %s is left", done, total, left)
+
+
+def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
+    """One result for each point. A trial that fails stops no other, and runs again next time."""
+    prepared = _prepare(points, out)
+    runs = still_to_run(task for each in prepared.values() for task, _ in each)
+    awaited = {task.key for run in runs for task in run.tasks}
+    keys = {folder: {task.key for task, _ in each} for folder, each in prepared.items()}
+    results, errors = dict[Path, Result](), dict[str, str]()
+    log.info("%d trials are still to run, in %d runs of a guest", len(awaited), len(runs))
+
+    def write_finished() -> None:
+        for folder in prepared:
+            if folder not in results and keys[folder].isdisjoint(awaited):
+                results[folder] = _conclude(prepared[folder], errors, out / folder)
+
+    write_finished()
+    for folder in prepared.keys() - results.keys():
+        # It failed or had other inputs, and must not pass for this sweep's.
+        if (earlier := out / folder / record.FILE_NAME).exists():
+            earlier.replace(earlier.with_suffix(".outdated"))
+
+    start, finished = time.monotonic(), list[Run]()
+
+    def ended(run: Run, error: str | None) -> None:
+        for task in run.tasks:
+            awaited.remove(task.key)
+            errors[task.key] = error or "its node does not share this machine's cache"
+        finished.append(run)
+        write_finished()
+        _say_how_far(len(finished), len(runs), time.monotonic() - start)
+
+    executor.perform(runs, ended)
+    return [results[point.folder] for point in points]

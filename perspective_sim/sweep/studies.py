@@ -1,0 +1,37 @@
+"""The other commands that a sweep can run, each into a folder of its own."""
+
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+from isvgen.textfile import write_whole
+from perspective_sim.build.store import digest
+from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, QEMU_EXT, ROOT, WORKLOADS
+
+log = logging.getLogger(__name__)
+
+COMMANDS = {
+    "cacti": ("cacti",),
+    "survey": ("isv", "survey"),
+    "gadget-study": ("gadget-study",),
+    "leak-test": ("leak-test", "--engine", "qemu"),
+}
+SOURCES = (
+    *(ROOT / "perspective_sim", ROOT / "isv-gen", CONFIGS / "machines", CONFIGS / "schemes"),
+    *(HW, LINUX_PATCHES, QEMU_EXT, WORKLOADS),
+)
+
+
+def run(name: str, out: Path, jobs: int | None) -> bool:
+    """Whether it succeeded. It is skipped if these very sources have made its folder."""
+    stamp, sources = out.absolute() / name / "sources.sha256", digest(SOURCES)
+    if stamp.exists() and stamp.read_text() == sources:
+        return True
+    log.info("Running the study %s", name)
+    limit = ["--jobs", str(jobs)] if jobs and name != "cacti" else []
+    command = [sys.executable, "-m", "perspective_sim", *COMMANDS[name], *limit]
+    if subprocess.run([*command, "--out", stamp.parent], stdout=subprocess.DEVNULL).returncode:
+        return False
+    write_whole(stamp, sources)
+    return True

@@ -1,0 +1,69 @@
+"""A sweep as a whole: its tables, and one tidy table of all its points."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+
+from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results import metrics
+from perspective_sim.results.record import Result
+from perspective_sim.results.repeats import CONFIDENCE, estimate
+from perspective_sim.results.report import COLUMNS
+from perspective_sim.results.tables import render_table
+from perspective_sim.sweep.points import Point
+
+Outcomes = Sequence[tuple[Point, Result]]
+
+
+def _overhead(seeds: Sequence[Result], scheme: str) -> str:
+    overall = [metrics.of_scheme(result, scheme)[metrics.ALL] for result in seeds]
+    if any("overhead_pct" not in each for each in overall):
+        return "failed"
+    return f"{estimate([each['overhead_pct'] for each in overall]):+.1f}"
+
+
+def _table(part: str, outcomes: Outcomes) -> str:
+    first, places = outcomes[0][0], defaultdict[tuple[str, ...], list[Result]](list)
+    for point, result in outcomes:
+        places[result.workload, *map(str, point.settings.values())].append(result)
+    schemes = [scheme.name for scheme in first.experiment.schemes if scheme.name != BASELINE]
+    rows = ([*place, *(_overhead(seeds, s) for s in schemes)] for place, seeds in places.items())
+    label = f"{part}, {first.experiment.size_name}, engine {first.engine.name}"
+    if (seeds := len(outcomes) // len(places)) > 1:
+        label += f", {CONFIDENCE:.0%} confidence over {seeds} seeds"
+    headings = ["workload", *first.settings, *schemes]
+    return render_table(f"Mean overhead against {BASELINE}, in % ({label})", headings, rows)
+
+
+def render(outcomes: Outcomes) -> str:
+    parts = dict.fromkeys(point.part for point, _ in outcomes)
+    tables = (_table(part, [pair for pair in outcomes if pair[0].part == part]) for part in parts)
+    return "\n\n".join(tables) + "\n"
+
+
+def to_csv(outcomes: Outcomes) -> str:
+    """The usual columns, and then the part, the seed and each axis."""
+    axes = list(dict.fromkeys(key for point, _ in outcomes for key in point.settings))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*COLUMNS, "part", "seed", *axes])
+    for point, result in outcomes:
+        machine = (result.machine[section][key] for section, key in (a.split(".") for a in axes))
+        place = [point.part, result.seed, *machine]
+        _, *rows = csv.reader(metrics.to_csv(result).splitlines())
+        writer.writerows([*row, *place] for row in rows)
+    return text.getvalue()
+
+
+def render_plan(points: Sequence[Point]) -> str:
+    rows = (
+        [str(p.folder), p.engine.name, p.experiment.size_name, ", ".join(scheme_names(p))]
+        for p in points
+    )
+    title = f"{len(points)} points, with {sum(len(scheme_names(p)) for p in points)} trials at most"
+    return render_table(title, ["folder", "engine", "size", "schemes"], rows, text_columns=4)
+
+
+def scheme_names(point: Point) -> list[str]:
+    return [scheme.name for scheme in point.experiment.schemes]

@@ -1,0 +1,107 @@
+"""Small sweeps on the qemu engine, and what may befall them."""
+
+import csv
+import errno
+import shutil
+import signal
+
+import pytest
+
+from perspective_sim.cli.main import main
+from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.results import record
+
+pytestmark = pytest.mark.guest
+
+
+@pytest.fixture
+def guest_runs(monkeypatch):
+    """The number of trials in each run of a guest that this process starts."""
+    runs, measure = [], QemuEngine.measure_together
+
+    def counting(engine, trials, watch):
+        runs.append(len(trials))
+        return measure(engine, trials, watch)
+
+    monkeypatch.setattr(QemuEngine, "measure_together", counting)
+    return runs
+
+
+def test_an_axis_shares_its_guest_and_a_second_sweep_runs_nothing(sweep_file, tmp_path, guest_runs):
+    file = sweep_file('seeds = [0, 1]\naxes.hardware.transmitters = ["loads", "memory"]')
+    first, second = tmp_path / "first", tmp_path / "second"
+    assert main(["sweep", file, "--out", str(first)]) == 0
+    assert main(["sweep", file, "--out", str(second)]) == 0
+    assert guest_runs == [4, 4]
+    assert (first / "results.csv").read_text() == (second / "results.csv").read_text()
+    assert "±" in (first / "summary.txt").read_text()
+
+    with (first / "results.csv").open() as table:
+        rows = [r for r in csv.DictReader(table) if (r["scheme"], r["test"]) == ("fence", "all")]
+
+    def figure(metric):
+        chosen = (row for row in rows if row["metric"] == metric)
+        return {(row["hardware.transmitters"], row["seed"]): float(row["value"]) for row in chosen}
+
+    holds, cycles = figure("holds_pki"), figure("simulated_cycles")
+    assert holds["memory", "0"] > holds["loads", "0"]
+    assert cycles["loads", "0"] != cycles["loads", "1"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
+def test_it_resumes_after_a_signal(sweep_file, start, tmp_path, guest_runs, how):
+    file, out = sweep_file("seeds = [1, 2]"), tmp_path / "out"
+    process = start(file, "--jobs", 1, "--out", out)
+    assert any("1 of 2 runs have ended" in line for line in process.stderr)
+    process.send_signal(how)
+    assert process.wait() in (130, -signal.SIGKILL)
+    [finished] = out.rglob(record.FILE_NAME)
+    before = finished.read_text()
+
+    assert main(["sweep", file, "--out", str(out)]) == 0
+    assert guest_runs == [2]
+    assert finished.read_text() == before
+    assert len(list(out.rglob(record.FILE_NAME))) == 2
+
+
+def test_what_a_full_disk_cuts_short_is_failed_and_runs_again(sweep_file, tmp_path, guest_runs):
+    command, copy = ["sweep", sweep_file(), "--out", str(tmp_path / "out")], shutil.copy
+
+    def copy_to_a_full_cache(source, target):
+        if str(target).endswith(".partial") and "fence" in source.parts:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return copy(source, target)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shutil, "copy", copy_to_a_full_cache)
+        assert main(command) == 1
+    point = tmp_path / "out/main/lebench"
+    assert record.load(point).failures == {"fence": "[Errno 28] No space left on device"}
+    assert main(command) == 0
+    assert guest_runs == [2, 1]
+    assert not record.load(point).failures
+
+
+def test_two_sweeps_at_once_simulate_a_trial_once(sweep_file, start, tmp_path):
+    file = sweep_file()
+    both = [start(file, "--out", tmp_path / name) for name in ("a", "b")]
+    assert [process.wait() for process in both] == [0, 0]
+    assert record.load(tmp_path / "a/main/lebench") == record.load(tmp_path / "b/main/lebench")
+    assert len(list(tmp_path.rglob("qemu.log"))) == 1
+
+
+def test_a_folder_takes_one_sweep_at_a_time(sweep_file, start, tmp_path, capsys):
+    process = start(file := sweep_file(), "--out", tmp_path / "out")
+    assert any("still to run" in line for line in process.stderr)
+    process.send_signal(signal.SIGSTOP)
+    assert main(["sweep", file, "--out", str(tmp_path / "out")]) == 2
+    assert "another sweep is writing" in capsys.readouterr().err
+
+
+def test_a_study_runs_once(sweep_file, tmp_path):
+    command = ["sweep", sweep_file('studies = ["cacti"]'), "--out", str(tmp_path / "out")]
+    made = []
+    for _ in range(2):
+        assert main(command) == 0
+        made.append((tmp_path / "out/cacti/cacti.json").stat().st_mtime_ns)
+    assert made[0] == made[1]
