@@ -3,7 +3,7 @@
 # usage: soak.sh SECONDS [pressure] [failures]
 # Root keeps 8 containers alive, each replaced as soon as it ends, for SECONDS of the guest's clock.
 # Under pressure or failures a container may die early. Each says "@perspective life STATUS".
-# The engine models the hardware, which is slow, only from the ready marker on: for the last second.
+# The engine models the hardware, which is slow, from the ready marker on: the last half second.
 seconds=$1
 
 # The containers share one image, as real ones do, or unpacking it would be most of their work.
@@ -68,9 +68,9 @@ for slot in 0 1 2 3 4 5 6 7; do
     churn "$slot" &
 done
 for second in $(seq "$seconds"); do
-    [ "$second" != "$seconds" ] || guestctl ready
     usleep 500000
     echo 1 >/proc/sys/vm/compact_memory
+    [ "$second" != "$seconds" ] || guestctl ready
     usleep 500000
 done
 touch over

@@ -57,7 +57,7 @@ struct perspective_domain *perspective_domain_create(void)
 		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&dom->slab_list);
 
-	err = xa_alloc(&domains, &id, NULL, XA_LIMIT(1, PERSPECTIVE_MAX_VIEWS - 1),
+	err = xa_alloc(&domains, &id, NULL, XA_LIMIT(1, PERSPECTIVE_NR_VIEWS - 1),
 		       GFP_PERSPECTIVE);
 	if (err) {
 		kvfree(dom);

@@ -110,6 +110,9 @@ void perspective_invalidate_view(struct perspective_domain *dom, u64 which);
 void perspective_self_test(struct perspective_domain *dom);
 
 /* isv.c */
+/* KASAN backs all of the ISVs' address space with shadow memory: 900 MB for every id. */
+#define PERSPECTIVE_NR_VIEWS	(IS_ENABLED(CONFIG_KASAN_VMALLOC) ? 256 : PERSPECTIVE_MAX_VIEWS)
+
 int perspective_isv_init(void);
 unsigned long perspective_isv_base(void);
 unsigned long perspective_text_size(void);

@@ -232,7 +232,7 @@ int __init perspective_isv_init(void)
 	struct vm_struct *area;
 
 	/* VM_IOREMAP keeps /proc/kcore out of the parts that are not mapped yet. */
-	area = get_vm_area(PERSPECTIVE_MAX_VIEWS * pages_per_view() << PAGE_SHIFT, VM_IOREMAP);
+	area = get_vm_area(PERSPECTIVE_NR_VIEWS * pages_per_view() << PAGE_SHIFT, VM_IOREMAP);
 	if (!area)
 		return -ENOMEM;
 	isv_base = (unsigned long)area->addr;

@@ -146,9 +146,13 @@ void perspective_scan(void)
 
 static void scan_periodically(struct work_struct *work)
 {
+	unsigned long start = jiffies, pause;
+
 	if (perspective_enabled())
 		perspective_scan();
-	queue_delayed_work(system_highpri_wq, to_delayed_work(work), SCAN_INTERVAL);
+	/* However slow a scan is, the workload gets most of the time. */
+	pause = max_t(unsigned long, SCAN_INTERVAL, 4 * (jiffies - start));
+	queue_delayed_work(system_highpri_wq, to_delayed_work(work), pause);
 }
 
 static DECLARE_DELAYED_WORK(scanner, scan_periodically);
