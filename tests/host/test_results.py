@@ -118,3 +118,15 @@ def test_a_reference_report_opens_and_has_no_problem(kind, path):
     report = kind.load(path.parent)
     assert not list(report.problems())
     assert report.render() == path.with_name("summary.txt").read_text()
+
+
+def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict():
+    gem5, qemu = (Matrix.load(ROOT / f"results/leaks-{engine}") for engine in ("gem5", "qemu"))
+    assert gem5.cases.keys() - qemu.cases.keys() == qemu.cannot_express.keys()
+
+    def verdicts(matrix):
+        return {
+            (n, c): each.cells[c].leaks for n, each in matrix.schemes.items() for c in qemu.cases
+        }
+
+    assert verdicts(gem5) == verdicts(qemu)

@@ -11,7 +11,7 @@
 
 enum { TAIL_BYTES = 1024 };
 
-/* The console is slow, and its lines speak to the host, so only a failed run's output goes there. */
+/* The console is slow, and its lines speak to the host, so it gets only a failed run's output. */
 static void show_tail(int output) {
     char tail[TAIL_BYTES + 1] = "";
     const off_t size = lseek(output, 0, SEEK_END);

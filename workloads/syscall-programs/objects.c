@@ -47,7 +47,7 @@ void open_objects(void) {
     eventfd(1, 0);
     timerfd_create(CLOCK_MONOTONIC, 0);
     inotify_init();
-    semget(1, 4, IPC_CREAT | 0666);
-    msgget(1, IPC_CREAT | 0666);
-    shmget(1, 4096, IPC_CREAT | 0666);
+    (void)semget(1, 4, IPC_CREAT | 0666);
+    (void)msgget(1, IPC_CREAT | 0666);
+    (void)shmget(1, 4096, IPC_CREAT | 0666);
 }
