@@ -5,6 +5,7 @@
 # Under pressure or failures a container may die early. Each says "@perspective life STATUS".
 # The engine models the hardware, which is slow, from the ready marker on: the last half second.
 seconds=$1
+SLOTS="0 1 2 3 4 5 6 7"
 
 # The containers share one image, as real ones do, or unpacking it would be most of their work.
 share_image() {
@@ -44,6 +45,7 @@ live() {
 
 churn() {
     turn=$1
+    trap 'touch "ended-$slot"' EXIT
     until [ -e over ]; do
         status=0
         (live "c$1" root.tar burst.sh "turn=$turn") || status=$?
@@ -64,7 +66,7 @@ for condition; do
     failures) failures ;;
     esac
 done
-for slot in 0 1 2 3 4 5 6 7; do
+for slot in $SLOTS; do
     churn "$slot" &
 done
 for second in $(seq "$seconds"); do
@@ -74,8 +76,14 @@ for second in $(seq "$seconds"); do
     usleep 500000
 done
 touch over
-for container in /sys/fs/cgroup/c[0-7]; do
-    echo 1 2>/dev/null >"$container/cgroup.kill" || true
+# Again and again, since a container may be starting just now.
+for slot in $SLOTS; do
+    until [ -e "ended-$slot" ]; do
+        for container in /sys/fs/cgroup/c[0-7]; do
+            echo 1 2>/dev/null >"$container/cgroup.kill" || true
+        done
+        usleep 20000
+    done
 done
 wait
 sed -n 's/^\(oom_kill\|pgmigrate_success\|pgscan_direct\) /@perspective vmstat &/p' /proc/vmstat
