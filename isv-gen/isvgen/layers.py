@@ -71,14 +71,18 @@ class _BoundedHeader(tarfile.TarInfo):
     damaged header for the end of the archive."""
 
     @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
         try:
-            header = super().frombuf(buf, encoding, errors)
+            return super().fromtarfile(archive)
         except tarfile.HeaderError as error:
-            raise ValueError(error) if any(buf) else error from None
-        if not header.isreg() and header.size > MAX_HEADER_BYTES:
+            at_the_end = type(error).__name__ in ("EOFHeaderError", "EmptyHeaderError")
+            raise error if at_the_end else ValueError(error) from None
+
+    # tarfile's hook for subclasses. Since a security fix, it no longer calls `frombuf`.
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if not self.isreg() and self.size > MAX_HEADER_BYTES:
             raise ValueError(f"a header is over the limit of {MAX_HEADER_BYTES:,} bytes")
-        return header
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def looks_like_archive(path: Path) -> bool:
