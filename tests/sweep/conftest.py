@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import uuid
@@ -5,6 +6,8 @@ import uuid
 import pytest
 
 from perspective_sim.paths import ROOT
+
+TOKEN = uuid.uuid4().hex
 
 
 @pytest.fixture
@@ -25,7 +28,9 @@ def sweep_file(tmp_path):
     return write
 
 
-TOKEN = uuid.uuid4().hex
+def heed_ctrl_c():
+    """A shell's background job inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.fixture
@@ -36,7 +41,7 @@ def start():
     def run(*arguments):
         command = [sys.executable, "-m", "perspective_sim", "sweep", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, cwd=ROOT, **pipes))
+        started.append(subprocess.Popen(command, cwd=ROOT, preexec_fn=heed_ctrl_c, **pipes))
         return started[-1]
 
     yield run
