@@ -24,6 +24,7 @@ from m5.objects import Root
 
 from board import make_board
 from cores import view_units
+from failure import give_up
 
 FLAGS = {"classic": ("TLB", "Cache"), "ruby": ("TLB", "ProtocolTrace")}
 LIMIT_SECONDS = 0.02
@@ -51,7 +52,7 @@ def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
 def main() -> None:
     spec = json.loads(Path(sys.argv[1]).read_text())
     if not _m5.core.TRACING_ON:
-        sys.exit("Error: this gem5 has no debug output: use gem5.opt, not gem5.fast")
+        give_up("this gem5 has no debug output: use gem5.opt, not gem5.fast")
     root = Root(full_system=True, board=make_board(spec))
     m5.instantiate(spec["restore"])
 
@@ -65,7 +66,7 @@ def main() -> None:
                 os._exit(1)
             os._exit(0)
         if os.wait()[1] != 0:
-            sys.exit(f"Error: gem5 failed in {play.name}")
+            give_up(f"gem5 failed in {play.name}")
 
 
 main()

@@ -22,6 +22,7 @@ from m5.objects import Root
 
 import markers
 from board import make_board
+from failure import give_up
 from recorder import Recorder
 
 SLICE_SECONDS = 0.0002
@@ -37,18 +38,16 @@ def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
         cause, marker = event.getCause(), event.getCode()
         if cause == "simulate() limit reached":
             if m5.curTick() - last_marker > m5.ticks.fromSeconds(SILENCE_LIMIT_SECONDS):
-                sys.exit(
-                    f"Error: the guest hangs: no marker in {SILENCE_LIMIT_SECONDS:g} simulated s"
-                )
+                give_up(f"the guest hangs: no marker in {SILENCE_LIMIT_SECONDS:g} simulated s")
         elif cause == "workbegin" and marker == goal:
             return
         elif cause == "workbegin" and marker == markers.DONE:
-            sys.exit("Error: the guest's job ended before it was ready to be measured")
+            give_up("the guest's job ended before it was ready to be measured")
         elif cause in ("workbegin", "workend"):
             last_marker = m5.curTick()
             (recorder.begin if cause == "workbegin" else recorder.end)(marker)
         else:
-            sys.exit(f"Error: simulation stopped: {cause}")
+            give_up(f"simulation stopped: {cause}")
 
         if time.monotonic() - last_report > 1:
             last_report = time.monotonic()
