@@ -45,7 +45,9 @@ def test_fence_costs_much_and_perspective_less(figures):
 def test_empty_views_cost_what_fence_does(figures):
     fence = figures["fence", "overhead_pct"]
     assert on_top_of_bookkeeping(figures, "control-empty") == pytest.approx(fence, abs=3)
-    assert figures["control-empty", "holds_isv_outside_pki"] > 0.9 * figures["fence", "holds_pki"]
+    # A load that misses in the ISV cache counts as outside the DSV, if that is known.
+    outside = sum(figures["control-empty", f"holds_{view}_outside_pki"] for view in ("isv", "dsv"))
+    assert outside > 0.9 * figures["fence", "holds_pki"]
 
 
 def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):
