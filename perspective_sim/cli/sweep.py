@@ -15,7 +15,7 @@ from perspective_sim.engines.parallel import Progress
 from perspective_sim.errors import InputError
 from perspective_sim.results.report import make_folder
 from perspective_sim.sweep import points, runner, studies, summary
-from perspective_sim.sweep.executors import Executor, LocalExecutor, SlurmExecutor
+from perspective_sim.sweep.executors import Executor, LocalExecutor
 from perspective_sim.sweep.points import Point
 
 
@@ -33,6 +33,8 @@ def register(commands: options.Commands) -> None:
 
 def _executor(args: argparse.Namespace, plan: Sweep, out: Path, progress: Progress) -> Executor:
     if args.executor == "slurm":
+        from perspective_sim.sweep.slurm import SlurmExecutor  # submitit is slow to import
+
         return SlurmExecutor(plan.slurm, out / "slurm-logs", args.jobs)
     return LocalExecutor(args.jobs, progress)
 

@@ -62,8 +62,8 @@ class Series:
         except (KeyError, ZeroDivisionError):
             return None
 
-    def get(self, scheme: str, metric: str, test: str = ALL) -> Estimate | str | None:
-        return self.derive(scheme, lambda run: run[test][metric])
+    def get(self, scheme: str, metric: str) -> Estimate | str | None:
+        return self.derive(scheme, lambda run: run[ALL][metric])
 
 
 def flat(machine: dict[str, Any]) -> dict[str, Any]:

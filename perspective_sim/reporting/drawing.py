@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections.abc import Sequence
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -78,13 +77,13 @@ def _figure(chart: Chart) -> Figure:
     return figure
 
 
-def draw(chart: Chart, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+def draw(chart: Chart) -> dict[str, bytes]:
     files = {}
     with matplotlib.rc_context(
         {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "pdf.fonttype": 42}
     ):
         figure = _figure(chart)
-        for kind in formats:
+        for kind in ("svg", "pdf"):
             undated = {"CreationDate" if kind == "pdf" else "Date": None}
             figure.savefig(content := io.BytesIO(), format=kind, metadata=undated)
             files[kind] = content.getvalue()

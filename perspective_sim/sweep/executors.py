@@ -1,28 +1,16 @@
-"""Where runs are performed: on this machine's cores, or as Slurm jobs."""
+"""What performs runs, and the executor for this machine's cores."""
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
-import submitit
-from submitit.core.utils import FailedJobError, UncompletedJobError
-
-from perspective_sim.build import tools
-from perspective_sim.config.sweep import Slurm
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import BuildError, InputError, RunError
 from perspective_sim.sweep.runs import Run
 
 Ended = Callable[[Run, str | None], None]  # with the error, if any
-
-ARRAY_SIZE = 1000  # Slurm's default limit
-POLL_SECONDS = 5
-PROCESSES_A_RUN = 3  # on gem5, each with the whole time limit
 
 
 class Executor(Protocol):
@@ -46,71 +34,3 @@ class LocalExecutor:
             return error
 
         Pool(math.inf, self.jobs, self.progress).run(by_label, one, failed=bool)
-
-
-def _on_a_node(run: Run) -> str | None:
-    return run.perform(Watch(run.time_limit))
-
-
-def _queued() -> set[str] | None:
-    """None while Slurm does not answer. Unlike submitit's `sacct`, this needs no accounting."""
-    try:
-        return set(tools.run("squeue", "--me", "--noheader", "--array", "--format=%i").split())
-    except BuildError:
-        return None
-
-
-def _outcome(job: submitit.Job[str | None]) -> str | None:
-    if not job.paths.result_pickle.exists():
-        return f"Slurm's job {job.job_id} ended early; see {job.paths.stderr}"
-    try:
-        return job.result()
-    except UncompletedJobError as error:
-        return str(error)
-
-
-@dataclass(frozen=True)
-class SlurmExecutor:
-    """The nodes must see this checkout, the cache and the sweep's folder under the same paths."""
-
-    settings: Slurm
-    logs: Path
-    jobs: int | None = None
-
-    def __post_init__(self) -> None:
-        if not tools.find("sbatch"):
-            raise InputError("--executor slurm needs sbatch on PATH")
-
-    def _submit(self, runs: Sequence[Run]) -> list[submitit.Job[str | None]]:
-        longest = PROCESSES_A_RUN * max(run.time_limit for run in runs)
-        # submitit reads a % in the folder as a placeholder, and so does Slurm.
-        if "%" in str(self.logs.absolute()):
-            raise InputError(f"Slurm cannot write to {self.logs}, whose path has a %")
-        slurm = submitit.SlurmExecutor(self.logs, max_num_timeout=0)
-        slurm.update_parameters(
-            job_name="perspective",
-            partition=self.settings.partition,
-            account=self.settings.account,
-            cpus_per_task=1,
-            mem=f"{self.settings.memory_gb}G",
-            time=self.settings.minutes or math.ceil(longest / 60) + 5,
-            array_parallelism=self.jobs or ARRAY_SIZE,
-        )
-        try:
-            return slurm.map_array(_on_a_node, runs)
-        except FailedJobError as error:
-            raise RunError(f"Slurm refused the jobs: {error}") from error
-
-    def perform(self, runs: Sequence[Run], ended: Ended) -> None:
-        for first in range(0, len(runs), ARRAY_SIZE):
-            array = runs[first : first + ARRAY_SIZE]
-            waiting = dict(zip(self._submit(array), array, strict=True))
-            try:
-                while waiting:
-                    time.sleep(POLL_SECONDS)
-                    if (queued := _queued()) is not None:
-                        for job in [job for job in waiting if job.job_id not in queued]:
-                            ended(waiting.pop(job), _outcome(job))
-            finally:
-                if waiting:
-                    tools.run("scancel", *(job.job_id for job in waiting))

@@ -30,13 +30,10 @@ class Point:
     engine: Engine
 
     @property
-    def place(self) -> str:
-        return ",".join(f"{key}={str(value).lower()}" for key, value in self.settings.items())
-
-    @property
     def folder(self) -> Path:
+        axes = (f"{key}={str(value).lower()}" for key, value in self.settings.items())
         seed = f"seed={self.experiment.seed}" if self.experiment.seed else ""
-        return Path(self.part, self.experiment.workload.name, *self.place.split(","), seed)
+        return Path(self.part, self.experiment.workload.name, *axes, seed)
 
 
 def _machine(base: Machine, settings: Settings) -> Machine:
