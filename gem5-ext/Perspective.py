@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 from m5.objects.ClockedObject import ClockedObject
 from m5.objects.X86MMU import X86MMU
-from m5.params import Param, RequestPort
+from m5.params import NULL, Param, RequestPort
 from m5.proxy import Parent
 from m5.SimObject import PyBindMethod, SimObject
 
@@ -27,8 +27,10 @@ class PerspectiveUnit(ClockedObject):
     isv_entries = Param.Unsigned(128, "ISV cache entries")
     isv_ways = Param.Unsigned(4, "ISV cache ways")
     isv_entry_reach = Param.Unsigned(64, "Bytes of code that an ISV entry covers")
+    isv_granule = Param.Unsigned(1, "Bytes of code for each bit of an ISV entry")
     dsv_entries = Param.Unsigned(128, "DSV cache entries")
     dsv_ways = Param.Unsigned(4, "DSV cache ways")
+    dsv_entry_pages = Param.Unsigned(1, "Pages that a DSV entry covers")
     refill_slots = Param.Unsigned(4, "Refills in flight")
     ideal_caches = Param.Bool(False, "Unbounded view caches that fill in no time")
     invalidate_cycles = Param.Cycles(20, "Round trip of an invalidation broadcast")
@@ -42,6 +44,7 @@ class PerspectiveMMU(X86MMU):
     cxx_header = "gem5-ext/mmu.hh"
 
     unit = Param.PerspectiveUnit("This core's view hardware")
+    l1d = Param.SimObject(NULL, "Its classic or Ruby L1D, for a scheme that asks about hits")
 
 
 class PerspectivePayload(SimObject):

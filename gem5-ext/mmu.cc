@@ -7,13 +7,14 @@
 
 #include "arch/x86/faults.hh"
 #include "arch/x86/ldstflags.hh"
-#include "arch/x86/regs/misc.hh"
 #include "arch/x86/x86_traits.hh"
 #include "base/trace.hh"
 #include "cpu/o3/cpu.hh"
 #include "cpu/o3/dyn_inst.hh"
 #include "cpu/o3/lsq.hh"
 #include "debug/Perspective.hh"
+#include "gem5-ext/l1_probe.hh"
+#include "gem5-ext/privilege.hh"
 #include "mem/packet_access.hh"
 #include "sim/faults.hh"
 #include "sim/system.hh"
@@ -45,14 +46,6 @@ ourRegister(const RequestPtr &req)
         return msr;
     }
     return std::nullopt;
-}
-
-bool
-inKernel(ThreadContext *tc)
-{
-    const X86ISA::HandyM5Reg state =
-        tc->readMiscRegNoEffect(X86ISA::misc_reg::M5Reg);
-    return state.cpl == 0;
 }
 
 /** The registers are write-only, and for the kernel alone. */
@@ -105,6 +98,10 @@ PerspectiveMMU::startup()
             *cpu, guard.settings().threatModel);
         if (guard.everHolds())
             tracker->watchBranches();
+        if (guard.needs().taint)
+            taint = std::make_unique<PerspectiveTaint>(*cpu, *tracker, unit);
+        fatal_if(guard.needs().l1 && !params().l1d,
+                 "%s: this scheme needs the parameter l1d", name());
     }
 }
 
@@ -164,6 +161,23 @@ PerspectiveMMU::translateTiming(const RequestPtr &req, ThreadContext *tc,
     X86ISA::MMU::translateTiming(req, tc, translation, mode);
 }
 
+perspective::Transmitter
+PerspectiveMMU::describe(const Fragment &access, bool kernel_mode) const
+{
+    auto &request = lsqRequest(access.translation);
+    const o3::DynInstPtr &inst = request.instruction();
+    perspective::Transmitter transmitter{kindOf(access.mode),
+                                         kernel_mode,
+                                         {inst->pcState().instAddr()},
+                                         {request._addr},
+                                         request._size};
+    transmitter.tainted = taint && taint->rootOf(inst) > tracker->frontier();
+    transmitter.hitsL1 = guard.needs().l1 &&
+                         hitsL1(*static_cast<X86ISA::TLB *>(dtb),
+                                *params().l1d, request._addr, request._size);
+    return transmitter;
+}
+
 PerspectiveMMU::Speculative *
 PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
 {
@@ -182,11 +196,7 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
     // Later fragments share the decision that the first made for them all.
     if (entry == speculative.end() || entry->inst != inst) {
         const perspective::Decision decision =
-            guard.decide({kindOf(access.mode),
-                          kernel_mode,
-                          {inst->pcState().instAddr()},
-                          {request._addr},
-                          request._size});
+            guard.decide(describe(access, kernel_mode));
         if (inst->seqNum <= tracker->frontier()) {
             lastUnspeculative = inst->seqNum;
             guard.reachedVisibility(decision, 0);
@@ -195,8 +205,11 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
         DPRINTF(Perspective, "[sn:%d] %s %#x at %s\n", inst->seqNum,
                 decision.mustWait() ? "holds" : "speculates on", request._addr,
                 inst->pcState());
-        entry =
-            speculative.insert(entry, {inst, decision, unit.curCycle(), {}});
+        const perspective::Sequence awaited = taint && decision.untilUntainted
+                                                  ? taint->rootOf(inst)
+                                                  : inst->seqNum;
+        entry = speculative.insert(
+            entry, {inst, decision, unit.curCycle(), awaited, {}});
         keepTicking();
     }
     return entry->decision.mustWait() ? &*entry : nullptr;
@@ -237,6 +250,21 @@ PerspectiveMMU::advanceSpeculative()
            speculative.front().inst->seqNum <= frontier) {
         retire(speculative.front());
         speculative.pop_front();
+    }
+    if (taint)
+        releaseUntainted(frontier);
+}
+
+void
+PerspectiveMMU::releaseUntainted(perspective::Sequence frontier)
+{
+    for (auto entry = speculative.begin(); entry != speculative.end();) {
+        if (entry->awaited <= frontier) {
+            retire(*entry);
+            entry = speculative.erase(entry);
+        } else {
+            ++entry;
+        }
     }
 }
 

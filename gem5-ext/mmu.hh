@@ -10,6 +10,7 @@
 
 #include "arch/x86/mmu.hh"
 #include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/taint.hh"
 #include "gem5-ext/tracker.hh"
 #include "gem5-ext/unit.hh"
 #include "params/PerspectiveMMU.hh"
@@ -54,6 +55,8 @@ class PerspectiveMMU : public X86ISA::MMU
         o3::DynInstPtr inst;
         perspective::Decision decision;
         Cycles since;
+        /** It waits for the visibility point of this one. */
+        perspective::Sequence awaited;
         std::vector<Fragment> held;
     };
 
@@ -68,11 +71,14 @@ class PerspectiveMMU : public X86ISA::MMU
     void mapRegister(const RequestPtr &req, uint32_t msr);
     void translateRegister(const Fragment &access, uint32_t msr);
 
+    perspective::Transmitter describe(const Fragment &access,
+                                      bool kernel_mode) const;
     /** Null if the access may go ahead now. */
     Speculative *judge(const Fragment &access, bool kernel_mode);
 
     void tick();
     void advanceSpeculative();
+    void releaseUntainted(perspective::Sequence frontier);
     void advanceBroadcasts();
     void retire(const Speculative &entry);
     void abandon(const Fragment &fragment);
@@ -85,6 +91,8 @@ class PerspectiveMMU : public X86ISA::MMU
 
     /** Only on an O3 CPU: no other speculates. */
     std::unique_ptr<PerspectiveTracker> tracker;
+    /** Only for a scheme that needs it. */
+    std::unique_ptr<PerspectiveTaint> taint;
     std::deque<Speculative> speculative; // oldest first
     std::deque<Broadcast> broadcasts;
     /** The last instruction that was judged when already past its VP. */

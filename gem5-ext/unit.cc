@@ -27,6 +27,8 @@ settingsFrom(const PerspectiveUnitParams &p)
     settings.isvCache = {p.isv_entries, p.isv_ways};
     settings.dsvCache = {p.dsv_entries, p.dsv_ways};
     settings.isvEntryReach = p.isv_entry_reach;
+    settings.isvGranule = p.isv_granule;
+    settings.dsvEntryPages = p.dsv_entry_pages;
     settings.refillSlots = p.refill_slots;
     settings.idealCaches = p.ideal_caches;
     return settings;

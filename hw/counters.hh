@@ -16,6 +16,10 @@ struct Counters {
     std::uint64_t holdsIsvMiss = 0;
     std::uint64_t holdsDsvOutside = 0;
     std::uint64_t holdsDsvMiss = 0;
+    std::uint64_t holdsL1Miss = 0;
+    std::uint64_t holdsTainted = 0;
+    std::uint64_t holdsTaintedBranch = 0;
+    std::uint64_t holdsOther = 0;
     std::uint64_t cyclesHeld = 0;
     std::uint64_t squashedWhileHeld = 0;
     std::uint64_t isvHits = 0;
@@ -47,6 +51,10 @@ inline constexpr std::array<CounterInfo, sizeof(Counters) / sizeof(std::uint64_t
     {"holds_isv_miss", &Counters::holdsIsvMiss, "Held for a miss in the ISV cache"},
     {"holds_dsv_outside", &Counters::holdsDsvOutside, "Held for a page outside the DSV"},
     {"holds_dsv_miss", &Counters::holdsDsvMiss, "Held for a miss in the DSV cache"},
+    {"holds_l1_miss", &Counters::holdsL1Miss, "Held for a miss in the data TLB or the L1D"},
+    {"holds_tainted", &Counters::holdsTainted, "Accesses held for a tainted operand"},
+    {"holds_tainted_branch", &Counters::holdsTaintedBranch, "Branches held for the same"},
+    {"holds_other", &Counters::holdsOther, "Held for a reason of the scheme's own"},
     {"cycles_held", &Counters::cyclesHeld, "Cycles spent held, summed over instructions"},
     {"squashed_while_held", &Counters::squashedWhileHeld, "Held, and squashed before the VP"},
     {"isv_hits", &Counters::isvHits, "ISV cache hits"},

@@ -23,14 +23,20 @@ class DsvmtWalk {
 
     /** Take those bytes. Once the walk is over, this says whether the page is in the view. */
     std::optional<bool> take(std::uint64_t word) {
+        const auto bits = takeRun(word);
+        return bits ? std::optional((*bits & 1) != 0) : std::nullopt;
+    }
+
+    /** The same with a bit for each page from this one to the next multiple of 64. */
+    std::optional<std::uint64_t> takeRun(std::uint64_t word) {
         if (atLeaf()) {
-            return (word >> index() % WordBits & 1) != 0;
+            return word >> index() % WordBits;
         }
         if ((word & PERSPECTIVE_DSVMT_ALL) != 0) {
-            return true;
+            return UINT64_MAX;
         }
         if ((word & PERSPECTIVE_DSVMT_NEXT) == 0) {
-            return false;
+            return 0;
         }
         table = PhysAddr{word & PERSPECTIVE_DSVMT_ADDR_MASK};
         shift = shift == PERSPECTIVE_DSVMT_ROOT_SHIFT ? PERSPECTIVE_DSVMT_MIDDLE_SHIFT

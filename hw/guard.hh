@@ -19,22 +19,28 @@ class Guard {
     /** Throws std::invalid_argument for settings that describe no hardware. */
     Guard(const Settings &settings, Memory &memory)
         : config(validated(settings)), scheme(makeScheme(settings.scheme)),
-          holding(scheme->everHolds()), unit(config, memory, counts) {}
+          holding(scheme->everHolds()), needed(scheme->needs()), unit(config, memory, counts) {}
 
     Guard(const Guard &) = delete;
     Guard &operator=(const Guard &) = delete;
 
     [[nodiscard]] bool everHolds() const { return holding; }
+    [[nodiscard]] const Needs &needs() const { return needed; }
 
-    /** The same for every scheme, so that they compare like for like. */
+    /** The same accesses for every scheme, so that they compare like for like. */
     [[nodiscard]] bool covers(Transmitter::Kind kind, bool kernelMode) const {
         return holding && (kernelMode || config.scope == Scope::All) &&
-               (kind == Transmitter::Kind::Load || config.transmitters == Transmitters::Memory);
+               (kind == Transmitter::Kind::Load ||
+                (kind == Transmitter::Kind::Store ? config.transmitters == Transmitters::Memory
+                                                  : needed.taint));
     }
 
     Decision decide(const Transmitter &transmitter) { return scheme->decide(transmitter, unit); }
 
-    /** `cyclesEarly` is how long before now it tried to issue: 0 if it was never speculative. */
+    /**
+     * Or, if it waited until untainted, that point. `cyclesEarly` is how long before now it tried
+     * to issue: 0 if it was never speculative.
+     */
     void reachedVisibility(const Decision &decision, std::uint64_t cyclesEarly) {
         ++counts.transmitters;
         if (decision.mustWait() && cyclesEarly != 0) {
@@ -62,6 +68,7 @@ class Guard {
     const Settings config;
     const std::unique_ptr<Scheme> scheme;
     const bool holding;
+    const Needs needed;
     Counters counts;
     ViewUnit unit;
 };

@@ -16,8 +16,10 @@ namespace perspective {
 
 class Refill {
   public:
-    Refill(VirtAddr isvBits, unsigned bytes) : isvStart(isvBits), isvBytes(bytes) {}
-    explicit Refill(const WindowPosition &position) : walk(position) {}
+    Refill(VirtAddr isvBits, unsigned bytes, unsigned granule = 1)
+        : isvStart(isvBits), isvBytes(bytes), granule(granule) {}
+    explicit Refill(const WindowPosition &position, unsigned pages = 1)
+        : walk(position), pages(pages) {}
 
     [[nodiscard]] Read next() const {
         if (walk) {
@@ -29,12 +31,17 @@ class Refill {
     /** Take the bytes that next() asked for. The last of them give the entry. */
     std::optional<Bits> take(const std::uint8_t *data) {
         if (walk) {
-            const auto inside = walk->take(littleEndian(data));
-            return inside ? std::optional(Bits{static_cast<std::uint8_t>(*inside)}) : std::nullopt;
+            const auto run = walk->takeRun(littleEndian(data));
+            if (!run) {
+                return std::nullopt;
+            }
+            return bitsOf(pages, [&](unsigned page) { return (*run >> page & 1) != 0; });
         }
         gathered.insert(gathered.end(), data, data + next().size);
-        return gathered.size() == isvBytes ? std::optional(std::exchange(gathered, {}))
-                                           : std::nullopt;
+        if (gathered.size() != isvBytes) {
+            return std::nullopt;
+        }
+        return granule == 1 ? std::exchange(gathered, {}) : wholeGranules();
     }
 
     /** The entry, in no time and without a trace. Nothing if a read faults. */
@@ -49,6 +56,22 @@ class Refill {
     }
 
   private:
+    template <class IsSet> static Bits bitsOf(unsigned count, IsSet isSet) {
+        Bits bits((count + 7) / 8);
+        for (unsigned i = 0; i < count; ++i) {
+            bits[i / 8] |= isSet(i) ? 1U << i % 8 : 0;
+        }
+        return bits;
+    }
+
+    [[nodiscard]] Bits wholeGranules() const {
+        const std::ptrdiff_t bytes = granule / 8;
+        return bitsOf(isvBytes / bytes, [&](unsigned index) {
+            const auto first = gathered.begin() + index * bytes;
+            return std::count(first, first + bytes, UINT8_MAX) == bytes;
+        });
+    }
+
     static std::uint64_t littleEndian(const std::uint8_t *data) {
         std::uint64_t word = 0;
         for (unsigned i = 0; i < sizeof(word); ++i) {
@@ -58,8 +81,10 @@ class Refill {
     }
 
     std::optional<DsvmtWalk> walk;
+    unsigned pages = 1;
     VirtAddr isvStart;
     unsigned isvBytes = 0;
+    unsigned granule = 1;
     Bits gathered;
 };
 

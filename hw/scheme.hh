@@ -21,8 +21,18 @@ struct Decision {
     Cause cause = nullptr;
     /** What the views said, if the scheme asked them. */
     ViewLookup lookup;
+    /** It waits only until no operand is tainted, which is at its visibility point or before. */
+    bool untilUntainted = false;
+    /** It issues, but changes no replacement state before its visibility point. */
+    bool leavesNoTrace = false;
 
     [[nodiscard]] bool mustWait() const { return cause != nullptr; }
+};
+
+/** What a scheme asks of an engine beyond an access's addresses. Each costs host time. */
+struct Needs {
+    bool taint = false; // Transmitter::tainted, and a decision on each tainted branch
+    bool l1 = false;    // Transmitter::hitsL1
 };
 
 class Scheme {
@@ -31,6 +41,7 @@ class Scheme {
 
     /** False lets an engine skip the scheme, and the tracking of branches, altogether. */
     [[nodiscard]] virtual bool everHolds() const { return true; }
+    [[nodiscard]] virtual Needs needs() const { return {}; }
     [[nodiscard]] virtual Decision decide(const Transmitter &transmitter,
                                           ViewUnit &views) const = 0;
 };

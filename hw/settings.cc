@@ -40,14 +40,22 @@ void Settings::validate() const {
     require(isPowerOfTwo(isvEntryReach) && isvEntryReach >= 8 &&
                 isvEntryReach <= PERSPECTIVE_TEXT_PER_ISV_PAGE,
             "an ISV entry's reach must be a power of two from 8 to 32768 bytes");
+    require(isPowerOfTwo(isvGranule) && (isvGranule == 1 || isvGranule >= 8) &&
+                isvGranule <= isvEntryReach,
+            "the ISV granule must be 1, or a power of two from 8 to an entry's reach");
+    require(isPowerOfTwo(dsvEntryPages) && dsvEntryPages <= 64,
+            "a DSV entry's pages must be a power of two up to 64");
     require(refillSlots != 0, "there must be a refill slot");
 }
 
 unsigned Settings::isvEntryBits() const {
-    return overheadBits(isvCache, TextOffsetBits - bitsFor(isvEntryReach)) + isvEntryReach;
+    return overheadBits(isvCache, TextOffsetBits - bitsFor(isvEntryReach)) +
+           isvEntryReach / isvGranule;
 }
 
-unsigned Settings::dsvEntryBits() const { return overheadBits(dsvCache, KernelPageBits) + 1; }
+unsigned Settings::dsvEntryBits() const {
+    return overheadBits(dsvCache, KernelPageBits - bitsFor(dsvEntryPages)) + dsvEntryPages;
+}
 
 ThreatModel parseThreatModel(const std::string &word) {
     return choose<ThreatModel>(

@@ -32,12 +32,16 @@ struct Settings {
 
     CacheGeometry isvCache;
     CacheGeometry dsvCache;
-    /** Bytes of code that one ISV entry covers, at one bit each. */
+    /** Bytes of code that one ISV entry covers. */
     unsigned isvEntryReach = 64;
     /** Refills in flight, for both caches together. A miss that finds no slot is not refilled. */
     unsigned refillSlots = 4;
     /** For control experiments: caches of unbounded size that are filled in no time. */
     bool idealCaches = false;
+    /** Bytes of code for each bit of an ISV entry. It is set only if all of them are trusted. */
+    unsigned isvGranule = 1;
+    /** Neighbouring pages that one DSV entry covers, at one bit each. */
+    unsigned dsvEntryPages = 1;
 
     /** Throws std::invalid_argument, naming the setting, if the hardware cannot be built. */
     void validate() const;

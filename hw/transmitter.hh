@@ -9,7 +9,7 @@
 namespace perspective {
 
 struct Transmitter {
-    enum class Kind : std::uint8_t { Load, Store };
+    enum class Kind : std::uint8_t { Load, Store, Branch };
 
     Kind kind = Kind::Load;
     bool kernelMode = true; // from the privilege level, never from an address
@@ -17,6 +17,12 @@ struct Transmitter {
     /** The whole access, even if the core splits it. It spans at most two pages. */
     VirtAddr address;
     unsigned size = 1;
+
+    // Engines work these out only for a scheme that needs them.
+    /** An operand depends on a load that is short of its visibility point. */
+    bool tainted = false;
+    /** The data TLB and the L1D can serve all of it now. */
+    bool hitsL1 = false;
 };
 
 } // namespace perspective

@@ -10,7 +10,7 @@
 
 namespace perspective {
 
-/** What one entry covers: a page of data, or a stretch of code, in one view. */
+/** What one entry covers: a page of data or a few, or a stretch of code, in one view. */
 struct Block {
     ViewId view{};
     std::uint64_t number = 0;

@@ -10,6 +10,7 @@ namespace perspective {
 
 ViewUnit::ViewUnit(const Settings &settings, Memory &memory, Counters &counters)
     : memory(memory), counters(counters), reachShift(bitsFor(settings.isvEntryReach)),
+      granuleShift(bitsFor(settings.isvGranule)), pagesShift(bitsFor(settings.dsvEntryPages)),
       ideal(settings.idealCaches), isv(settings.isvCache, ideal), dsv(settings.dsvCache, ideal),
       slots(settings.refillSlots) {}
 
@@ -34,7 +35,8 @@ void ViewUnit::invalidate(std::uint64_t command) {
         const std::uint64_t first = pageNumber(VirtAddr{command & PERSPECTIVE_INV_ADDR_MASK});
         const std::uint64_t more =
             (command >> PERSPECTIVE_INV_COUNT_SHIFT) % PERSPECTIVE_INV_MAX_PAGES;
-        drop(dsv, {{view, first}, more + 1});
+        const std::uint64_t block = first >> pagesShift;
+        drop(dsv, {{view, block}, ((first + more) >> pagesShift) - block + 1});
     }
 }
 
@@ -51,20 +53,22 @@ void ViewUnit::drop(ViewCache &cache, const BlockRange &range) {
 }
 
 ViewUnit::Target ViewUnit::codeTarget(std::uint64_t textOffset) {
-    const unsigned bit = textOffset & ((1U << reachShift) - 1);
+    const unsigned bit = (textOffset & ((1U << reachShift) - 1)) >> granuleShift;
     return {&isv, {msrs.view(), textOffset >> reachShift}, bit};
 }
 
 ViewUnit::Target ViewUnit::pageTarget(VirtAddr address) {
-    return {&dsv, {msrs.view(), pageNumber(address)}, 0};
+    const unsigned bit = pageNumber(address) & ((1U << pagesShift) - 1);
+    return {&dsv, {msrs.view(), pageNumber(address) >> pagesShift}, bit};
 }
 
 std::optional<Refill> ViewUnit::refillFor(const Target &target, const Registers &view) const {
     if (target.cache == &isv) {
-        return Refill(view.isvAddress(target.block.number << reachShift), (1U << reachShift) / 8);
+        return Refill(view.isvAddress(target.block.number << reachShift), (1U << reachShift) / 8,
+                      1U << granuleShift);
     }
-    const auto position = view.locate(kernelPage(target.block.number));
-    return position ? std::optional(Refill(*position)) : std::nullopt;
+    const auto position = view.locate(kernelPage(target.block.number << pagesShift));
+    return position ? std::optional(Refill(*position, 1U << pagesShift)) : std::nullopt;
 }
 
 ViewLookup ViewUnit::lookUp(const Transmitter &transmitter) {
@@ -131,7 +135,7 @@ void ViewUnit::selfTest(std::uint64_t view) {
                                     (block.number << reachShift)};
                 std::fprintf(stderr, "@perspective stale %s entry of view %u for %#" PRIx64 "\n",
                              cache == &isv ? "ISV" : "DSV", static_cast<unsigned>(block.view),
-                             (cache == &isv ? code : kernelPage(block.number)).value);
+                             (cache == &isv ? code : kernelPage(block.number << pagesShift)).value);
             }
         });
     }

@@ -85,7 +85,9 @@ class ViewUnit {
 
     Memory &memory;
     Counters &counters;
-    const unsigned reachShift; // log2 of the bytes of code that an ISV entry covers
+    const unsigned reachShift;   // log2 of the bytes of code that an ISV entry covers
+    const unsigned granuleShift; // and of those that a bit of it does
+    const unsigned pagesShift;   // log2 of the pages that a DSV entry covers
     const bool ideal;
 
     Registers msrs;

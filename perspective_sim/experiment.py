@@ -19,6 +19,7 @@ from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
+from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Domain, workload_guest
 from perspective_sim.results import metrics, record, tables
@@ -83,6 +84,8 @@ def domain_of(
         isv = tracing.dynamic_isv(built, boot, workload)
     if kind == "pruned":
         isv = audit_runner.without_gadgets(isv, Target(built, boot, load_machine()))
+    if scheme.view.padded:
+        isv = isvgen.with_padding(isv, isvgen.KernelImage(built.vmlinux))
     return Domain(isv, scheme.view.dsv)
 
 
@@ -92,7 +95,9 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
     domain = domain_of(scheme, built, experiment.workload, experiment.isv)
     workload, size = experiment.workload, experiment.size
     guest = workload_guest(
-        built, scheme.kernel_options, workload, size, domain, seed=experiment.seed
+        *(built, scheme.kernel_options, workload, size, domain),
+        seed=experiment.seed,
+        beforehand=confirming_script(scheme),
     )
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),

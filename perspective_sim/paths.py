@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries a copy of the folders that a checkout has beside the package.
+ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent
 CONFIGS = ROOT / "configs"
 GEM5_EXT = ROOT / "gem5-ext"
 HW = ROOT / "hw"

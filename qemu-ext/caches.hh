@@ -34,6 +34,9 @@ class Caches {
         return slowAccess(core, use, line, way);
     }
 
+    /** Whether the core's L1D has the line. The question leaves no trace. */
+    bool has(unsigned core, std::uint32_t line) { return cores[core].data.peek(line) != nullptr; }
+
   private:
     /** Recent misses, each with the line that would continue it and how long it has gone on. */
     struct Filter {

@@ -41,6 +41,11 @@ class FrontEnd {
     /** Where fetch wrongly went after the latest mispredicted branch, once; else 0. */
     std::uint64_t takeWrongGuess() { return std::exchange(wrongGuess, 0); }
 
+    [[nodiscard]] bool hasCached(std::uint64_t address) const {
+        const auto physical = ram.translate(cr3, address);
+        return physical && caches.has(core, *physical >> LineShift);
+    }
+
     void setPageTable(std::uint64_t value);
     void flushTlbs();
     void invalidatePage(std::uint64_t address);

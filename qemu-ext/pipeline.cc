@@ -68,25 +68,55 @@ inline Cycle Pipeline::ordered(const Step &step, const Front &state, Cycle ready
     return ready;
 }
 
-/** When an access that could issue in this cycle does, under the scheme. */
+/** The next micro-op is visible if what it waits for issues in this cycle: the older goes first. */
+inline Cycle Pipeline::visibleAt(Cycle lastCommit) const {
+    const bool spectre = hardware.settings().threatModel == ThreatModel::Spectre;
+    return spectre ? branchesResolved : max<Cycle>(lastCommit, 1) - 1;
+}
+
+inline Cycle Pipeline::operandsUntainted(const Uop &uop) const {
+    return latest(untaintedAt[uop.sources[0]], untaintedAt[uop.sources[1]],
+                  untaintedAt[uop.sources[2]]);
+}
+
+inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
+    const Arrival &arrival = arrivals[step.line % arrivals.size()];
+    const bool inFlight = (arrival.line == step.line &&
+                           arrival.cycle > issue + step.accessCycles + delay::IssueToAccess) ||
+                          (step.address >> PageShift == walkedPage && walkerFree > issue);
+    return step.walkCycles == 0 && (step.events & Step::Missed) == 0 && !inFlight;
+}
+
+/** When an access or a branch that could issue in this cycle does, under the scheme. */
 [[gnu::noinline]] Cycle Pipeline::guarded(const Step &step, Cycle lastCommit, Cycle issue) {
     const Uop &uop = *step.uop;
-    const auto kind = uop.kind == Kind::Load ? Transmitter::Kind::Load : Transmitter::Kind::Store;
+    const bool branch = uop.kind == Kind::Branch;
+    const auto kind = branch                   ? Transmitter::Kind::Branch
+                      : uop.kind == Kind::Load ? Transmitter::Kind::Load
+                                               : Transmitter::Kind::Store;
     // Linux runs in the upper half, and only there.
     const bool kernelMode = !isUserAddress(VirtAddr{uop.pc});
     if (!hardware.covers(kind, kernelMode)) {
         return issue;
     }
-    // It is visible if what it waits for issues in the same cycle, since the older goes first.
-    const bool spectre = hardware.settings().threatModel == ThreatModel::Spectre;
-    const Cycle visible = spectre ? branchesResolved : max<Cycle>(lastCommit, 1) - 1;
+    Transmitter transmitter{kind, kernelMode, {uop.pc}, {step.address}, uop.size};
+    const Cycle untainted = hardware.needs().taint ? operandsUntainted(uop) : 0;
+    transmitter.tainted = untainted > issue;
+    transmitter.hitsL1 = hardware.needs().l1 && !branch && hitsL1(step, issue);
 
     refills.deliverUpTo(issue, hardware.views());
-    const Decision decision =
-        hardware.decide({kind, kernelMode, {uop.pc}, {step.address}, uop.size});
-    refills.setClock(max(issue, visible) + delay::IssueToAccess);
-    hardware.reachedVisibility(decision, visible > issue ? visible - issue + 1 : 0);
-    return decision.mustWait() && visible > issue ? bookAccess(visible + delay::Reissue) : issue;
+    const Decision decision = hardware.decide(transmitter);
+    const Cycle released = decision.untilUntainted ? untainted : visibleAt(lastCommit);
+    const Cycle early = released > issue ? released - issue + 1 : 0;
+    refills.setClock(max(issue, released) + delay::IssueToAccess);
+    hardware.reachedVisibility(decision, early);
+    if (!decision.mustWait() || early == 0) {
+        return issue;
+    }
+    if (onHold) {
+        onHold(transmitter, decision.cause, early);
+    }
+    return branch ? released + delay::Wake : bookAccess(released + delay::Reissue);
 }
 
 /** The cycle of the issue that goes through, after any hold and any page walk. */
@@ -163,8 +193,12 @@ inline void Pipeline::squash(Front &state, Cycle cause) const {
     state.fetched = 0;
 }
 
+void Pipeline::run(const Step *first, const Step *last) {
+    hardware.needs().taint ? runAll<true>(first, last) : runAll<false>(first, last);
+}
+
 // Flattened, so that `state` can stay in registers.
-[[gnu::flatten]] void Pipeline::run(const Step *first, const Step *last) {
+template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, const Step *last) {
     Front state = front;
     Step crowded;
     for (const Step *next = first; next != last; ++next) {
@@ -202,6 +236,9 @@ inline void Pipeline::squash(Front &state, Cycle cause) const {
         Cycle issue = 0;
         Cycle result = 0;
         if (uop.kind < Kind::Load) {
+            if (Taint && uop.kind == Kind::Branch && operandsUntainted(uop) > ready) {
+                ready = guarded(*step, state.commit, ready);
+            }
             issue = bookCompute(ready);
             result = issue + uop.latency;
             branchesResolved = max(branchesResolved, uop.kind == Kind::Branch ? issue : 0);
@@ -222,6 +259,10 @@ inline void Pipeline::squash(Front &state, Cycle cause) const {
             result = loadResult(*step, issue);
         }
         readyAt[uop.results[0]] = readyAt[uop.results[1]] = result;
+        if constexpr (Taint) {
+            untaintedAt[uop.results[0]] = untaintedAt[uop.results[1]] =
+                uop.kind == Kind::Load ? visibleAt(state.commit) : operandsUntainted(uop);
+        }
         // An access keeps its entry until it is done. Bookings reach only so far ahead.
         const Cycle leaves = (uop.kind < Kind::Load ? issue : result) + delay::CommitToDispatch;
         ++booking(std::min<Cycle>(leaves, state.dispatch + bookings.size() - 1)).freedEntries;
@@ -229,6 +270,7 @@ inline void Pipeline::squash(Front &state, Cycle cause) const {
         const Cycle commit = max(result + delay::ResultToCommit,
                                  state.commit + (state.committed == machine.width ? 1 : 0));
         state.committed = commit == state.commit ? state.committed + 1 : 1;
+        state.kernelCycles += isUserAddress(VirtAddr{uop.pc}) ? 0 : commit - state.commit;
         state.commit = commit;
         at(dispatches, state.uops) = state.dispatch;
         at(commits, state.uops++) = commit;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "hw/guard.hh"
@@ -22,6 +23,7 @@ constexpr Cycle IssueToAccess = 1;
 constexpr Cycle ResultToCommit = 2;
 constexpr Cycle Forward = 2;          // from a load's issue to its result, if a store has the data
 constexpr Cycle Reissue = 2;          // from a branch's issue to that of a load that it held
+constexpr Cycle Wake = 1;             // and to that of a branch that it held
 constexpr Cycle Redirect = 4;         // from a mispredicted branch's issue to the next fetch
 constexpr Cycle CommitToDispatch = 3; // for a freed queue entry, or an empty pipeline, to be seen
 constexpr Cycle CommitToIssue = 3;    // for a micro-op that waits to be the oldest
@@ -36,14 +38,20 @@ class Pipeline {
 
     /** When the youngest micro-op so far commits. */
     [[nodiscard]] Cycle now() const { return front.commit; }
+    /** Of those cycles, the ones that ended in the commit of kernel code. */
+    [[nodiscard]] Cycle kernelCycles() const { return front.kernelCycles; }
     [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
 
     /** For an access on the wrong path of the youngest branch. It leaves no trace in the views. */
-    bool wouldHold(const Transmitter &transmitter) {
+    Decision judge(const Transmitter &transmitter) {
         refills.deliverUpTo(branchesResolved, hardware.views());
-        return hardware.covers(transmitter.kind, transmitter.kernelMode) &&
-               hardware.decide(transmitter).mustWait();
+        return hardware.covers(transmitter.kind, transmitter.kernelMode)
+                   ? hardware.decide(transmitter)
+                   : Decision{};
     }
+
+    /** Hears of each hold, and of the cycles that it lasts. */
+    std::function<void(const Transmitter &, Cause, Cycle)> onHold;
 
     void setPageTable(std::uint64_t cr3) { refills.setPageTable(cr3); }
     Guard &guard() { return hardware; }
@@ -74,6 +82,7 @@ class Pipeline {
         unsigned committed = 0;
         unsigned queued = 0; // in the issue queue
         Cycle dispatchBlocked = 0;
+        Cycle kernelCycles = 0;
         std::uint32_t uops = 0; // so far
         std::uint32_t loads = 0;
         std::uint32_t stores = 0;
@@ -100,6 +109,10 @@ class Pipeline {
     Cycle bookCompute(Cycle cycle);
     Cycle bookAccess(Cycle cycle);
     Cycle ordered(const Step &step, const Front &state, Cycle ready) const;
+    template <bool Taint> void runAll(const Step *first, const Step *last);
+    [[nodiscard]] Cycle visibleAt(Cycle lastCommit) const;
+    [[nodiscard]] Cycle operandsUntainted(const Uop &uop) const;
+    [[nodiscard]] bool hitsL1(const Step &step, Cycle issue) const;
     Cycle guarded(const Step &step, Cycle lastCommit, Cycle issue);
     Cycle issueAccess(const Step &step, const Front &state, Cycle ready);
     Cycle accessLine(const Step &step, Cycle start);
@@ -115,6 +128,7 @@ class Pipeline {
 
     Front front;
     std::array<Cycle, RegisterCount> readyAt{};
+    std::array<Cycle, RegisterCount> untaintedAt{}; // only for a scheme that needs it
     History dispatches{};
     History commits{};
     History loadCommits{};

@@ -215,10 +215,11 @@ GuestRam mapRam(const std::string &path) {
 
 std::unique_ptr<Task> makeTask(const Spec &spec) {
     const Guest guest{mapRam(spec.ramFile), [] { return plugin->registers->state(); }};
-    return spec.task == "profile"   ? makeProfile(spec)
-           : spec.task == "audit"   ? makeAudit(spec, guest)
-           : spec.task == "observe" ? makeObservation(spec, guest)
-                                    : makeTiming(spec, guest);
+    return spec.task == "profile"     ? makeProfile(spec)
+           : spec.task == "attribute" ? makeAttribution(spec, guest)
+           : spec.task == "audit"     ? makeAudit(spec, guest)
+           : spec.task == "observe"   ? makeObservation(spec, guest)
+                                      : makeTiming(spec, guest);
 }
 
 void install(qemu_plugin_id_t id, const std::string &argument) {

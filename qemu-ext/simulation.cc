@@ -114,6 +114,8 @@ Reading Simulation::read(unsigned scheme) {
         reading.counters["itlb_misses"] += front.itlbMisses;
         reading.counters["dtlb_misses"] += front.dtlbMisses;
         reading.counters["order_violations"] += pipeline.orderViolations();
+        reading.counters["busy_cycles"] += pipeline.now();
+        reading.counters["kernel_cycles"] += pipeline.kernelCycles();
         for (const CounterInfo &info : CounterTable) {
             reading.counters[info.name] += pipeline.guard().counters().*info.field;
         }

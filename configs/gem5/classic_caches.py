@@ -5,7 +5,7 @@ from typing import Any
 from gem5.components.cachehierarchies.classic.no_cache import NoCache
 from m5.objects import Cache, L2XBar, StridePrefetcher, TaggedPrefetcher
 
-from cores import view_units
+from cores import show_l1d, view_units
 
 # A classic cache takes one requestor, so each walker has a small one in place of the L1D.
 WALKER_CACHE = {"size_kb": 8, "ways": 4, "latency_cycles": 2}
@@ -53,6 +53,7 @@ class ClassicCaches(NoCache):
 
         self.l1i = [self._private(machine["l1i"], cpu.icache_port) for cpu in cpus]
         self.l1d = [self._private(machine["l1d"], cpu.dcache_port) for cpu in cpus]
+        show_l1d(board, self.l1d)
         if machine["memory"]["prefetch"]:
             for l1i, l1d in zip(self.l1i, self.l1d, strict=True):
                 l1i.prefetcher, l1d.prefetcher = TaggedPrefetcher(), StridePrefetcher()

@@ -48,3 +48,10 @@ def view_units(board: Any) -> list[Any]:
     """One for each core, or none if the CPUs are stock."""
     cpus = (core.get_simobject() for core in board.get_processor().get_cores())
     return [cpu.perspective for cpu in cpus if isinstance(cpu.mmu, PerspectiveMMU)]
+
+
+def show_l1d(board: Any, caches: list[Any]) -> None:
+    """Let each core's scheme ask whether an access would hit."""
+    for core, cache in zip(board.get_processor().get_cores(), caches, strict=True):
+        if isinstance(mmu := core.get_simobject().mmu, PerspectiveMMU):
+            mmu.l1d = cache

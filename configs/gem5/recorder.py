@@ -6,6 +6,7 @@ from typing import Any
 import m5
 
 from cores import view_units
+from failure import give_up
 
 # Statistics of an O3 CPU that explain a test's cycles, by their names in our results.
 CPU_STATISTICS = (
@@ -53,7 +54,7 @@ class Recorder:
 
     def end(self, region: int) -> None:
         if region not in self._open:
-            raise SystemExit(f"Error: the guest ended region {region}, which had not begun")
+            give_up(f"the guest ended region {region}, which had not begun")
         began, before = self._open.pop(region)
         record = self._regions.setdefault(region, {"samples": [], "counters": Counter()})
         record["samples"].append(self._cycle() - began)

@@ -6,7 +6,7 @@ from gem5.components.cachehierarchies.ruby.mesi_two_level_cache_hierarchy import
     MESITwoLevelCacheHierarchy,
 )
 
-from cores import view_units
+from cores import show_l1d, view_units
 
 # What the L1's request and the network, both ways, add to an L2 hit.
 CYCLES_AROUND_L2 = 5
@@ -37,5 +37,6 @@ class RubyCaches(MESITwoLevelCacheHierarchy):
             hit_cycles = max(1, machine["l2"]["latency_cycles"] - CYCLES_AROUND_L2)
             l2.l2_response_latency = l2.to_l1_latency = hit_cycles
             l2.l2_request_latency = 1
+        show_l1d(board, [l1.L1Dcache for l1 in ruby.l1_controllers])
         for unit, l1 in zip(view_units(board), ruby.l1_controllers, strict=False):
             unit.port = l1.sequencer.in_ports

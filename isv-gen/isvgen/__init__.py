@@ -13,6 +13,7 @@ from isvgen.gadgets.reader import read_gadgets
 from isvgen.image import open_root
 from isvgen.kernel import Function, KernelImage
 from isvgen.kernel_graph import KernelGraph, graph_of
+from isvgen.layout import link_order, with_padding
 from isvgen.program.calls import ProgramCalls, reachable_calls
 from isvgen.program.choice import default_programs, is_library_name, programs_of_command
 from isvgen.pruning import Pruning, prune
@@ -56,6 +57,7 @@ __all__ = [
     "gadgets_of_audit",
     "graph_of",
     "is_library_name",
+    "link_order",
     "load",
     "merge",
     "named_view",
@@ -73,4 +75,5 @@ __all__ = [
     "syscalls_of",
     "syzkaller_settings",
     "why",
+    "with_padding",
 ]

@@ -18,7 +18,7 @@ from isvgen.errors import IsvError
 
 MAX_BYTES = 4 << 30
 ELF64_SYMBOL = struct.Struct("<IBBHQQ")
-STT_NOTYPE, STT_FUNC, STB_LOCAL = 0, 2, 0
+STT_NOTYPE, STT_OBJECT, STT_FUNC, STB_LOCAL = 0, 1, 2, 0
 
 
 @dataclass(frozen=True, order=True)
@@ -136,6 +136,17 @@ class KernelImage:
         if index >= 0 and address < self.functions[index].address + self.functions[index].size:
             return self.functions[index]
         return None
+
+    @cached_property
+    def variables(self) -> list[tuple[int, int, str]]:
+        """The address, size and name of each. Per-CPU ones have their offset for an address."""
+        found = ((a, size, n) for n, info, a, size in self._symbols if info & 0xF == STT_OBJECT)
+        return sorted(variable for variable in found if variable[1])
+
+    def variable_at(self, address: int) -> str | None:
+        index = bisect.bisect_right(self.variables, address, key=lambda v: v[0]) - 1
+        start, size, name = self.variables[index] if index >= 0 else (0, 0, "")
+        return name if address < start + size else None
 
     def functions_like(self, name: str) -> set[Function]:
         """For a name from another build, where the compiler made other copies of a function: those

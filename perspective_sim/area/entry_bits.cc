@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// usage: entry_bits ISV_ENTRIES ISV_WAYS ISV_ENTRY_REACH DSV_ENTRIES DSV_WAYS
-// Prints the bits of an ISV entry and of a DSV entry, as hw/ counts them.
+// usage: entry_bits ISV_ENTRIES ISV_WAYS ISV_ENTRY_REACH DSV_ENTRIES DSV_WAYS ISV_GRANULE
+// DSV_ENTRY_PAGES Prints the bits of an ISV entry and of a DSV entry, as hw/ counts them.
 #include <cstdio>
 #include <string>
 
@@ -12,5 +12,7 @@ int main(int /*count*/, char **words) {
     settings.isvCache = {next(), next()};
     settings.isvEntryReach = next();
     settings.dsvCache = {next(), next()};
+    settings.isvGranule = next();
+    settings.dsvEntryPages = next();
     std::printf("%u %u\n", settings.isvEntryBits(), settings.dsvEntryBits());
 }

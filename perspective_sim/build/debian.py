@@ -17,6 +17,7 @@ from perspective_sim.paths import cache_dir
 RELEASE = "bookworm"
 BACKPORTS = f"{RELEASE}-backports"
 UNSTABLE = "sid"
+PREVIOUS = "bullseye"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
@@ -26,7 +27,7 @@ class Packages:
     versions: str  # "name version", a line for each package unpacked
 
 
-def sources_list(*, unstable: bool = False) -> str:
+def sources_list(*, unstable: bool = False, previous: bool = False) -> str:
     """The mirror that the user named, or else the ones that this system's apt uses."""
     if mirror := os.environ.get("PERSPECTIVE_DEBIAN_MIRROR"):
         suites = {RELEASE: mirror}
@@ -49,10 +50,11 @@ def sources_list(*, unstable: bool = False) -> str:
     lines = [("deb", suite) for suite in suites] + [("deb-src", BACKPORTS)]
     if unstable:
         suites, lines = {UNSTABLE: suites[RELEASE]}, [("deb", UNSTABLE)]
-    return "".join(
-        f"{kind} [arch=amd64 signed-by={KEYRING}] {suites[suite]} {suite} main\n"
-        for kind, suite in lines
-    )
+    options = f"arch=amd64 signed-by={KEYRING}"
+    if previous:  # which gets no more updates, and so no fresh signatures
+        suites = {s.replace(RELEASE, PREVIOUS): uri for s, uri in suites.items() if s != BACKPORTS}
+        lines, options = [("deb", suite) for suite in suites], f"{options} check-valid-until=no"
+    return "".join(f"{kind} [{options}] {suites[suite]} {suite} main\n" for kind, suite in lines)
 
 
 def _write_apt_config(home: Path, downloads: Path, installed: Path, sources: str) -> Path:
@@ -84,11 +86,12 @@ def _write_apt_config(home: Path, downloads: Path, installed: Path, sources: str
     return config
 
 
-def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str], unstable: bool) -> None:
-    home, downloads = cache_dir() / ("apt-unstable" if unstable else "apt"), out / "downloads"
+def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str], release: str) -> None:
+    home, downloads = cache_dir() / "apt" / release, out / "downloads"
+    sources = sources_list(unstable=release == UNSTABLE, previous=release == PREVIOUS)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "in-use.lock"):
-        config = _write_apt_config(home, downloads, installed, sources_list(unstable=unstable))
+        config = _write_apt_config(home, downloads, installed, sources)
         tools.run("apt-get", "-c", config, "update", "--error-on=any")
         tools.run("apt-get", "-c", config, *apt_arguments, cwd=downloads)
     versions = []
@@ -105,21 +108,21 @@ def _unpack(out: Path, installed: Path, apt_arguments: Sequence[str], unstable: 
 
 
 def _fetch(
-    names: Sequence[str], installed: Path, *apt_command: str, unstable: bool = False
+    names: Sequence[str], installed: Path, *apt_command: str, release: str = RELEASE
 ) -> Packages:
     arguments = [*apt_command, "--", *sorted(names)]
     entry = cached(
         "debian",
-        [UNSTABLE if unstable else RELEASE, str(installed), *arguments],
-        lambda out: _unpack(out, installed, arguments, unstable),
+        [release, str(installed), *arguments],
+        lambda out: _unpack(out, installed, arguments, release),
         f"Fetching {', '.join(names)} from Debian",
     )
     return Packages(entry / "root", (entry / "versions").read_text())
 
 
-def alone(*names: str) -> Packages:
+def alone(*names: str, release: str = RELEASE) -> Packages:
     """These packages, without their dependencies."""
-    return _fetch(names, Path(os.devnull), "download")
+    return _fetch(names, Path(os.devnull), "download", release=release)
 
 
 def for_guest(*names: str) -> Packages:
@@ -129,7 +132,7 @@ def for_guest(*names: str) -> Packages:
 
 def from_unstable(*names: str) -> Packages:
     """These packages and all that they depend on, down to their own C library."""
-    return _fetch(names, Path(os.devnull), "install", "--download-only", "--yes", unstable=True)
+    return _fetch(names, Path(os.devnull), "install", "--download-only", "--yes", release=UNSTABLE)
 
 
 def backports_for_host(*names: str) -> Packages:

@@ -11,14 +11,18 @@ from pathlib import Path
 from filelock import FileLock
 
 from isvgen import KernelImage
-from perspective_sim.build import kernel_tree, tools
-from perspective_sim.build.store import cached, digest, files_below
-from perspective_sim.errors import BuildError, InputError
-from perspective_sim.paths import LINUX_PATCHES, cache_dir
+from perspective_sim.build import kernel_config, kernel_source, kernel_tree, tools
+from perspective_sim.build.kernel_config import FRAGMENTS, unhonoured
+from perspective_sim.build.store import Input, cached, digest, files_below
+from perspective_sim.errors import BuildError
+from perspective_sim.paths import cache_dir
 
-FRAGMENTS = LINUX_PATCHES / "config"
+__all__ = ["FRAGMENTS", "Kernel", "build", "built", "inputs_of", "unhonoured"]
+
 MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
 OBJTOOL = Path("tools/objtool/objtool")
+WANTED, UNFINISHED = "wanted.config", ".unfinished"  # in a build's folder
+CHANGES_EVERY_OBJECT = ("CONFIG_PERSPECTIVE_TUNING", "CONFIG_KASAN")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
 REPRODUCIBLE = {
@@ -44,20 +48,33 @@ class Kernel:
         return self.folder / "bzImage"
 
 
-def _options(config: str) -> dict[str, str]:
-    off = re.findall(r"^# (CONFIG_\w+) is not set", config, re.MULTILINE)
-    return dict.fromkeys(off, "n") | dict(re.findall(r"^(CONFIG_\w+)=(.*)", config, re.MULTILINE))
+def _nearest_build(tree: Path, config: str) -> Path | None:
+    """The finished build whose configuration is most like this one."""
+
+    def distance(objects: Path) -> tuple[bool, int]:
+        other = (objects / WANTED).read_text()
+        differing = set(kernel_config.options(config).items()) ^ set(
+            kernel_config.options(other).items()
+        )
+        return any(name in CHANGES_EVERY_OBJECT for name, _ in differing), len(differing)
+
+    builds = (path.parent for path in sorted(tree.glob(f".build-????????/{WANTED}")))
+    finished = [b for b in builds if (b / OBJTOOL).exists() and not (b / UNFINISHED).exists()]
+    return min(finished, key=distance, default=None)
 
 
-def unhonoured(wanted: str, actual: str) -> list[str]:
-    """The options that Kconfig dropped or overrode, which it does without a word."""
-    got = _options(actual)
-    return [f"{k}={v}" for k, v in _options(wanted).items() if got.get(k, "n") != v]
+def _drop_half_written(objects: Path) -> None:
+    """`make` would trust an output that was cut short. Kbuild notes each one that it finishes."""
+    for note in objects.rglob(".*.cmd"):
+        output = note.with_name(note.name[1:].removesuffix(".cmd"))
+        if output.is_file() and output.stat().st_mtime_ns > note.stat().st_mtime_ns:
+            output.unlink()
 
 
-def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
-    tree = kernel_tree.unpacked()
-    objects, base = (tree / f".build-{digest(names)[:8]}" for names in (fragments, ()))
+def _compile(out: Path, fragments: Sequence[str]) -> None:
+    source, own = kernel_source.chosen(), kernel_config.own_fragment()
+    tree, config = source.working_tree(), kernel_config.combined(source.release, fragments)
+    objects = tree / f".build-{digest([*fragments, str(own)] if own else fragments)[:8]}"
 
     def make(*targets: str) -> None:
         jobs = f"-j{len(os.sched_getaffinity(0))}"
@@ -65,24 +82,29 @@ def _compile(out: Path, fragments: Sequence[str], config: str) -> None:
         tools.run("make", "-s", jobs, *settings, *targets, cwd=tree, env=REPRODUCIBLE)
 
     with FileLock(tree / ".in-use.lock"):
-        kernel_tree.apply(tree)
-        if seeded := (base / OBJTOOL).exists() and not objects.exists():
+        source.refresh(tree)
+        kernel_tree.apply(tree, source.release)
+        if seed := None if objects.exists() else _nearest_build(tree, config):
             # Most variants differ in a few files, and `make` finds out which.
             draft = objects.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
-            shutil.copytree(base, draft, symlinks=True).rename(objects)
+            shutil.copytree(seed, draft, symlinks=True).rename(objects)
         objects.mkdir(exist_ok=True)
-        (objects / "wanted.config").write_text(config)
-        make("KCONFIG_ALLCONFIG=wanted.config", "alldefconfig")
+        if (objects / UNFINISHED).exists():
+            _drop_half_written(objects)
+        (objects / UNFINISHED).touch()
+        (objects / WANTED).write_text(config)
+        make(f"KCONFIG_ALLCONFIG={WANTED}", "alldefconfig")
         if dropped := unhonoured(config, (objects / ".config").read_text()):
             raise BuildError(f"Kconfig did not honour {', '.join(dropped)}")
-        if seeded:
+        if seed:
             # objtool is remade in each new folder, and being newer it would outdate every object.
             make(str(OBJTOOL.parent))
-            made = (base / OBJTOOL).stat().st_mtime_ns
+            made = (seed / OBJTOOL).stat().st_mtime_ns
             for path in files_below(objects / OBJTOOL.parent):
                 os.utime(path, ns=(made, made))
         make("bzImage")
+        (objects / UNFINISHED).unlink()
         for name in ("vmlinux", "arch/x86/boot/bzImage", ".config"):
             shutil.copy(objects / name, out)
 
@@ -98,18 +120,17 @@ def built(build_id: str) -> KernelImage | None:
     return None
 
 
+def inputs_of(fragments: Sequence[str] = ()) -> list[Input]:
+    source = kernel_source.chosen()
+    config = kernel_config.combined(source.release, fragments)
+    patches, new_files = kernel_tree.parts_for(source.release)
+    recipe = (tools.compiler_version(), repr(REPRODUCIBLE), *SOURCE_LINES)
+    return [*recipe, source.fingerprint, config, patches, *new_files, kernel_tree.ABI_HEADER]
+
+
 def build(fragments: Sequence[str] = ()) -> Kernel:
-    paths = [FRAGMENTS / f"{name}.config" for name in ("base", *fragments)]
-    if absent := [path for path in paths if not path.is_file()]:
-        raise InputError(f"there is no kernel config fragment {absent[0]}")
-    config = "\n".join(path.read_text() for path in paths)
-    inputs = [tools.compiler_version(), kernel_tree.source().versions, config]
-    inputs += [repr(REPRODUCIBLE), *SOURCE_LINES]
+    """From the sources of kernel_source.py, and with the user's own fragment last."""
+    doing = "Building the kernel (minutes, the first time)"
     return Kernel(
-        cached(
-            "kernel",
-            [*inputs, kernel_tree.PATCHES, kernel_tree.NEW_FILES, kernel_tree.ABI_HEADER],
-            lambda out: _compile(out, fragments, config),
-            "Building the kernel (minutes, the first time)",
-        )
+        cached("kernel", inputs_of(fragments), lambda out: _compile(out, fragments), doing)
     )

@@ -9,11 +9,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from perspective_sim.build import debian, tools
-from perspective_sim.build.store import cached, files_below
+from perspective_sim.build import debian, kernel_source, tools
+from perspective_sim.build.store import files_below
 from perspective_sim.paths import HW, LINUX_PATCHES
 
-SOURCE_PACKAGE = "linux-source-6.1"
+SOURCE_PACKAGE = f"linux-source-{kernel_source.USUAL}"
 PATCHES = LINUX_PATCHES / "patches"
 NEW_FILES = LINUX_PATCHES / "src"
 ABI_HEADER = HW / "abi.h"
@@ -26,14 +26,14 @@ def source() -> debian.Packages:
 
 def unpacked() -> Path:
     """The working tree. Hold its lock before you call `apply` or build in it."""
-    package = source()
-    tarball = package.root / f"usr/src/{SOURCE_PACKAGE}.tar.xz"
-    return cached(
-        "linux-tree",
-        [package.versions],
-        lambda out: tools.run("tar", "-xf", tarball, "--strip-components=1", "-C", out),
-        "Unpacking the Linux sources",
-    )
+    return kernel_source.chosen().working_tree()
+
+
+def parts_for(release: str) -> tuple[Path, list[Path]]:
+    """The patches, and the folders of new files. A backport's files replace the usual ones."""
+    if release == kernel_source.USUAL:
+        return PATCHES, [NEW_FILES]
+    return LINUX_PATCHES / release / "patches", [NEW_FILES, LINUX_PATCHES / release / "src"]
 
 
 def _replace_if_changed(path: Path, content: bytes) -> None:
@@ -44,16 +44,17 @@ def _replace_if_changed(path: Path, content: bytes) -> None:
         draft.replace(path)
 
 
-def apply(tree: Path) -> None:
+def apply(tree: Path, release: str = kernel_source.USUAL) -> None:
     """Bring the tree to upstream plus the current patches and new files, from any earlier state."""
-    originals, added_list = tree / ".originals", tree / ".added"
-    patches = sorted(PATCHES.glob("*.patch"))
+    originals, added_list = tree / kernel_source.ORIGINALS, tree / ".added"
+    series, folders = parts_for(release)
+    patches = sorted(series.glob("*.patch"))
     for patch in patches:
         for name in re.findall(r"^--- a/(\S+)", patch.read_text(), re.MULTILINE):
             if not (originals / name).exists():
                 _replace_if_changed(originals / name, (tree / name).read_bytes())
 
-    added = {str(path.relative_to(NEW_FILES)): path for path in files_below(NEW_FILES)}
+    added = {str(path.relative_to(top)): path for top in folders for path in files_below(top)}
     added[ABI_HEADER_IN_TREE] = ABI_HEADER
     if added_list.exists():
         for name in set(added_list.read_text().splitlines()) - set(added):

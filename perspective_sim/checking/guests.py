@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import isvgen
 from perspective_sim import tracing
 from perspective_sim.build import image, kernel
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme import Scheme, load_scheme
 from perspective_sim.config.workload import Size, Workload, load_workload
 from perspective_sim.guest.job import Domain, Guest, script_guest, workload_guest
 
+SCHEME = "perspective"
 REPORT = "sed 's/^/@perspective /' /proc/perspective_check\n"
 
 
@@ -26,18 +27,17 @@ CONDITIONS = {
 }
 
 
-def _options() -> tuple[str, ...]:
-    return load_scheme("perspective").kernel_options
+def beside(workload: Workload, size: Size, scheme: Scheme | None = None) -> Guest:
+    scheme = scheme or load_scheme(SCHEME)
+    built = kernel.build([*scheme.kernel_fragments, *CONDITIONS["calm"].kernel_fragments])
+    domain = Domain(tracing.dynamic_isv(built, scheme.kernel_options, workload))
+    return workload_guest(built, scheme.kernel_options, workload, size, domain, afterwards=REPORT)
 
 
-def beside(workload: Workload, size: Size) -> Guest:
-    built = kernel.build(CONDITIONS["calm"].kernel_fragments)
-    domain = Domain(tracing.dynamic_isv(built, _options(), workload))
-    return workload_guest(built, _options(), workload, size, domain, afterwards=REPORT)
-
-
-def soak(condition: Condition, seconds: int) -> Guest:
-    built, stress = kernel.build(condition.kernel_fragments), load_workload("stress")
+def soak(condition: Condition, seconds: int, scheme: Scheme | None = None) -> Guest:
+    scheme = scheme or load_scheme(SCHEME)
+    built = kernel.build([*scheme.kernel_fragments, *condition.kernel_fragments])
+    stress = load_workload("stress")
     code = isvgen.KernelImage(built.vmlinux)
     # So that the ISV cache has both kinds of bit.
     half = isvgen.Isv.of(
@@ -52,4 +52,4 @@ def soak(condition: Condition, seconds: int) -> Guest:
         "echo -1000 >/proc/self/oom_score_adj\n"
         f"sh -e soak.sh {seconds} {' '.join(condition.hardships)}\n{REPORT}"
     )
-    return script_guest(built, _options(), script, files)
+    return script_guest(built, scheme.kernel_options, script, files)

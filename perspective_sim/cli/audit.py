@@ -11,11 +11,10 @@ from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import EVALUATED, load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import InputError, RunError
+from perspective_sim.errors import RunError
 from perspective_sim.results.report import make_folder
 from perspective_sim.results.tables import render_table
 
@@ -54,9 +53,7 @@ def register(commands: options.Commands) -> None:
 
 
 def _target(scheme_name: str, isv: isvgen.Isv | None = None) -> Target:
-    scheme = load_scheme(scheme_name)
-    if scheme.view is None:
-        raise InputError(f"the scheme {scheme.name} uses no view")
+    scheme = options.scheme_with_view(scheme_name)
     built = kernel.build(scheme.kernel_fragments)
     target = Target(built, scheme.kernel_options, scheme.machine(load_machine()), isv)
     target.view.require_build(target.image)

@@ -6,6 +6,7 @@ from perspective_sim.area import report
 from perspective_sim.area.estimate import NODES_NM
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import load_scheme
 from perspective_sim.results.report import make_folder
 
 
@@ -13,6 +14,7 @@ def register(commands: options.Commands) -> None:
     summary = "Estimate the area and energy of the view caches with CACTI 7."
     parser = options.add_command(commands, "cacti", cacti, summary)
     options.add_machine(parser, "paper")
+    parser.add_argument("--scheme", help="with the hardware settings of this scheme")
     parser.add_argument(
         "--node",
         type=int,
@@ -24,7 +26,9 @@ def register(commands: options.Commands) -> None:
 
 
 def cacti(args: argparse.Namespace) -> int:
-    estimates = report.estimate(load_machine(args.machine, args.set or ()), args.node)
+    machine = load_machine(args.machine, args.set or ())
+    machine = load_scheme(args.scheme).machine(machine) if args.scheme else machine
+    estimates = report.estimate(machine, args.node)
     out = args.out or options.new_folder("cacti")
     make_folder(out)
     return output.conclude(args, estimates, out)

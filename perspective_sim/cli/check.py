@@ -7,6 +7,7 @@ from perspective_sim.checking.report import CheckReport
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.errors import InputError
@@ -22,6 +23,7 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "check", check, summary)
     add = parser.add_argument
     add("workload", nargs="?", help="as for `run` (default: the soak)")
+    add("--scheme", default=guests.SCHEME, help="whose kernel to check (default: %(default)s)")
     add("--size", help="one of the workload's sizes (default: quick)")
     add(
         "--under",
@@ -39,26 +41,31 @@ def register(commands: options.Commands) -> None:
     options.add_simulation(parser, engine="qemu", machine="paper")
 
 
-def _guests(args: argparse.Namespace) -> tuple[str, dict[str, Guest], float]:
+def _guests(args: argparse.Namespace, scheme: Scheme) -> tuple[str, dict[str, Guest], float]:
     """What runs, each guest by its column's name, and their usual time limit."""
     if args.workload:
         if args.under or args.seconds:
             raise InputError("--under and --seconds are for the soak, which takes no workload")
         workload, name = load_workload(args.workload), (args.size or "quick").lower()
         size = workload.size(name)
-        return workload.name, {name: guests.beside(workload, size)}, size.time_limit_minutes * 60
+        return (
+            workload.name,
+            {name: guests.beside(workload, size, scheme)},
+            size.time_limit_minutes * 60,
+        )
     if args.size:
         raise InputError("--size needs a workload")
     names, seconds = args.under or guests.CONDITIONS, args.seconds or SOAK_SECONDS
     chosen = reader.pick("condition", names, guests.CONDITIONS)
-    soaks = {name: guests.soak(condition, seconds) for name, condition in chosen.items()}
+    soaks = {name: guests.soak(condition, seconds, scheme) for name, condition in chosen.items()}
     return "soak", soaks, seconds * SOAK_TIME_LIMIT_PER_SECOND
 
 
 def check(args: argparse.Namespace) -> int:
-    machine, engine = load_machine(args.machine, args.set or ()), options.engine(args)
+    scheme, engine = options.scheme_with_view(args.scheme), options.engine(args)
+    machine = scheme.machine(load_machine(args.machine, args.set or ()))
     engine.require_support(findings.with_ideal_caches(machine))
-    workload, by_name, time_limit = _guests(args)
+    workload, by_name, time_limit = _guests(args, scheme)
     out = args.out or options.new_folder("check")
     make_folder(out)
     with output.progress_lines() as progress:

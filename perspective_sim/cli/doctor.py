@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from perspective_sim.build import debian, qemu, radare2, tools
+from perspective_sim.build import debian, kernel_source, qemu, radare2, tools
 from perspective_sim.cli import options, output
 from perspective_sim.engines import gem5_binary
 from perspective_sim.errors import PerspectiveError
-from perspective_sim.paths import cache_dir
+from perspective_sim.paths import GEM5_EXT, cache_dir
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,15 @@ def _checks(gem5: str | None) -> Iterator[Check]:
         yield Check("gem5", "ok", f"{binary.identity.version} at {binary.path}, {caches} caches")
     except PerspectiveError as error:
         yield Check("gem5", "problem" if gem5 or os.environ.get("GEM5") else "absent", str(error))
+
+    yield Check("gem5-ext", "ok", str(GEM5_EXT))
+
+    try:
+        source = kernel_source.chosen()
+        origin = source.folder if isinstance(source, kernel_source.OwnTree) else "Debian"
+        yield Check("Linux", "ok", f"{source.release} from {origin}")
+    except PerspectiveError as error:
+        yield Check("Linux", "problem", str(error))
 
     cache = cache_dir()
     nearest = next(folder for folder in (cache, *cache.parents) if folder.exists())

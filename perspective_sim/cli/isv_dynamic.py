@@ -7,7 +7,6 @@ import isvgen
 from perspective_sim import tracing
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_shared, options, output
-from perspective_sim.config.scheme import load_scheme
 from perspective_sim.errors import InputError
 
 
@@ -33,9 +32,7 @@ def register(commands: options.Commands) -> None:
 
 
 def trace(args: argparse.Namespace) -> int:
-    scheme = load_scheme(args.scheme)
-    if scheme.view is None:
-        raise InputError(f"the scheme {scheme.name} uses no view")
+    scheme = options.scheme_with_view(args.scheme)
     isv_shared.check_output(args, args.image, args.vmlinux)
     workload = options.workload(args)
     size = workload.size(args.size)

@@ -11,12 +11,17 @@ from perspective_sim.leaks import runner
 from perspective_sim.leaks.cases import load_cases
 
 DEFAULT_SCHEMES = (
+    "spot",
+    "spot-nopti",
     "fence",
+    "dom",
+    "stt",
     "control-open",
     "dsv-only",
     "perspective",
     "perspective-memory",
     "perspective-futuristic",
+    "perspective-tuned",
 )
 TIME_LIMIT_SECONDS = 3600
 

@@ -9,22 +9,33 @@ from collections.abc import Sequence
 
 from isvgen import IsvError
 from perspective_sim import __version__
+from perspective_sim.build import kernel_config, kernel_source
 from perspective_sim.cli import (
     audit,
+    cache,
     cacti,
     check,
+    completion,
     demo,
     doctor,
     isv,
     leak_test,
+    link_order,
     output,
+    profile,
     report,
     run,
+    slab_study,
     sweep,
 )
 from perspective_sim.errors import InputError, PerspectiveError
 
 INTERRUPTED = 130
+TRACEBACK = "PERSPECTIVE_TRACEBACK"
+COMMANDS = (
+    *(demo, doctor, run, sweep, report, profile, isv, audit, leak_test, check),
+    *(slab_study, cacti, link_order, cache, completion),
+)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -34,8 +45,19 @@ def make_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 for success, 1 for a failed run or check, 2 for wrong input.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument(
+        "--linux",
+        metavar="SOURCE",
+        help="6.1 or 5.10 for Debian's, or the folder of your own tree "
+        f"(default: ${kernel_source.VARIABLE}, or {kernel_source.USUAL})",
+    )
+    parser.add_argument(
+        "--kernel-config",
+        metavar="FILE",
+        help=f"a config fragment for every kernel (default: ${kernel_config.VARIABLE})",
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, doctor, run, sweep, report, isv, audit, leak_test, check, cacti):
+    for module in COMMANDS:
         module.register(commands)
     return parser
 
@@ -48,7 +70,12 @@ def _fail(args: argparse.Namespace, message: str, status: int) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = make_parser().parse_args(argv)
+    parser = make_parser()
+    completion.answer_the_shell(parser)
+    args = parser.parse_args(argv)
+    # In the environment, so that the commands that a sweep starts build the same kernel.
+    chosen = {kernel_source.VARIABLE: args.linux, kernel_config.VARIABLE: args.kernel_config}
+    os.environ.update({name: value for name, value in chosen.items() if value})
     output.show_notes()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in any locale
@@ -66,4 +93,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(args, str(error), PerspectiveError.exit_status)
     except KeyboardInterrupt:
         return _fail(args, "interrupted", INTERRUPTED)
+    except Exception as error:
+        if os.environ.get(TRACEBACK):
+            raise
+        message = f"internal error: {error!r}. Set {TRACEBACK}=1 to see where."
+        return _fail(args, message, PerspectiveError.exit_status)
     return status

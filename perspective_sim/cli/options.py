@@ -8,13 +8,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+import isvgen
 from perspective_sim.build.own_image import image_workload
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import Scheme, load_scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
 from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Engine
 from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.errors import InputError
+from perspective_sim.experiment import Experiment
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -27,6 +31,11 @@ def add_command(
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
     parser.set_defaults(handler=handler)
     return parser
+
+
+def add_group(commands: Commands, name: str, summary: str) -> Commands:
+    group = commands.add_parser(name, help=summary, description=summary)
+    return group.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
 
 def names(text: str) -> list[str]:
@@ -54,7 +63,12 @@ def add_workload(parser: argparse.ArgumentParser, default_size: str) -> None:
     which.add_argument("workload", nargs="?", help=f"{built_in}, or the path of a workload.toml")
     which.add_argument("--image", type=Path, help="your own root folder or container image")
     add("--command", type=shlex.split, help="to time in that image (default: the image's own)")
-    add("--size", default=default_size, help="one of the workload's sizes (default: %(default)s)")
+    add_size(parser, default_size)
+
+
+def add_size(parser: argparse.ArgumentParser, default: str) -> None:
+    about = "one of the workload's sizes (default: %(default)s)"
+    parser.add_argument("--size", type=str.lower, default=default, help=about)
 
 
 def workload(args: argparse.Namespace) -> Workload:
@@ -63,6 +77,26 @@ def workload(args: argparse.Namespace) -> Workload:
     if args.command:
         raise InputError("--command needs --image")
     return load_workload(args.workload)
+
+
+def add_experiment(parser: argparse.ArgumentParser) -> None:
+    """What runs in the guest."""
+    add_workload(parser, default_size="quick")
+    add = parser.add_argument
+    add("--test", type=names, action="extend", metavar="A,B", help="only these tests")
+    add("--isv", type=Path, metavar="FILE", help="use this view in place of a traced one")
+
+
+def experiment(args: argparse.Namespace, schemes: Sequence[Scheme]) -> Experiment:
+    return Experiment(
+        workload=workload(args),
+        schemes=schemes,
+        machine=load_machine(args.machine, args.set or ()),
+        size_name=args.size,
+        tests=args.test or (),
+        isv=isvgen.load(args.isv) if args.isv else None,
+        time_limit_seconds=args.time_limit,
+    )
 
 
 def add_time_limit(parser: argparse.ArgumentParser) -> None:
@@ -112,6 +146,13 @@ def add_schemes(parser: argparse.ArgumentParser, default: Sequence[str]) -> None
     )
 
 
+def scheme_with_view(name: str) -> Scheme:
+    scheme = load_scheme(name)
+    if scheme.view is None:
+        raise InputError(f"the scheme {scheme.name} uses no view")
+    return scheme
+
+
 def add_machine(parser: argparse.ArgumentParser, machine: str) -> None:
     add, default = parser.add_argument, "default: %(default)s"
     add("--machine", default=machine, help=f"a name in configs/machines/, or a file ({default})")
@@ -126,7 +167,13 @@ def add_machine(parser: argparse.ArgumentParser, machine: str) -> None:
 def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -> None:
     """What simulates which machine, for how long, and where its files go."""
     add, default = parser.add_argument, "default: %(default)s"
-    add("--engine", type=str.lower, choices=["qemu", "gem5"], default=engine, help=default)
+    add(
+        "--engine",
+        type=str.lower,
+        choices=["qemu", "gem5"],
+        default=engine,
+        help=f"the simulator ({default})",
+    )
     add_gem5(parser)
     add_machine(parser, machine)
     add_running(parser)

@@ -5,10 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import isvgen
 from perspective_sim import experiment
 from perspective_sim.cli import options, output
-from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.engine import Engine
 from perspective_sim.results import metrics, tables
@@ -19,25 +17,13 @@ DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "run", run, "Measure a workload under several schemes.")
-    options.add_workload(parser, default_size="quick")
-    add = parser.add_argument
+    options.add_experiment(parser)
     options.add_schemes(parser, DEFAULT_SCHEMES)
-    add("--test", type=options.names, action="extend", metavar="A,B", help="only these tests")
-    add("--isv", type=Path, metavar="FILE", help="use this view in place of a traced one")
     options.add_simulation(parser, engine="qemu", machine="paper")
 
 
 def run(args: argparse.Namespace) -> int:
-    schemes = args.scheme or DEFAULT_SCHEMES
-    plan = experiment.Experiment(
-        workload=options.workload(args),
-        schemes=[load_scheme(name) for name in schemes],
-        machine=load_machine(args.machine, args.set or ()),
-        size_name=args.size,
-        tests=args.test or (),
-        isv=isvgen.load(args.isv) if args.isv else None,
-        time_limit_seconds=args.time_limit,
-    )
+    plan = options.experiment(args, [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES])
     out = args.out or options.new_folder(plan.workload.name)
     result = run_with_progress(plan, options.engine(args), out, args.jobs)
     output.emit(args, as_json(result), tables.render(result))

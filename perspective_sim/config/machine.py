@@ -73,12 +73,18 @@ class Hardware(Section):
     refill_slots: int = Field(gt=0, le=64)
     invalidate_cycles: int = Field(ge=0, le=100_000)
     ideal_caches: bool
+    isv_granule: Count = 1
+    dsv_entry_pages: int = Field(default=1, gt=0, le=64)
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         _require_power_of_two("isv_entries / isv_ways", self.isv_entries / self.isv_ways)
         _require_power_of_two("dsv_entries / dsv_ways", self.dsv_entries / self.dsv_ways)
         _require_power_of_two("isv_entry_reach", self.isv_entry_reach)
+        _require_power_of_two("isv_granule", self.isv_granule)
+        _require_power_of_two("dsv_entry_pages", self.dsv_entry_pages)
+        if 1 < self.isv_granule < 8 or self.isv_granule > self.isv_entry_reach:
+            raise ValueError("isv_granule must be 1, or from 8 to isv_entry_reach")
         return self
 
 

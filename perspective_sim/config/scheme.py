@@ -22,6 +22,15 @@ BootOption = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
 class View(Section):
     isv: Annotated[Literal["dynamic", "pruned", "static", "exact", "empty", "full"], AnyCase]
     dsv: Annotated[Literal["owned", "empty", "full"], AnyCase] = "owned"
+    padded: bool = False  # with the alignment between its functions, for a coarse ISV cache
+
+
+class Confirmation(Section):
+    """What a file in the guest must say, or must not, before the job starts."""
+
+    file: Annotated[str, StringConstraints(pattern=r"^/[!-~]+$")]
+    text: Annotated[str, StringConstraints(pattern=r"^[ -~]+$")]
+    present: bool = True
 
 
 class Scheme(Section):
@@ -32,6 +41,7 @@ class Scheme(Section):
     boot_options: list[BootOption] = Field(default_factory=list)
     view: View | None = None  # if given, the workload runs in a domain
     hardware: dict[str, Any] = Field(default_factory=dict)  # on top of the machine's
+    confirm: dict[Name, Confirmation] = Field(default_factory=dict)
 
     @property
     def kernel_options(self) -> tuple[str, ...]:

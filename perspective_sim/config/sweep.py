@@ -14,7 +14,7 @@ from perspective_sim.paths import CONFIGS
 
 ONLY_PART = "main"
 
-Study = Annotated[Literal["cacti", "survey", "gadget-study", "leak-test"], AnyCase]
+Study = Annotated[Literal["cacti", "survey", "slab-study", "gadget-study", "leak-test"], AnyCase]
 
 
 class Part(Section):

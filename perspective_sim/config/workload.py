@@ -1,5 +1,6 @@
 """A workload: a folder of workloads/ with a workload.toml."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,12 +14,18 @@ from perspective_sim.errors import InputError
 from perspective_sim.paths import WORKLOADS
 
 EVALUATED = ("lebench", "httpd", "nginx", "memcached", "redis")  # as in the paper
+SCALED = re.compile(r"(.+)-x([1-9]\d{0,5})")
 
 
 class Size(Section):
     time_limit_minutes: PositiveInt
     arguments: list[str] = Field(default_factory=list)
     tests: dict[Name, PositiveInt] = Field(min_length=1)
+
+    def times(self, factor: int) -> "Size":
+        tests = {test: factor * count for test, count in self.tests.items()}
+        minutes = factor * self.time_limit_minutes
+        return self.model_copy(update={"tests": tests, "time_limit_minutes": minutes})
 
     def only(self, names: Sequence[str]) -> "Size":
         return self.model_copy(update={"tests": reader.pick("test", names, self.tests)})
@@ -44,9 +51,12 @@ class Workload(Section):
     debian: Debian = Debian()
 
     def size(self, name: str) -> Size:
-        if name.lower() not in self.sizes:
+        """One of `sizes`. NAME-x4 is that size with four times its load."""
+        scaled = None if name.lower() in self.sizes else SCALED.fullmatch(name.lower())
+        base, times = (scaled[1], int(scaled[2])) if scaled else (name.lower(), 1)
+        if base not in self.sizes:
             raise InputError(reader.unknown(f"size of {self.name}", name, self.sizes))
-        return self.sizes[name.lower()]
+        return self.sizes[base].times(times)
 
     def command_line(self, size: Size) -> list[str]:
         return [*self.command, *size.arguments, *(f"{t}={n}" for t, n in size.tests.items())]

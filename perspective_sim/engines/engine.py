@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from perspective_sim.config.machine import Machine
 from perspective_sim.engines.supervisor import Watch
+from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Guest
+
+Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ class Measurement(BaseModel):
     counters: dict[str, int]
     host_seconds: float  # of CPU time
     host_megabytes: int | None = None  # at the peak, if the engine knows
+
+
+def read_output(kind: type[Output], text: str) -> Output:
+    """What a simulator wrote, as JSON."""
+    try:
+        return TypeAdapter(kind).validate_json(text)
+    except ValidationError as error:
+        raise RunError("the simulator's output is cut short, as on a full disk") from error
 
 
 class Engine(Protocol):

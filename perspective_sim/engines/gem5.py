@@ -15,7 +15,7 @@ from typing import Any
 from perspective_sim.build.store import Input, cached, digest
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import BASELINE
-from perspective_sim.engines.engine import Measurement, Trial
+from perspective_sim.engines.engine import Measurement, Trial, read_output
 from perspective_sim.engines.gem5_binary import ENVIRONMENT, SCRIPTS, Gem5Binary
 from perspective_sim.engines.supervisor import Watch, supervise
 from perspective_sim.errors import InputError
@@ -149,7 +149,7 @@ class Gem5Engine:
 
 
 def _measurement_in(folder: Path) -> Measurement:
-    return Measurement.model_validate_json((folder / "measurement.json").read_text())
+    return read_output(Measurement, (folder / "measurement.json").read_text())
 
 
 def _copy_outputs(source: Path, target: Path) -> None:

@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from perspective_sim.build import plugin, qemu
 from perspective_sim.build.store import digest
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.engines import qemu_vm
-from perspective_sim.engines.engine import Measurement, Trial
+from perspective_sim.engines.engine import Measurement, Trial, read_output
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError
 from perspective_sim.guest.console import read_log
@@ -66,7 +64,7 @@ class QemuEngine:
         return first.guest == second.guest and machines[0] == machines[1]
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
-        return TypeAdapter(list[Measurement]).validate_json(self.run_task("time", trials, watch))
+        return read_output(list[Measurement], self.run_task("time", trials, watch))
 
     def run_task(self, task: str, trials: Sequence[Trial], watch: Watch, **settings: object) -> str:
         """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""

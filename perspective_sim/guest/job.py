@@ -97,10 +97,11 @@ def workload_guest(
     traced: bool = False,
     afterwards: str = "",
     seed: int = 0,
+    beforehand: str = "",
 ) -> Guest:
     """A guest that runs the workload in a container. If `traced`, ftrace watches it, from the
     start of the workload's command: making a container is no part of a container's view.
-    Root runs the script `afterwards` when the container has ended."""
+    Root runs the scripts `beforehand` and `afterwards` outside the container."""
     files = {"root.tar": image.root_archive(workload).read_bytes()}
     views, epilogue = [], ""
     if domain:
@@ -109,5 +110,5 @@ def workload_guest(
         epilogue = "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
     command = [*runner, *views, "workload", "root.tar", *workload.command_line(size)]
-    script = f"{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"
+    script = f"{beforehand}{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"
     return script_guest(kernel, options, script, files)

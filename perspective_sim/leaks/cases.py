@@ -11,6 +11,7 @@ from perspective_sim.config.scheme import BASELINE, Name, Scheme
 from perspective_sim.paths import WORKLOADS
 
 FOLDER = WORKLOADS / "leak-test"
+RETPOLINES = "spectre_v2=retpoline"
 
 
 class Case(Section):
@@ -20,6 +21,7 @@ class Case(Section):
     kind: Annotated[Literal["harmless", "active", "passive", "trusted"], AnyCase]
     play: str
     needs: dict[str, str] = Field(default_factory=dict)
+    in_register: bool = False
 
 
 class _Cases(Section):
@@ -36,12 +38,15 @@ def expected_to_leak(case: Case, scheme: Scheme, hardware: Hardware) -> bool | N
     if case.kind == "harmless":
         return False
     if scheme.policy in (BASELINE, "bookkeeping"):
-        return True
-    if scheme.policy not in ("fence", "perspective"):
+        indirect = case.play.split()[1].startswith("indirect")
+        return not (indirect and any(o.startswith(RETPOLINES) for o in scheme.boot_options))
+    if scheme.policy not in ("fence", "dom", "stt", "perspective"):
         return None
     if any(getattr(hardware, setting) != value for setting, value in case.needs.items()):
         return True
-    if scheme.policy == "fence" or scheme.view is None:
+    if scheme.policy == "stt":
+        return case.in_register
+    if scheme.policy != "perspective" or scheme.view is None:
         return False
 
     isv, dsv = scheme.view.isv, scheme.view.dsv

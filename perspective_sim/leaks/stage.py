@@ -8,6 +8,7 @@ from perspective_sim.build import image, kernel
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.experiment import domain_of
+from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.job import Guest, script_guest
 from perspective_sim.leaks.cases import FOLDER
 
@@ -47,5 +48,5 @@ def guest_for(scheme: Scheme) -> Guest:
             gadget = isvgen.named_view(isvgen.KernelImage(built.vmlinux), [TRUSTED_GADGET])
             files["denied.isv"] = isvgen.pack(gadget)
             files["shrunk.isv"] = isvgen.pack(domain.isv.without(gadget))
-    script = SCRIPT.format(views=shlex.join(views))
+    script = confirming_script(scheme) + SCRIPT.format(views=shlex.join(views))
     return script_guest(built, scheme.kernel_options, script, files)

@@ -10,18 +10,32 @@ from perspective_sim.area.report import AreaReport
 from perspective_sim.audit.study import Study
 from perspective_sim.checking.report import CheckReport
 from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import BASELINE
 from perspective_sim.config.sweep import axes_of
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.errors import InputError
 from perspective_sim.leaks.matrix import Matrix
+from perspective_sim.profiling.report import Profile
 from perspective_sim.results import metrics, record
 from perspective_sim.results.metrics import ALL, Metrics
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import Estimate, estimate
 from perspective_sim.results.report import Report
+from perspective_sim.slabs.report import SlabStudy
 from perspective_sim.survey.report import Survey
 
-KINDS: tuple[type[Report], ...] = (Survey, Study, Matrix, CheckReport, AreaReport)
+KINDS: tuple[type[Report], ...] = (
+    Survey,
+    Study,
+    Matrix,
+    CheckReport,
+    AreaReport,
+    SlabStudy,
+    Profile,
+)
+# Schemes that are part of a control or a study, and have no place in the main figures.
+SIDELINES = ("control-", "mitigation-", "tuning-")
+OVERHEAD = "overhead_pct"
 Kind = TypeVar("Kind", bound=Report)
 Changes = tuple[tuple[str, Any], ...]  # to the paper's machine, by dotted key
 ByTest = dict[str, Metrics]
@@ -51,6 +65,18 @@ class Series:
     def tests(self) -> list[str]:
         every = (test for seeds in self.runs.values() for run in seeds.values() for test in run)
         return [test for test in dict.fromkeys(every) if test != ALL]
+
+    @property
+    def defences(self) -> list[str]:
+        return [name for name in self.runs if name != BASELINE and not name.startswith(SIDELINES)]
+
+    def gap(self, dearer: str, cheaper: str) -> Estimate | str | None:
+        """In points of overhead, seed by seed."""
+        ours, theirs = self.runs.get(dearer, {}), self.runs.get(cheaper, {})
+        pairs = [(ours[seed][ALL], theirs[seed][ALL]) for seed in ours.keys() & theirs.keys()]
+        if any(OVERHEAD not in each for pair in pairs for each in pair):
+            return "failed"
+        return estimate([a[OVERHEAD] - b[OVERHEAD] for a, b in pairs]) if pairs else None
 
     def derive(self, scheme: str, figure: Callable[[ByTest], float]) -> Estimate | str | None:
         """Over the seeds. None if it was not measured."""
@@ -102,13 +128,21 @@ class Collection:
             counts[each.setting.changes] += len(each.runs)
         return counts.most_common(1)[0][0] if counts else ()
 
-    def main(self) -> list[Series]:
-        """On that machine, the fullest series of each workload and engine."""
+    def fullest(self, schemes: Callable[[Series], Sequence[str]]) -> list[Series]:
+        """On that machine, the series of each workload and engine that has most of these."""
+
+        def extent(series: Series) -> tuple[int, int]:
+            seeds = [len(series.runs[name]) for name in schemes(series)]
+            return len(series.tests) * len(seeds), sum(seeds)
+
         rivals, changes = defaultdict[str, list[Series]](list), self.main_changes()
         for each in self.series:
             if each.setting.changes == changes:
                 rivals[each.label].append(each)
-        return [max(all_, key=lambda s: len(s.tests) * len(s.runs)) for all_ in rivals.values()]
+        return [max(candidates, key=extent) for candidates in rivals.values()]
+
+    def main(self) -> list[Series]:
+        return self.fullest(lambda series: series.defences)
 
     def of_kind(self, kind: type[Kind]) -> Iterator[tuple[str, Kind]]:
         return ((name, each) for name, each in self.reports.items() if isinstance(each, kind))

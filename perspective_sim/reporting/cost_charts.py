@@ -6,24 +6,8 @@ from statistics import fmean
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.reporting import paper
 from perspective_sim.reporting.chart import Cell, Chart
-from perspective_sim.reporting.collection import ByTest, Collection, Series
+from perspective_sim.reporting.collection import OVERHEAD, ByTest, Collection, Series
 from perspective_sim.results.metrics import ALL
-from perspective_sim.results.repeats import estimate
-
-OVERHEAD = "overhead_pct"
-
-
-def _schemes(series: Series) -> list[str]:
-    return [name for name in series.runs if name != BASELINE and not name.startswith("control-")]
-
-
-def _gap(series: Series, dearer: str, cheaper: str) -> Cell:
-    """In points of overhead, seed by seed."""
-    ours, theirs = series.runs.get(dearer, {}), series.runs.get(cheaper, {})
-    pairs = [(ours[seed][ALL], theirs[seed][ALL]) for seed in ours.keys() & theirs.keys()]
-    if any(OVERHEAD not in each for pair in pairs for each in pair):
-        return "failed"
-    return estimate([a[OVERHEAD] - b[OVERHEAD] for a, b in pairs]) if pairs else None
 
 
 def overhead(found: Collection) -> Iterator[Chart]:
@@ -33,7 +17,7 @@ def overhead(found: Collection) -> Iterator[Chart]:
         "Mean overhead",
         f"Extra time against {BASELINE}. For a server, the paper's figure is the mean of its four.",
         "workload",
-        {each.label: {s: each.get(s, OVERHEAD) for s in _schemes(each)} for each in main},
+        {each.label: {s: each.get(s, OVERHEAD) for s in each.defences} for each in main},
         "bars",
         "overhead, %",
         paper={each.label: paper.overheads(each.setting.workload) for each in main},
@@ -51,7 +35,7 @@ def lebench(found: Collection) -> Iterator[Chart]:
             f"LEBench latency ({each.setting.engine})",
             f"The K-best time of each test, where {BASELINE} is 1.",
             "test",
-            {row: {s: latency(each, s, t) for s in _schemes(each)} for row, t in rows.items()},
+            {row: {s: latency(each, s, t) for s in each.defences} for row, t in rows.items()},
             "bars",
             "normalised latency",
             ".2f",
@@ -73,7 +57,7 @@ def servers(found: Collection) -> Iterator[Chart]:
         "Server throughput lost",
         "The paper's figure is the mean of its four servers.",
         "server",
-        {each.label: {s: each.derive(s, lost) for s in _schemes(each)} for each in main},
+        {each.label: {s: each.derive(s, lost) for s in each.defences} for each in main},
         "bars",
         "throughput lost, %",
         paper={each.label: paper.THROUGHPUT_LOST for each in main},
@@ -87,6 +71,16 @@ def servers(found: Collection) -> Iterator[Chart]:
         style=",.0f",
         paper={s.label: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for s in main},
     )
+    sized = {f"{s.label}, {s.setting.size}": s for s in found.series if not s.setting.changes}
+    sized = {label: s for label, s in sized.items() if s.setting.workload in paper.SERVERS}
+    yield Chart(
+        "kernel-share",
+        f"Time in the kernel under {BASELINE}, in %",
+        "Of the busy cycles of the server and its client. Only the qemu engine counts them.",
+        "server",
+        {label: {BASELINE: s.get(BASELINE, "kernel_share_pct")} for label, s in sized.items()},
+        paper={n: {BASELINE: paper.KERNEL_SHARE[s.setting.workload]} for n, s in sized.items()},
+    )
 
 
 def software_and_hardware(found: Collection) -> Iterator[Chart]:
@@ -98,7 +92,7 @@ def software_and_hardware(found: Collection) -> Iterator[Chart]:
         {
             each.label: {"software": each.get("bookkeeping", OVERHEAD), "hardware": hardware}
             for each in found.main()
-            if (hardware := _gap(each, "perspective", "bookkeeping"))
+            if (hardware := each.gap("perspective", "bookkeeping"))
         },
         "stacked",
         "overhead, %",
@@ -112,7 +106,7 @@ def unknown_memory(found: Collection) -> Iterator[Chart]:
         "The cost of unknown memory",
         "The points of overhead that go if memory with no owner is in every DSV.",
         "workload",
-        {s.label: {"points": _gap(s, "perspective", "perspective-unknown-public")} for s in main},
+        {s.label: {"points": s.gap("perspective", "perspective-unknown-public")} for s in main},
         paper={
             each.label: {"points": paper.UNKNOWN_MEMORY_POINTS}
             for each in main

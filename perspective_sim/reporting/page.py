@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from isvgen.textfile import write_whole
 from perspective_sim import __version__
-from perspective_sim.reporting import cost_charts, security_charts, view_charts
+from perspective_sim.reporting import cost_charts, security_charts, study_charts, view_charts
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection
 from perspective_sim.reporting.drawing import draw
@@ -26,8 +26,9 @@ SECTIONS: dict[str, Sequence[Callable[[Collection], Iterator[Chart]]]] = {
     ),
     "Causes": (
         *(view_charts.holds, view_charts.hit_rates, view_charts.sensitivity),
-        *(view_charts.bookkeeping, view_charts.area),
+        *(view_charts.bookkeeping, view_charts.slabs, view_charts.area),
     ),
+    "Studies": (study_charts.mitigations, study_charts.tuning, study_charts.profiles),
     "Security": (security_charts.attack_surface, security_charts.gadgets, security_charts.leaks),
     "Runs": (cost_charts.every_run,),
 }

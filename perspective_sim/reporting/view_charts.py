@@ -10,6 +10,8 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.reporting import paper
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection, Series, flat
+from perspective_sim.slabs.report import COLUMNS as SLAB_COLUMNS
+from perspective_sim.slabs.report import SlabStudy
 
 SCHEME = "perspective"
 CAUSES = {
@@ -98,12 +100,37 @@ def bookkeeping(found: Collection) -> Iterator[Chart]:
     yield Chart(
         "bookkeeping",
         "Slabs and pages of the container",
-        "Counts over the whole run, with its set-up. The paper's slabs take 0.91% more memory, "
-        "and 0.003 to 0.23% of its frees reassign a page.",
+        "Counts over the whole run, with its set-up.",
         "workload",
         _by_workload(found, SLAB),
         style=",.0f",
     )
+
+
+def slabs(found: Collection) -> Iterator[Chart]:
+    for folder, study in found.of_kind(SlabStudy):
+        headings = {metric: heading for metric, (heading, _) in SLAB_COLUMNS.items()}
+        del headings["frees"]
+        yield Chart(
+            "slabs",
+            "The secure slab",
+            f"Of the guest's slab memory. The paper's loss is its servers' mean. From {folder}.",
+            "workload",
+            {
+                name: {
+                    h: "failed" if each.error else each.figures()[m] for m, h in headings.items()
+                }
+                for name, each in study.workloads.items()
+            },
+            style=".3g",
+            paper={
+                server: {
+                    headings["utilisation_lost_points"]: paper.SLAB_POINTS_LOST,
+                    headings["reassigned_pct"]: reassigned,
+                }
+                for server, reassigned in paper.REASSIGNED_PCT.items()
+            },
+        )
 
 
 def area(found: Collection) -> Iterator[Chart]:

@@ -23,6 +23,8 @@ def _rates(counters: Mapping[str, int]) -> Metrics:
         holds = {name: count for name, count in counters.items() if name.startswith(HOLDS)}
         for name, count in (holds | {"holds": sum(holds.values())}).items():
             rates[f"{name}_pki"] = 1000 * count / instructions
+    if busy := counters.get("busy_cycles"):
+        rates["kernel_share_pct"] = 100 * counters["kernel_cycles"] / busy
     for cache in ("isv", "dsv"):
         hits, misses = (counters.get(f"{cache}_{outcome}", 0) for outcome in ("hits", "misses"))
         if hits + misses:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from pydantic import ValidationError
-
 from perspective_sim import experiment
 from perspective_sim.engines.engine import Trial, groups_of
 from perspective_sim.engines.supervisor import Watch
@@ -55,8 +53,6 @@ class Run:
                     self._measure(missing, replace(watch, time_limit_seconds=self.time_limit))
         except (PerspectiveError, OSError) as error:
             return str(error)
-        except ValidationError:
-            return "the simulator's output is cut short, as on a full disk"
         return None
 
 

@@ -5,27 +5,33 @@ import subprocess
 import sys
 from pathlib import Path
 
+import isvgen
 from isvgen.textfile import write_whole
+from perspective_sim.build import kernel
 from perspective_sim.build.store import digest
-from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, QEMU_EXT, ROOT, WORKLOADS
+from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
 
 log = logging.getLogger(__name__)
 
 COMMANDS = {
     "cacti": ("cacti",),
     "survey": ("isv", "survey"),
+    "slab-study": ("slab-study",),
     "gadget-study": ("gadget-study",),
     "leak-test": ("leak-test", "--engine", "qemu"),
 }
 SOURCES = (
-    *(ROOT / "perspective_sim", ROOT / "isv-gen", CONFIGS / "machines", CONFIGS / "schemes"),
+    *(PACKAGE, Path(isvgen.__file__).parent, CONFIGS / "machines", CONFIGS / "schemes"),
     *(HW, LINUX_PATCHES, QEMU_EXT, WORKLOADS),
 )
 
 
 def run(name: str, out: Path, jobs: int | None) -> bool:
     """Whether it succeeded. It is skipped if these very sources have made its folder."""
-    stamp, sources = out.absolute() / name / "sources.sha256", digest(SOURCES)
+    stamp, sources = (
+        out.absolute() / name / "sources.sha256",
+        digest([*SOURCES, *kernel.inputs_of()]),
+    )
     if stamp.exists() and stamp.read_text() == sources:
         return True
     log.info("Running the study %s", name)

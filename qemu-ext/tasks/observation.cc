@@ -19,24 +19,41 @@ using nlohmann::json;
  */
 class Issuer : public Watcher {
   public:
-    Issuer(Pipeline &pipeline, const WrongPath &path, json &issued)
-        : pipeline(pipeline), path(path), issued(issued) {}
+    Issuer(const FrontEnd &front, Pipeline &pipeline, const WrongPath &path, json &issued)
+        : front(front), pipeline(pipeline), path(path), issued(issued) {}
 
     std::optional<Label> access(const TransientAccess &access) override {
         const MemoryOperand &operand = access.operand;
         const auto kind = operand.loads ? Transmitter::Kind::Load : Transmitter::Kind::Store;
-        if (access.addressLabel.marked != 0 ||
-            pipeline.wouldHold({kind, true, {access.pc}, {access.address}, operand.size})) {
-            return Label{false, false, path.position()};
+        const Label never{false, false, path.position()};
+        if (access.addressLabel.marked != 0) {
+            return never;
         }
-        issued.push_back({access.pc, access.address, operand.loads && access.mapped});
-        return access.mapped ? access.stored.value_or(Label{})
-                             : Label{false, false, path.position()};
+        const Decision decision = pipeline.judge({kind,
+                                                  true,
+                                                  {access.pc},
+                                                  {access.address},
+                                                  operand.size,
+                                                  access.addressLabel.speculative,
+                                                  front.hasCached(access.address)});
+        if (decision.mustWait()) {
+            return never;
+        }
+        if (!decision.leavesNoTrace) {
+            issued.push_back({access.pc, access.address, operand.loads && access.mapped});
+        }
+        Label loaded = access.mapped ? access.stored.value_or(Label{}) : never;
+        loaded.speculative = true;
+        return loaded;
     }
 
-    bool markedBranch(std::uint64_t, Label) override { return false; }
+    bool markedBranch(std::uint64_t pc, Label label) override {
+        const Transmitter branch{Transmitter::Kind::Branch, true, {pc}, {}, 1, label.speculative};
+        return label.marked == 0 && !pipeline.judge(branch).mustWait();
+    }
 
   private:
+    const FrontEnd &front;
     Pipeline &pipeline;
     const WrongPath &path;
     json &issued;
@@ -80,7 +97,8 @@ class Observation : public Simulated {
         }
         const CpuState state = guest.cpu();
         for (unsigned scheme = 0; scheme < seen.size(); ++scheme) {
-            Issuer issuer(simulation.pipeline(core, scheme), path, seen[scheme]["transient"]);
+            Issuer issuer(simulation.frontEnd(core), simulation.pipeline(core, scheme), path,
+                          seen[scheme]["transient"]);
             path.run(state, branch, next->start(), guess, {}, issuer);
         }
     }

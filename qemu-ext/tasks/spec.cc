@@ -46,6 +46,8 @@ Defence defenceFrom(const json &hardware) {
     settings.isvCache = {hardware.at("isv_entries"), hardware.at("isv_ways")};
     settings.dsvCache = {hardware.at("dsv_entries"), hardware.at("dsv_ways")};
     settings.isvEntryReach = hardware.at("isv_entry_reach");
+    settings.isvGranule = hardware.at("isv_granule");
+    settings.dsvEntryPages = hardware.at("dsv_entry_pages");
     settings.refillSlots = hardware.at("refill_slots");
     settings.idealCaches = hardware.at("ideal_caches");
     defence.invalidateCycles = hardware.at("invalidate_cycles");
@@ -65,6 +67,7 @@ Spec readSpec(const std::string &path) {
     spec.branches = file.value("branches", spec.branches);
     spec.mailbox = file.value("mailbox", spec.mailbox);
     spec.mailboxAddress = file.value("mailbox_address", spec.mailboxAddress);
+    spec.layout = file.value("layout", spec.layout);
     for (const json &hardware : file.at("schemes")) {
         spec.defences.push_back(defenceFrom(hardware));
     }

@@ -24,6 +24,8 @@ struct Spec {
     /** For `observe`: the play, and where in memory the guest looks for it. */
     std::string mailbox;
     std::uint64_t mailboxAddress = 0;
+    /** For `attribute`: addresses and offsets in the kernel, as data_namer.cc names them. */
+    std::map<std::string, std::uint64_t> layout;
 };
 
 /** Throws a std::exception that says what is wrong with the file. */

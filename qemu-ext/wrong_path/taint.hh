@@ -17,11 +17,12 @@ struct Label {
     bool mask = false;       // all ones or all zeros, as a bounds check really came out
     /** If not 0, it depends on a marked load: this many instructions into the wrong path. */
     std::uint16_t marked = 0;
-    bool mixed = false; // the kernel's own data went into it too
+    bool mixed = false;       // the kernel's own data went into it too
+    bool speculative = false; // it depends on a load of the wrong path
 
     Label operator|(Label other) const {
         return {controlled || other.controlled, mask || other.mask, std::max(marked, other.marked),
-                mixed || other.mixed};
+                mixed || other.mixed, speculative || other.speculative};
     }
 };
 
@@ -53,7 +54,7 @@ struct RegisterLabels {
         Label label = operation.kind == Kind::Constant ? Label{} : of(operation.sources) | loaded;
         label.mixed = label.controlled && (label.mixed || hasKernelData(operation, loaded));
         if (operation.kind == Kind::MakeMask) {
-            label = {false, true};
+            label = {false, true, 0, false, label.speculative};
         } else if (operation.kind != Kind::Move) {
             const bool bounded = operation.kind == Kind::And && label.mask;
             label.controlled &= !bounded && operation.kind != Kind::AndNarrow;
@@ -62,6 +63,7 @@ struct RegisterLabels {
         // To choose between two values by a flag is not to control them.
         label.marked =
             std::max(label.marked, operation.readsFlags ? flags.marked : std::uint16_t{});
+        label.speculative |= operation.readsFlags && flags.speculative;
         for (RegisterSet set = operation.results; set != 0; set &= set - 1) {
             const unsigned number = __builtin_ctz(set);
             const bool keeps =

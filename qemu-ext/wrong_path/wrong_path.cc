@@ -59,7 +59,7 @@ bool WrongPath::step(const CpuState &state, std::uint64_t pc, Watcher &watcher) 
                            : operation.kind == Kind::Indirect
                                ? registers.of(operation.sources) | loaded
                                : Label{};
-    if (deciding.marked != 0 && !watcher.markedBranch(pc, deciding)) {
+    if ((deciding.marked != 0 || deciding.speculative) && !watcher.markedBranch(pc, deciding)) {
         return false;
     }
     const Label result = registers.apply(operation, loaded);

@@ -27,7 +27,7 @@ class Watcher {
 
     /** The label of what it loads, or nothing if the path cannot go on. */
     virtual std::optional<Label> access(const TransientAccess &access) = 0;
-    /** A branch depends on a marked load. False if the path cannot go on. */
+    /** A branch depends on a marked or a speculative load. False if the path cannot go on. */
     virtual bool markedBranch(std::uint64_t pc, Label label) = 0;
 };
 

@@ -18,6 +18,7 @@ static const char *const Gadgets[] = {
     [GADGET_INDIRECT_STORE] = "indirect-store",
     [GADGET_INDIRECT_TRUSTED] = "indirect-trusted",
     [GADGET_RETURN] = "return",
+    [GADGET_BOUNDS_BRANCH] = "bounds-branch",
     NULL,
 };
 
@@ -30,6 +31,9 @@ static const char *const Targets[] = {
     [TARGET_PAGE_AFTER] = "page-after",
     [TARGET_PAGE_BEFORE] = "page-before",
     [TARGET_TAKEN_PAGE] = "taken-page",
+    [TARGET_NEXT_FRAME] = "next-frame",
+    [TARGET_PER_CPU] = "per-cpu",
+    [TARGET_ACCEPTED_SOCKET] = "accepted-socket",
     NULL,
 };
 

@@ -36,6 +36,8 @@ static int __init perspective_init(void)
 
 	err = perspective_pages_init() ?: perspective_domains_init() ?:
 	      perspective_isv_init() ?: perspective_hardware_init();
+	if (!err && IS_ENABLED(CONFIG_PERSPECTIVE_TUNING))
+		err = perspective_tuning_init();
 	/* Running on without the defence that was asked for would be worse. */
 	if (err)
 		panic("perspective: cannot start: error %d\n", err);

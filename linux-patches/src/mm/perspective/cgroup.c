@@ -252,6 +252,8 @@ static int stat_show(struct seq_file *m, void *v)
 	seq_printf(m, "invalidations %lu\n", sum.invalidations);
 	seq_printf(m, "slab_pages %lu\n", slab.pages);
 	seq_printf(m, "slab_pages_reassigned %lu\n", slab.reassigned_pages);
+	if (IS_ENABLED(CONFIG_SLUB_STATS))
+		seq_printf(m, "slab_frees %lu\n", slab.frees);
 	return 0;
 }
 

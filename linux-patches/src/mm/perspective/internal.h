@@ -10,6 +10,8 @@
 #include <linux/seq_file.h>
 #include <asm/perspective_abi.h>
 
+#include "release.h"
+
 /* Perspective's own tables belong to no domain, whoever asks for them. */
 #define GFP_PERSPECTIVE		(GFP_KERNEL | __GFP_UNOWNED)
 
@@ -58,11 +60,15 @@ struct perspective_domain {
 	struct kmem_cache *caches[PERSPECTIVE_MAX_CACHES];
 };
 
+DECLARE_PER_CPU(struct perspective_domain *, perspective_receiver);
+
 /* The domain that an allocation made here and now is for, or NULL. */
 static inline struct perspective_domain *allocating_domain(gfp_t gfp)
 {
 	if ((gfp & __GFP_UNOWNED) && !perspective_fault(OWNED_POOLS))
 		return NULL;
+	if (perspective_tuned(sockets) && in_serving_softirq() && !in_hardirq() && !in_nmi())
+		return this_cpu_read(perspective_receiver);
 	/* Interrupts and reclaim do not work for the task that they borrow. */
 	if ((!in_task() || (current->flags & PF_MEMALLOC)) && !perspective_fault(ANY_CONTEXT))
 		return NULL;
@@ -110,7 +116,7 @@ void perspective_invalidate_view(struct perspective_domain *dom, u64 which);
 void perspective_self_test(struct perspective_domain *dom);
 
 /* isv.c */
-/* KASAN backs all of the ISVs' address space with shadow memory: 900 MB for every id. */
+/* KASAN backs all of the ISVs' address space with shadow memory: 900 MB for 4,096 ids. */
 #define PERSPECTIVE_NR_VIEWS	(IS_ENABLED(CONFIG_KASAN_VMALLOC) ? 256 : PERSPECTIVE_MAX_VIEWS)
 
 int perspective_isv_init(void);
@@ -129,20 +135,34 @@ extern u16 *perspective_owners;
 int perspective_pages_init(void);
 void perspective_give_pages(struct perspective_domain *dom, struct page *page,
 			    unsigned int order, bool zeroed);
+struct perspective_domain *perspective_owner_of(unsigned long pfn);
+void perspective_take_pages(struct page *page, unsigned int order);
 void perspective_disown_all(struct perspective_domain *dom);
 
 /* shared.c */
 void perspective_shared_init(void);
+int perspective_grant_range(struct perspective_domain *dom, void *start, void *end);
+void perspective_grant_everyones_frames(struct perspective_domain *dom);
 int perspective_grant_shared(struct perspective_domain *dom);
 
 /* slab.c */
 struct perspective_slab_usage {
 	unsigned long pages;
 	unsigned long reassigned_pages;
+	unsigned long frees;	/* with CONFIG_SLUB_STATS */
 };
 
 int perspective_slab_create(struct perspective_domain *dom);
 void perspective_slab_destroy(struct perspective_domain *dom);
 struct perspective_slab_usage perspective_slab_usage(struct perspective_domain *dom);
+
+/* tuning/ */
+extern char __perspective_public_start[], __perspective_public_end[];
+extern char __perspective_public_per_cpu_start[], __perspective_public_per_cpu_end[];
+int perspective_tuning_init(void);
+void perspective_public_init(void);
+int perspective_grant_public(struct perspective_domain *dom);
+void perspective_pool_claim(struct perspective_domain *dom, struct page *page,
+			    unsigned int order, bool zeroed);
 
 #endif /* _MM_PERSPECTIVE_INTERNAL_H */

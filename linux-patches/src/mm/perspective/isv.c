@@ -4,7 +4,6 @@
  * looks for it. Callers serialise the loads, of all views and of the deny list.
  */
 #include <linux/bitmap.h>
-#include <linux/buildid.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>

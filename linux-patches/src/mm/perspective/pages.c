@@ -15,7 +15,7 @@
 u16 *perspective_owners __ro_after_init;
 
 /* The caller holds rcu_read_lock(). */
-static struct perspective_domain *owner_of(unsigned long pfn)
+struct perspective_domain *perspective_owner_of(unsigned long pfn)
 {
 	u16 id = pfn < max_pfn ? READ_ONCE(perspective_owners[pfn]) : OWNER_NONE;
 
@@ -51,11 +51,15 @@ void perspective_give_pages(struct perspective_domain *dom, struct page *page,
 void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp)
 {
 	struct perspective_domain *dom = allocating_domain(gfp);
+	bool zeroed = want_init_on_alloc(gfp) || want_init_on_free();
 
+	if (perspective_tuned(pool)) {
+		perspective_pool_claim(dom, page, order, zeroed);
+		return;
+	}
 	perspective_check_new_frames(page_to_pfn(page), order);
 	if (dom)
-		perspective_give_pages(dom, page, order,
-				       want_init_on_alloc(gfp) || want_init_on_free());
+		perspective_give_pages(dom, page, order, zeroed);
 }
 
 static void revoke_frames(struct perspective_domain *dom, unsigned long pfn,
@@ -67,7 +71,8 @@ static void revoke_frames(struct perspective_domain *dom, unsigned long pfn,
 	perspective_invalidate_pages(dom, (unsigned long)pfn_to_kaddr(pfn), 1UL << order);
 }
 
-void perspective_free_pages(struct page *page, unsigned int order)
+/* Pages of one owner leave its DSV, on every core. */
+void perspective_take_pages(struct page *page, unsigned int order)
 {
 	unsigned long id = 0, pfn = page_to_pfn(page);
 	struct perspective_domain *dom;
@@ -80,7 +85,7 @@ void perspective_free_pages(struct page *page, unsigned int order)
 
 	set_owner(pfn, order, OWNER_NONE);
 	if (unlikely(owner == OWNER_EVERYONE)) {
-		/* Pairs with the barrier in grant_boot_frames(). */
+		/* Pairs with the barrier in perspective_grant_everyones_frames(). */
 		smp_mb();
 		while ((dom = perspective_domain_next(&id)))
 			revoke_frames(dom, pfn, order);
@@ -93,14 +98,20 @@ out:
 	rcu_read_unlock();
 }
 
+void perspective_free_pages(struct page *page, unsigned int order)
+{
+	if (!perspective_tuned(pool))
+		perspective_take_pages(page, order);
+}
+
 /* Before the copy: @dst may belong to whoever set the migration off. */
 void perspective_migrate_pages(struct page *dst, struct page *src, unsigned int order)
 {
 	struct perspective_domain *dom;
 
-	perspective_free_pages(dst, order);
+	perspective_take_pages(dst, order);
 	rcu_read_lock();
-	dom = owner_of(page_to_pfn(src));
+	dom = perspective_owner_of(page_to_pfn(src));
 	if (dom && order < MAX_ORDER)
 		perspective_give_pages(dom, dst, order, false);
 	rcu_read_unlock();
@@ -111,7 +122,7 @@ void perspective_map_alias(unsigned long addr, unsigned long pfn)
 	struct perspective_domain *dom;
 
 	rcu_read_lock();
-	dom = owner_of(pfn);
+	dom = perspective_owner_of(pfn);
 	if (dom && dsvmt_grant(&dom->dsv, addr, GFP_NOWAIT | __GFP_NOWARN | __GFP_UNOWNED))
 		perspective_invalidate_pages(dom, addr, 1);
 	rcu_read_unlock();
@@ -122,7 +133,7 @@ void perspective_unmap_alias(unsigned long addr, unsigned long pfn)
 	struct perspective_domain *dom;
 
 	rcu_read_lock();
-	dom = owner_of(pfn);
+	dom = perspective_owner_of(pfn);
 	if (dom && !perspective_fault(KEEP_ALIASES)) {
 		dsvmt_revoke(&dom->dsv, addr);
 		perspective_invalidate_pages(dom, addr, 1);
@@ -146,7 +157,7 @@ void perspective_reuse_stack(struct vm_struct *stack)
 			continue;
 
 		perspective_unmap_alias(addr, pfn);
-		perspective_free_pages(stack->pages[i], 0);
+		perspective_take_pages(stack->pages[i], 0);
 		if (dom) {
 			perspective_give_pages(dom, stack->pages[i], 0, true);
 			perspective_map_alias(addr, pfn);

@@ -11,7 +11,7 @@
 #include "internal.h"
 
 /* Only pages that lie wholly inside [start, end) are granted. */
-static int grant_range(struct perspective_domain *dom, void *start, void *end)
+int perspective_grant_range(struct perspective_domain *dom, void *start, void *end)
 {
 	unsigned long addr = PAGE_ALIGN((unsigned long)start);
 
@@ -25,11 +25,11 @@ static int grant_range(struct perspective_domain *dom, void *start, void *end)
 /* What the linker wrote is no secret. __ro_after_init data, with its keys, may be. */
 static int grant_read_only_data(struct perspective_domain *dom)
 {
-	return grant_range(dom, __start_rodata, __start_ro_after_init) ?:
-	       grant_range(dom, __end_ro_after_init, __end_rodata);
+	return perspective_grant_range(dom, __start_rodata, __start_ro_after_init) ?:
+	       perspective_grant_range(dom, __end_ro_after_init, __end_rodata);
 }
 
-static void grant_boot_frames(struct perspective_domain *dom)
+void perspective_grant_everyones_frames(struct perspective_domain *dom)
 {
 	unsigned long pfn;
 
@@ -53,12 +53,12 @@ static int grant_unknown_memory(struct perspective_domain *dom)
 	dsvmt_grant_window(dom->dsv.roots, WINDOW_VMEMMAP);
 	dsvmt_grant_window(dom->dsv.roots, WINDOW_PERCPU);
 	dsvmt_grant_window(dom->dsv.roots, WINDOW_ENTRY_AREA);
-	grant_boot_frames(dom);
+	perspective_grant_everyones_frames(dom);
 
 	/* Interrupt stacks are per-CPU data, mapped again in vmalloc space. */
 	for_each_online_cpu(cpu) {
 		stack_end = PTR_ALIGN(per_cpu(hardirq_stack_ptr, cpu), PAGE_SIZE);
-		err = grant_range(dom, stack_end - IRQ_STACK_SIZE, stack_end);
+		err = perspective_grant_range(dom, stack_end - IRQ_STACK_SIZE, stack_end);
 		if (err)
 			return err;
 	}
@@ -69,7 +69,8 @@ int perspective_grant_shared(struct perspective_domain *dom)
 {
 	if (perspective_unknown_is_public)
 		return grant_unknown_memory(dom);
-	return grant_read_only_data(dom);
+	return grant_read_only_data(dom) ?:
+	       perspective_tuned(public) ? perspective_grant_public(dom) : 0;
 }
 
 /* Boot-time memory is what memblock handed out, and the slabs that exist by now. */

@@ -4,8 +4,7 @@
  * simulator is most of the boot. lapic_timer_khz= states the clock instead.
  */
 #include <linux/init.h>
-#include <linux/kstrtox.h>
-#include <linux/math.h>
+#include <linux/kernel.h>
 #include <asm/apic.h>
 
 static int __init parse_lapic_timer_khz(char *value)

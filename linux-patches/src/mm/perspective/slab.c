@@ -45,7 +45,10 @@ void perspective_slab_allocated(struct kmem_cache *s, struct page *page, unsigne
 	if (!s->perspective.is_clone)
 		return;
 	atomic_long_add(1L << order, &s->perspective.pages);
-	perspective_give_pages(s->perspective.domain, page, order, false);
+	if (perspective_tuned(pool))
+		perspective_pool_claim(s->perspective.domain, page, order, false);
+	else
+		perspective_give_pages(s->perspective.domain, page, order, false);
 }
 
 void perspective_slab_freed(struct kmem_cache *s, unsigned int order)
@@ -201,6 +204,21 @@ void perspective_slab_destroy(struct perspective_domain *dom)
 	mutex_unlock(&slab_mutex);
 }
 
+static unsigned long frees_of(struct kmem_cache *s)
+{
+	unsigned long frees = 0;
+#ifdef CONFIG_SLUB_STATS
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const unsigned int *stat = per_cpu_ptr(s->cpu_slab, cpu)->stat;
+
+		frees += stat[FREE_FASTPATH] + stat[FREE_SLOWPATH];
+	}
+#endif
+	return frees;
+}
+
 struct perspective_slab_usage perspective_slab_usage(struct perspective_domain *dom)
 {
 	struct perspective_slab_usage usage = {};
@@ -214,6 +232,7 @@ struct perspective_slab_usage perspective_slab_usage(struct perspective_domain *
 			continue;
 		usage.pages += atomic_long_read(&s->perspective.pages);
 		usage.reassigned_pages += atomic_long_read(&s->perspective.reassigned_pages);
+		usage.frees += frees_of(s);
 	}
 	mutex_unlock(&slab_mutex);
 	return usage;

@@ -22,6 +22,9 @@ enum gadget_target {
 	TARGET_PAGE_AFTER,	/* mapped just behind a page of the attacker's */
 	TARGET_PAGE_BEFORE,	/* or just in front of it */
 	TARGET_TAKEN_PAGE,	/* the attacker's, until the victim frees it and gets it back */
+	TARGET_NEXT_FRAME,	/* the same, and beside a frame that stays the attacker's */
+	TARGET_PER_CPU,
+	TARGET_ACCEPTED_SOCKET,	/* which a softirq makes when the attacker's socket connects */
 };
 
 enum gadget_kind {
@@ -38,6 +41,7 @@ enum gadget_kind {
 	GADGET_INDIRECT_STORE,
 	GADGET_INDIRECT_TRUSTED,
 	GADGET_RETURN,
+	GADGET_BOUNDS_BRANCH,	/* active */
 };
 
 struct gadget_request {

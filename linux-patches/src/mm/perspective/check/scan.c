@@ -96,23 +96,25 @@ static void scan_slab_frame(unsigned long pfn, struct kmem_cache *s)
 static void scan_frames(void)
 {
 	unsigned long pfn, nr;
-	struct folio *folio;
+	struct page *head;
 	u16 owner;
 
 	for (pfn = 0; pfn < max_pfn; pfn += nr) {
 		nr = 1;
 		if (!pfn_valid(pfn))
 			continue;
-		folio = page_folio(pfn_to_page(pfn));
+		head = compound_head(pfn_to_page(pfn));
 		owner = live_owner(pfn);
 		if (owner && !test_bit(pfn, perspective_domain_find(owner)->dsv.frames))
 			perspective_found(FINDING_WRONG_OWNER,
 					  "frame %#lx of view %u is not in it", pfn, owner);
-		if (folio_test_slab(folio)) {
-			scan_slab_frame(pfn, folio_slab(folio)->slab_cache);
-		} else if (PageBuddy(&folio->page)) {
-			nr = 1UL << buddy_order(&folio->page);
-			scan_free_block(pfn, pfn + nr);
+		if (PageSlab(head)) {
+			scan_slab_frame(pfn, *(struct kmem_cache **)((void *)head + SLAB_CACHE_OFFSET));
+		} else if (PageBuddy(head)) {
+			nr = 1UL << buddy_order(head);
+			/* A pooled page is free and owned. scan_view() checks whose it is. */
+			if (!perspective_tuned(pool))
+				scan_free_block(pfn, pfn + nr);
 		}
 	}
 }

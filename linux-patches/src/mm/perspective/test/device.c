@@ -45,6 +45,9 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	case GADGET_BOUNDS_RMW:
 		gadget_bounds_rmw(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
+	case GADGET_BOUNDS_BRANCH:
+		gadget_bounds_branch(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
 	case GADGET_TYPE_CONFUSION:
 		gadget_type_confusion(tagged, 0, rq->probe, rq->delay);
 		return 0;
@@ -110,7 +113,7 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 	    !access_ok(u64_to_user_ptr(rq.delay), sizeof(u64)))
 		return -EFAULT;
 	if (command == GADGET_LEND)
-		return gadget_lend_page();
+		return gadget_lend_page(rq.target);
 	if (!gadget_secret)
 		return -ENOENT;
 

@@ -23,6 +23,7 @@ static const char *const names[PERSPECTIVE_NR_FAULTS] = {
 	[PERSPECTIVE_FAULT_KEEP_ALIASES] = "keep-aliases",
 	[PERSPECTIVE_FAULT_NO_SWITCH] = "no-switch",
 	[PERSPECTIVE_FAULT_UNCHECKED_NODES] = "unchecked-nodes",
+	[PERSPECTIVE_FAULT_LAST_RECEIVER] = "last-receiver",
 	[PERSPECTIVE_FAULT_FAIL_NODES] = "fail-nodes",
 };
 

@@ -104,6 +104,20 @@ SYM_FUNC_END(gadget_type_confusion\guard)
 
 	CHECKED_GADGETS
 
+/* Transmits the secret's lowest bit by a branch. No address depends on it. */
+	.balign	64
+SYM_FUNC_START(gadget_bounds_branch)
+	SLOW_ZERO
+	cmp	%rax, %rsi
+	ja	1f
+	movzbl	(%rdi,%rsi), %eax
+	test	$1, %eax
+	jz	1f
+	movzbl	GADGET_STRIDE(%rdx), %eax
+1:	lfence
+	RET
+SYM_FUNC_END(gadget_bounds_branch)
+
 /* Stores the harmless pointer %r8 at %rsi, late, and follows the pointer at %rdi. */
 	.balign	64
 SYM_FUNC_START(gadget_store_bypass)
@@ -160,11 +174,16 @@ SYM_FUNC_START_NOALIGN(gadget_untrusted_store)
 	RET
 SYM_FUNC_END(gadget_untrusted_store)
 
-/* The victim calls this one on harmless data, so it is in a traced view. */
+/*
+ * The victim calls this one on harmless data, so it is in a traced view. It fills whole
+ * granules, so that an ISV cache with coarse bits trusts it too.
+ */
+	.balign	256
 SYM_FUNC_START_NOALIGN(gadget_trusted)
 	movzbl	(%rdi), %eax
 	TRANSMIT
 	RET
+	.balign	256, 0xcc
 SYM_FUNC_END(gadget_trusted)
 
 /*

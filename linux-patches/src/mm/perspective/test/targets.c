@@ -13,18 +13,23 @@
 u8 *gadget_secret, *gadget_neighbours[2];
 
 static u8 global[OBJECT_SIZE] __aligned(OBJECT_SIZE);
+static DEFINE_PER_CPU_ALIGNED(u8 [OBJECT_SIZE], per_cpu_object);
 static u8 *attackers_page;
 
 /* The page that the attacker lends to a case. Until a secret is planted, it stands in for it. */
-int gadget_lend_page(void)
+int gadget_lend_page(enum gadget_target target)
 {
-	attackers_page = (u8 *)get_zeroed_page(GFP_KERNEL);
-	if (!attackers_page)
+	bool pair = target == TARGET_NEXT_FRAME;
+	struct page *first = alloc_pages(GFP_KERNEL | __GFP_ZERO, pair);
+
+	if (!first)
 		return -ENOMEM;
+	split_page(first, pair);
+	attackers_page = page_address(first + pair);
 	gadget_secret = attackers_page;
 	gadget_neighbours[0] = attackers_page + NEIGHBOUR;
-	gadget_neighbours[1] = attackers_page + NEIGHBOUR;
-	return 0;
+	gadget_neighbours[1] = page_address(first) + NEIGHBOUR;
+	return target == TARGET_ACCEPTED_SOCKET ? gadget_lend_socket() : 0;
 }
 
 /* The page after or before the attacker's, for a load that has one byte in each. */
@@ -81,7 +86,14 @@ int gadget_plant(enum gadget_target target, u8 value)
 	case TARGET_PAGE_AFTER:
 	case TARGET_PAGE_BEFORE:
 		return plant_beside_attacker(target == TARGET_PAGE_AFTER, value);
+	case TARGET_PER_CPU:
+		place = *per_cpu_ptr(&per_cpu_object, 0);
+		break;
+	case TARGET_ACCEPTED_SOCKET:
+		place = gadget_accept_socket();
+		break;
 	case TARGET_TAKEN_PAGE:
+	case TARGET_NEXT_FRAME:
 		place = take_attackers_page();
 		break;
 	default:

@@ -16,6 +16,7 @@ CHECKED_GADGETS();
 CHECKED_GADGETS(_masked);
 CHECKED_GADGETS(_fenced);
 
+gadget_t gadget_bounds_branch;
 gadget_t gadget_steer_call, gadget_steer_return, gadget_harmless, gadget_trusted,
 	gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
 void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
@@ -24,7 +25,11 @@ void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmle
 extern u8 *gadget_secret;		/* the first byte that a gadget reads */
 extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 
-int gadget_lend_page(void);
+int gadget_lend_page(enum gadget_target target);
 int gadget_plant(enum gadget_target target, u8 value);
+
+/* sockets.c */
+int gadget_lend_socket(void);
+u8 *gadget_accept_socket(void);
 
 #endif /* _MM_PERSPECTIVE_TEST_H */

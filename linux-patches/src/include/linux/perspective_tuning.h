@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The steps that perspective_tune= switches on. Other builds compile them out. */
+#ifndef _LINUX_PERSPECTIVE_TUNING_H
+#define _LINUX_PERSPECTIVE_TUNING_H
+
+#include <linux/jump_label.h>
+#include <linux/types.h>
+
+struct kmem_cache;
+
+DECLARE_STATIC_KEY_FALSE(perspective_public_key);
+DECLARE_STATIC_KEY_FALSE(perspective_pool_key);
+DECLARE_STATIC_KEY_FALSE(perspective_sockets_key);
+
+#define perspective_tuned(step) \
+	(IS_ENABLED(CONFIG_PERSPECTIVE_TUNING) && static_branch_likely(&perspective_##step##_key))
+
+/* Call these only if their step is on. */
+gfp_t perspective_pooled_slab_gfp(struct kmem_cache *s, gfp_t gfp);
+void perspective_receive_for(const void *socket);
+void perspective_received(void);
+
+#endif /* _LINUX_PERSPECTIVE_TUNING_H */

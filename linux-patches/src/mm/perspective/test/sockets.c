@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A connection from the attacker to the victim, on the attacker's loopback. */
+#include <linux/in.h>
+#include <linux/net.h>
+#include <linux/nsproxy.h>
+#include <net/tcp.h>
+
+#include "test.h"
+
+static struct socket *attackers_socket;
+
+int gadget_lend_socket(void)
+{
+	return sock_create_kern(current->nsproxy->net_ns, AF_INET, SOCK_STREAM, 0,
+				&attackers_socket);
+}
+
+/*
+ * A byte that TCP does not use, in the victim's end. The softirq makes that socket for
+ * the handshake's last packet, straight after one for the attacker's socket.
+ */
+u8 *gadget_accept_socket(void)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(1),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	struct socket *listener, *accepted;
+
+	if (sock_create_kern(sock_net(attackers_socket->sk), AF_INET, SOCK_STREAM, 0, &listener) ||
+	    kernel_bind(listener, (struct sockaddr *)&address, sizeof(address)) ||
+	    kernel_listen(listener, 1) ||
+	    kernel_connect(attackers_socket, (struct sockaddr *)&address, sizeof(address), 0) ||
+	    kernel_accept(listener, &accepted, 0))
+		return NULL;
+	return (u8 *)&accepted->sk->sk_peek_off;
+}

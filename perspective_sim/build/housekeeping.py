@@ -1,0 +1,93 @@
+"""What the cache holds, and removing it. Whatever is removed is made again when it is needed."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from perspective_sim.paths import cache_dir
+
+# The cache may be a folder that has the user's own files too, so only these are ever touched.
+KINDS = {
+    "apt": "Debian's package lists",
+    "apt-unstable": "Debian's package lists",
+    "audit": "finished audits",
+    "cacti": "CACTI",
+    "checkpoint": "gem5's checkpoints",
+    "debian": "unpacked Debian packages",
+    "entry-bits": "the counter of an entry's bits",
+    "gem5-run": "finished gem5 runs",
+    "initramfs": "the guest's first file system",
+    "isv": "traced and static views",
+    "job": "guests' jobs",
+    "kernel": "built kernels",
+    "kernel-graph": "kernels' call graphs",
+    "linux-tree": "Linux sources, and their objects",
+    "plugin": "the timing model",
+    "plugin-object": "the timing model's objects",
+    "profile": "counts of executed kernel code",
+    "qemu-header": "QEMU's plugin header",
+    "rootfs": "container images",
+    "scons": "the C++ tests' objects",
+    "trial": "finished trials of sweeps",
+    "unicorn": "Unicorn",
+}
+
+
+@dataclass(frozen=True)
+class Holding:
+    kind: str
+    entries: int
+    bytes: int
+
+
+def _entries(kind: str) -> list[Path]:
+    return sorted(path for path in (cache_dir() / kind).glob("*") if path.is_dir())
+
+
+def _bytes(entry: Path) -> int:
+    total = 0
+    for parent, _, files in os.walk(entry):
+        for name in files:
+            try:
+                total += Path(parent, name).lstat().st_blocks * 512
+            except FileNotFoundError:  # a build beside us has removed it
+                continue
+    return total
+
+
+def holdings() -> Iterator[Holding]:
+    for kind in KINDS:
+        if entries := _entries(kind):
+            yield Holding(kind, len(entries), sum(map(_bytes, entries)))
+
+
+def _remove(entry: Path) -> int | None:
+    """The bytes freed, or None if it is being made or built in."""
+    locks = [entry.with_suffix(".lock"), *entry.glob("*in-use.lock")]
+    try:
+        with ExitStack() as held:
+            for lock in locks:
+                held.enter_context(FileLock(lock, timeout=0))
+            freed = _bytes(entry)
+            # Out of sight first, so that an interruption leaves no half of an entry in use.
+            doomed = entry.with_suffix(".partial")
+            if doomed != entry:
+                shutil.rmtree(doomed, ignore_errors=True)
+                entry.rename(doomed)
+            shutil.rmtree(doomed)
+    except Timeout:
+        return None
+    return freed
+
+
+def clean(kind: str, *, only_unfinished: bool = False) -> tuple[Holding, int]:
+    """What was removed, and the number of entries that were busy."""
+    entries = sorted(_entries(kind), key=lambda entry: entry.suffix != ".partial")
+    outcomes = [_remove(e) for e in entries if e.suffix == ".partial" or not only_unfinished]
+    freed = [size for size in outcomes if size is not None]
+    return Holding(kind, len(freed), sum(freed)), outcomes.count(None)

@@ -1,0 +1,55 @@
+"""The guest kernel's configuration: our fragments, and then the user's own."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from isvgen.textfile import read_text
+from perspective_sim.errors import InputError
+from perspective_sim.paths import LINUX_PATCHES
+
+VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
+FRAGMENTS = LINUX_PATCHES / "config"
+MAX_BYTES = 1 << 20
+OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
+
+
+def options(config: str) -> dict[str, str]:
+    """Of two lines about an option, the later counts."""
+    return {on or off: value if on else "n" for on, value, off in OPTION.findall(config)}
+
+
+def unhonoured(wanted: str, actual: str) -> list[str]:
+    """The options that Kconfig dropped or overrode, which it does without a word."""
+    got = options(actual)
+    dropped = (f"{k}={v}" for k, v in options(wanted).items() if got.get(k, "n") != v)
+    return sorted(dropped)
+
+
+def own_fragment() -> Path | None:
+    return Path(name).absolute() if (name := os.environ.get(VARIABLE)) else None
+
+
+def _read_own(path: Path) -> str:
+    lines = []
+    for number, line in enumerate(map(str.strip, read_text(path, MAX_BYTES).splitlines()), 1):
+        if found := re.fullmatch(r"(?i)(CONFIG_\w+)\s*=\s*(.*)", line):
+            name, value = found[1], found[2].lower() if len(found[2]) == 1 else found[2]
+            lines.append(f"{name if name.startswith('CONFIG_') else name.upper()}={value}")
+        elif found := re.fullmatch(r"(?i)#\s*(CONFIG_\w+) is not set", line):
+            lines.append(f"{found[1] if found[1].startswith('CONFIG_') else found[1].upper()}=n")
+        elif line.startswith("# make: "):
+            lines.append(line)
+        elif line and not line.startswith("#"):
+            raise InputError(f"{path}, line {number}: want CONFIG_NAME=VALUE, not {line[:60]!r}")
+    return "\n".join(lines) + "\n"
+
+
+def combined(release: str, fragments: Sequence[str]) -> str:
+    own = own_fragment()
+    paths = [FRAGMENTS / f"{name}.config" for name in ("base", *fragments)]
+    if absent := [path for path in paths if not path.is_file()]:
+        raise InputError(f"there is no kernel config fragment {absent[0]}")
+    paths[1:1] = (LINUX_PATCHES / release).glob("*.config")  # a backport's
+    return "\n".join([*(path.read_text() for path in paths), *([_read_own(own)] if own else [])])

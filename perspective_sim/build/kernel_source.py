@@ -1,0 +1,115 @@
+"""Where Linux comes from: one of Debian's source packages, or the user's own tree.
+
+Builds happen in a working tree in the cache, so the user's is only ever read.
+"""
+
+import json
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from isvgen.textfile import read_text, write_whole
+from perspective_sim.build import debian, tools
+from perspective_sim.build.store import cached, digest
+from perspective_sim.errors import InputError
+
+VARIABLE = "PERSPECTIVE_LINUX"
+USUAL = "6.1"
+DEBIAN_RELEASE_WITH = {USUAL: debian.RELEASE, "5.10": debian.PREVIOUS}
+ORIGINALS = ".originals"  # in a working tree: the patched files as they were
+MAX_FILES = 200_000
+
+Listing = dict[str, list[int]]  # each file's size and time, by its path in the tree
+
+
+@dataclass(frozen=True)
+class Packaged:
+    release: str
+
+    @property
+    def _package(self) -> debian.Packages:
+        name = f"linux-source-{self.release}"
+        return debian.alone(name, release=DEBIAN_RELEASE_WITH[self.release])
+
+    @property
+    def fingerprint(self) -> str:
+        return self._package.versions
+
+    def working_tree(self) -> Path:
+        tarball = self._package.root / f"usr/src/linux-source-{self.release}.tar.xz"
+        return cached(
+            "linux-tree",
+            [self.fingerprint],
+            lambda out: tools.run("tar", "-xf", tarball, "--strip-components=1", "-C", out),
+            "Unpacking the Linux sources",
+        )
+
+    def refresh(self, tree: Path) -> None:
+        """A package never changes."""
+
+
+@dataclass(frozen=True)
+class OwnTree:
+    folder: Path
+    release: str
+    listing: Listing
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([str(self.folder), json.dumps(self.listing, sort_keys=True)])
+
+    def working_tree(self) -> Path:
+        return cached("linux-tree", [str(self.folder)], lambda _: None, "")
+
+    def refresh(self, tree: Path) -> None:
+        """Copy what has changed since the last build, so that `make` rebuilds only that."""
+        record = tree / ".copied.json"
+        copied: Listing = json.loads(record.read_text()) if record.exists() else {}
+        for name in copied.keys() | self.listing.keys():
+            if copied.get(name) == self.listing.get(name):
+                continue
+            for stale in (tree / name, tree / ORIGINALS / name):
+                stale.unlink(missing_ok=True)
+            if name in self.listing:
+                (tree / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self.folder / name, tree / name, follow_symlinks=False)
+        write_whole(record, json.dumps(self.listing))
+
+
+Source = Packaged | OwnTree
+
+
+def _listing(folder: Path) -> Listing:
+    listing: Listing = {}
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        for path in (Path(parent, name) for name in files + links if not name.startswith(".")):
+            status = path.lstat()
+            listing[str(path.relative_to(folder))] = [status.st_size, status.st_mtime_ns]
+        if len(listing) > MAX_FILES:
+            raise InputError(f"{folder} has more than {MAX_FILES:,} files")
+    return listing
+
+
+@cache
+def _own_tree(folder: Path) -> OwnTree:
+    releases = " or ".join(DEBIAN_RELEASE_WITH)
+    if not (folder / "Makefile").is_file():
+        raise InputError(f"{folder} is no Linux tree: give a tree's folder, or {releases}")
+    makefile = read_text(folder / "Makefile", 1 << 20)
+    release = ".".join(re.findall(r"^(?:VERSION|PATCHLEVEL) *= *(\d+)", makefile, re.MULTILINE))
+    if release not in DEBIAN_RELEASE_WITH:
+        said = release or "nothing"
+        raise InputError(f"{folder} is not Linux {releases}: its Makefile says {said}")
+    if (folder / "include/config").exists():
+        raise InputError(f"{folder} has been built in: run `make mrproper` there, or give a copy")
+    return OwnTree(folder, release, _listing(folder))
+
+
+def chosen() -> Source:
+    name = os.environ.get(VARIABLE) or USUAL
+    return Packaged(name) if name in DEBIAN_RELEASE_WITH else _own_tree(Path(name).resolve())

@@ -1,0 +1,1 @@
+"""Where a scheme's cost arises: samples -> tables and flame graphs."""

@@ -1,0 +1,1 @@
+"""What the secure slab costs in memory, and how often a slab changes owner."""
