@@ -18,6 +18,7 @@ from perspective_sim.cli import (
     completion,
     demo,
     doctor,
+    guest,
     isv,
     leak_test,
     link_order,
@@ -34,7 +35,7 @@ INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"
 COMMANDS = (
     *(demo, doctor, run, sweep, report, profile, isv, audit, leak_test, check),
-    *(slab_study, cacti, link_order, cache, completion),
+    *(guest, slab_study, cacti, link_order, cache, completion),
 )
 
 

@@ -109,6 +109,6 @@ def workload_guest(
         views = domain.arguments("view.isv")
         epilogue = "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
-    command = [*runner, *views, "workload", "root.tar", *workload.command_line(size)]
+    command = [*runner, *views, "--keep-root", "workload", "root.tar", *workload.command_line(size)]
     script = f"{beforehand}{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"
     return script_guest(kernel, options, script, files)

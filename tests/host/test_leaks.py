@@ -61,6 +61,11 @@ def test_what_each_scheme_promises():
     passive = {name for name, case in cases.items() if case.kind == "passive"}
     assert leaking_cases("unsafe") == leaking_cases("control-open") == set(cases) - {"no-attack"}
     assert leaking_cases("fence") == {"store", "store-bypass"}
+    assert leaking_cases("dom") == leaking_cases("fence")
+    assert leaking_cases("stt") == {"first-transmitter", "store", "store-bypass"}
+    active = {name for name, case in cases.items() if case.kind == "active"}
+    assert leaking_cases("spot") == leaking_cases("spot-nopti") == active | {"return"}
+    assert leaking_cases("perspective-tuned") == leaking_cases("perspective++")
     assert leaking_cases("dsv-only") == passive | {"inside-isv", "store-bypass"}
     assert leaking_cases("perspective") == {"inside-isv", "store", "store-bypass"}
     assert leaking_cases("perspective-memory") == {"inside-isv", "store-bypass"}

@@ -50,6 +50,29 @@ TEST(Schemes, ViewsApplyOnlyInTheKernel) {
     EXPECT_FALSE(core.guard.decide({Kind::Load, false, Text, DirectMap, 8}).mustWait());
 }
 
+TEST(Schemes, DomHoldsOnlyWhatMissesInTheL1) {
+    Tables tables;
+    Core core(tables, settingsFor("dom"));
+    Transmitter access = load(Text, DirectMap);
+    EXPECT_EQ(core.execute(access), &Counters::holdsL1Miss);
+    access.hitsL1 = true;
+    EXPECT_EQ(core.execute(access), nullptr);
+    EXPECT_FALSE(core.guard.covers(Kind::Branch, true));
+}
+
+TEST(Schemes, SttHoldsTaintedAccessesAndBranchesUntilTheyAreUntainted) {
+    Tables tables;
+    Core core(tables, settingsFor("stt"));
+    Transmitter transmitter = load(Text, DirectMap);
+    EXPECT_EQ(core.execute(transmitter), nullptr);
+    transmitter.tainted = true;
+    EXPECT_EQ(core.execute(transmitter), &Counters::holdsTainted);
+    EXPECT_TRUE(core.guard.decide(transmitter).untilUntainted);
+    transmitter.kind = Kind::Branch;
+    EXPECT_TRUE(core.guard.covers(Kind::Branch, true));
+    EXPECT_EQ(core.execute(transmitter), &Counters::holdsTaintedBranch);
+}
+
 TEST(Settings, ImpossibleHardwareIsRefused) {
     Tables tables;
     const auto refused = [&](auto change) {
@@ -61,6 +84,8 @@ TEST(Settings, ImpossibleHardwareIsRefused) {
     refused([](Settings &s) { s.isvCache.ways = 0; });
     refused([](Settings &s) { s.dsvCache.entries = 96; });
     refused([](Settings &s) { s.isvEntryReach = 48; });
+    refused([](Settings &s) { s.isvGranule = 128; });
+    refused([](Settings &s) { s.dsvEntryPages = 128; });
     refused([](Settings &s) { s.refillSlots = 0; });
     EXPECT_THROW(parseThreatModel("meltdown"), std::invalid_argument);
 }

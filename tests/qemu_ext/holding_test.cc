@@ -83,5 +83,37 @@ TEST(Holding, StoresAndUserCodeAreHeldOnlyIfAskedFor) {
     EXPECT_EQ(race(settings, 1, Uop::Kind::Store, 0x400000).holds, 1U);
 }
 
+/** A slow branch, a load behind it, and then `user` of what was loaded, or of something else. */
+Counters afterASpeculativeLoad(const char *name, Uop::Kind user, std::uint8_t operand,
+                               std::uint8_t events = 0) {
+    const std::array<Uop, 4> uops{{
+        {Kernel, Uop::Kind::Compute, 0, BranchReady, 8, {}, {Flags, NoResult}},
+        {Kernel, Uop::Kind::Branch, 0, 1, 8, {Flags}},
+        {Kernel, Uop::Kind::Load, 0, 1, 8, {}, {Loaded, NoResult}},
+        {Kernel, user, 0, 1, 8, {operand}},
+    }};
+    std::array<Step, 4> steps;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        steps.at(i) = {&uops.at(i), Kernel, 1, 0, 0, 2};
+    }
+    steps.back().events = events;
+    const GuestRam ram(nullptr, 0);
+    const auto pipeline = std::make_unique<Pipeline>(Machine{}, Defence{scheme(name)}, ram);
+    pipeline->run(steps.begin(), steps.end());
+    return pipeline->guard().counters();
+}
+
+TEST(Holding, SttHoldsWhatDependsOnASpeculativeLoadAndNotThatLoad) {
+    EXPECT_EQ(afterASpeculativeLoad("stt", Uop::Kind::Load, Loaded).holdsTainted, 1U);
+    EXPECT_EQ(afterASpeculativeLoad("stt", Uop::Kind::Branch, Loaded).holdsTaintedBranch, 1U);
+    EXPECT_EQ(afterASpeculativeLoad("stt", Uop::Kind::Load, Scratch).cyclesHeld, 0U);
+    EXPECT_EQ(afterASpeculativeLoad("stt", Uop::Kind::Branch, Scratch).cyclesHeld, 0U);
+}
+
+TEST(Holding, DomHoldsAMissAndNoHit) {
+    EXPECT_EQ(afterASpeculativeLoad("dom", Uop::Kind::Load, Loaded).holdsL1Miss, 0U);
+    EXPECT_EQ(afterASpeculativeLoad("dom", Uop::Kind::Load, Loaded, Step::Missed).holdsL1Miss, 1U);
+}
+
 } // namespace
 } // namespace perspective::model

@@ -19,3 +19,17 @@ def test_the_dsv_stops_an_active_attack_and_the_isv_a_passive_one(tmp_path):
         "perspective": ["stopped", "stopped"],
     }
     assert "cannot express store-bypass" in matrix.render()
+
+
+@pytest.mark.guest
+def test_taint_stops_a_branch_on_the_secret_and_retpolines_a_secret_in_a_register(tmp_path):
+    cases = ["secret-branch", "first-transmitter"]
+    chosen = ["--scheme", "dom,stt,spot", "--case", ",".join(cases)]
+    assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
+    columns = Matrix.load(tmp_path).schemes
+    assert {name: [str(column.cells[c]) for c in cases] for name, column in columns.items()} == {
+        "unsafe": ["LEAKS", "LEAKS"],
+        "dom": ["stopped", "stopped"],
+        "stt": ["stopped", "LEAKS"],
+        "spot": ["LEAKS", "stopped"],
+    }

@@ -20,13 +20,14 @@
 #include "check.h"
 
 static const char Usage[] = "usage: container [--domain [--isv BLOB] [--dsv owned|empty|full]] "
-                            "[--switch-on FILE] NAME ROOTFS.tar COMMAND...";
+                            "[--switch-on FILE] [--keep-root] NAME ROOTFS.tar COMMAND...";
 
 struct container {
     bool domain;
     const char *isv;
     const char *dsv;
-    int switch_on; /* gets a "1" when the container is set up, or is -1 */
+    int switch_on;  /* gets a "1" when the container is set up, or is -1 */
+    bool keep_root; /* freeing its files would take longer than a short workload */
     const char *name;
     char *rootfs;
     char **command;
@@ -76,10 +77,14 @@ static int wait_for(pid_t child) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+static void mount_root(void) { TRY(mount("root", "/mnt", "tmpfs", 0, "mode=755,size=100%")); }
+
 /* The container unpacks its own files, so that their pages, inodes and dentries are its own. */
-static void enter_root(char *archive) {
+static void enter_root(char *archive, bool mounted) {
     TRY(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-    TRY(mount("root", "/mnt", "tmpfs", 0, "mode=755,size=100%"));
+    if (!mounted) {
+        mount_root();
+    }
     TRY(chdir("/mnt"));
     const pid_t tar = TRY(fork());
     if (tar == 0) {
@@ -121,11 +126,10 @@ static void drop_capabilities(void) {
 }
 
 static struct container parse(int argc, char **argv) {
-    const struct option options[] = {{"domain", no_argument, NULL, 'o'},
-                                     {"isv", required_argument, NULL, 'i'},
-                                     {"dsv", required_argument, NULL, 'd'},
-                                     {"switch-on", required_argument, NULL, 's'},
-                                     {0}};
+    const struct option options[] = {
+        {"domain", no_argument, NULL, 'o'},    {"isv", required_argument, NULL, 'i'},
+        {"dsv", required_argument, NULL, 'd'}, {"switch-on", required_argument, NULL, 's'},
+        {"keep-root", no_argument, NULL, 'k'}, {0}};
     struct container c = {.switch_on = -1};
     for (int option = 0; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
         if (option == 'o') {
@@ -136,6 +140,8 @@ static struct container parse(int argc, char **argv) {
             c.dsv = optarg;
         } else if (option == 's') {
             c.switch_on = TRY(open(optarg, O_WRONLY | O_CLOEXEC));
+        } else if (option == 'k') {
+            c.keep_root = true;
         } else {
             errx(2, Usage);
         }
@@ -157,6 +163,9 @@ int main(int argc, char **argv) {
     umask(0);
     /* Join, then fork: a task's stack and page tables belong to the domain that forked it. */
     create_and_join_cgroup(&c);
+    if (c.keep_root) {
+        mount_root(); /* in the namespace that stays */
+    }
     TRY(unshare(CLONE_NEWPID));
     const pid_t child = TRY(fork());
     if (child != 0) {
@@ -166,7 +175,7 @@ int main(int argc, char **argv) {
 
     TRY(unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWCGROUP));
     TRY(sethostname(c.name, strlen(c.name)));
-    enter_root(c.rootfs);
+    enter_root(c.rootfs, c.keep_root);
     raise_loopback();
     drop_capabilities();
     umask(022);

@@ -7,6 +7,8 @@
 #include <linux/types.h>
 
 struct kmem_cache;
+struct sk_buff;
+struct sock;
 
 DECLARE_STATIC_KEY_FALSE(perspective_public_key);
 DECLARE_STATIC_KEY_FALSE(perspective_pool_key);
@@ -19,5 +21,6 @@ DECLARE_STATIC_KEY_FALSE(perspective_sockets_key);
 gfp_t perspective_pooled_slab_gfp(struct kmem_cache *s, gfp_t gfp);
 void perspective_receive_for(const void *socket);
 void perspective_received(void);
+int perspective_tcp_receive(struct sock *sk, struct sk_buff *skb);
 
 #endif /* _LINUX_PERSPECTIVE_TUNING_H */

@@ -75,6 +75,8 @@ struct perspective_domain *perspective_domain_create(void)
 	err = xa_err(xa_store(&domains, id, dom, GFP_PERSPECTIVE)) ?:
 	      perspective_grant_shared(dom) ?: perspective_isv_create(dom) ?:
 	      perspective_slab_create(dom);
+	if (!err && perspective_tuned(sockets))
+		err = perspective_sockets_create(dom);
 	if (err)
 		goto fail;
 	return dom;
@@ -91,6 +93,8 @@ void perspective_domain_destroy(struct perspective_domain *dom)
 	xa_store(&domains, dom->id, NULL, GFP_PERSPECTIVE);
 	synchronize_rcu();
 
+	if (perspective_tuned(sockets))
+		perspective_sockets_destroy(dom);
 	perspective_slab_destroy(dom);
 	perspective_isv_destroy(dom);
 	if (!perspective_fault(NO_CLEANUP)) {

@@ -57,6 +57,7 @@ struct perspective_domain {
 	struct perspective_counters __percpu *counters;
 	struct page **isv;	/* NULL stands for the zero page */
 	struct list_head slab_list;
+	void *receive_stacks[IS_ENABLED(CONFIG_PERSPECTIVE_TUNING) ? NR_CPUS : 0];
 	struct kmem_cache *caches[PERSPECTIVE_MAX_CACHES];
 };
 
@@ -162,6 +163,9 @@ extern char __perspective_public_per_cpu_start[], __perspective_public_per_cpu_e
 int perspective_tuning_init(void);
 void perspective_public_init(void);
 int perspective_grant_public(struct perspective_domain *dom);
+int perspective_sockets_create(struct perspective_domain *dom);
+void perspective_sockets_destroy(struct perspective_domain *dom);
+int tcp_v4_do_rcv_on_stack(struct sock *sk, struct sk_buff *skb, void *stack_top);
 void perspective_pool_claim(struct perspective_domain *dom, struct page *page,
 			    unsigned int order, bool zeroed);
 

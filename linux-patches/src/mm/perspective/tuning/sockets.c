@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * While TCP handles a packet for a socket, the softirq works for the socket's owner.
+ * What it allocates is that domain's, and so is the stack that it runs on.
  * A softirq is an RCU read-side section, so that domain cannot be freed meanwhile.
  */
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
+#include <linux/vmalloc.h>
+#include <net/tcp.h>
 
 #include "../internal.h"
 
@@ -23,4 +26,50 @@ void perspective_receive_for(const void *socket)
 void perspective_received(void)
 {
 	this_cpu_write(perspective_receiver, NULL);
+}
+
+int perspective_tcp_receive(struct sock *sk, struct sk_buff *skb)
+{
+	struct perspective_domain *dom = this_cpu_read(perspective_receiver);
+	void **slot = dom ? &dom->receive_stacks[smp_processor_id()] : NULL;
+	void *stack = slot ? READ_ONCE(*slot) : NULL;
+	int ret;
+
+	if (!stack)
+		return tcp_v4_do_rcv(sk, skb);
+	/* Taken while in use, since a redirected reply can be received before this returns. */
+	WRITE_ONCE(*slot, NULL);
+	ret = tcp_v4_do_rcv_on_stack(sk, skb, stack + THREAD_SIZE);
+	WRITE_ONCE(*slot, stack);
+	return ret;
+}
+
+/* In vmalloc space, for the guard pages. */
+int perspective_sockets_create(struct perspective_domain *dom)
+{
+	struct page *page;
+	void *stack, *addr;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		stack = __vmalloc(THREAD_SIZE, GFP_PERSPECTIVE | __GFP_ZERO);
+		if (!stack)
+			return -ENOMEM;
+		for (addr = stack; addr < stack + THREAD_SIZE; addr += PAGE_SIZE) {
+			page = vmalloc_to_page(addr);
+			perspective_give_pages(dom, page, 0, true);
+			perspective_map_alias((unsigned long)addr, page_to_pfn(page));
+		}
+		WRITE_ONCE(dom->receive_stacks[cpu], stack);
+	}
+	return 0;
+}
+
+/* Also undoes a perspective_sockets_create() that failed or never ran. */
+void perspective_sockets_destroy(struct perspective_domain *dom)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		vfree(dom->receive_stacks[cpu]);
 }

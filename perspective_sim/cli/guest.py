@@ -1,0 +1,58 @@
+"""perspective guest"""
+
+import argparse
+import re
+from pathlib import Path
+
+from isvgen.textfile import read_text
+from perspective_sim.build import image, kernel
+from perspective_sim.cli import options, output
+from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.workload import load_workload
+from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.errors import InputError
+from perspective_sim.guest.job import PAYLOAD_LIMIT, script_guest
+
+MAX_SCRIPT_BYTES = 1 << 20
+TIME_LIMIT_SECONDS = 600
+STARTED = "@perspective script started\n"
+
+
+def register(commands: options.Commands) -> None:
+    summary = "Boot the guest in QEMU, with no timing model, and run a shell script as its root."
+    parser = options.add_command(commands, "guest", guest, summary)
+    add = parser.add_argument
+    add("script", type=Path, help="for busybox's `sh -e`")
+    add("files", type=Path, nargs="*", metavar="FILE", help="to put in the script's folder")
+    add("--workload", help="also put its container's files there, as root.tar")
+    add("--scheme", default="perspective", help="whose kernel to boot (default: %(default)s)")
+    options.add_time_limit(parser)
+    options.add_out(parser)
+
+
+def _read(paths: list[Path], taken: set[str]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for path in paths:
+        if not re.fullmatch(r"[!-~]+", path.name):
+            raise InputError(f"{path}: a name in the guest is ASCII, with no space")
+        if path.name in files.keys() | taken:
+            raise InputError(f"{path}: the guest's folder already has a {path.name}")
+        if not path.is_file() or path.stat().st_size > PAYLOAD_LIMIT:
+            raise InputError(f"{path} is no file of at most {PAYLOAD_LIMIT:,} bytes")
+        files[path.name] = path.read_bytes()
+    return files
+
+
+def guest(args: argparse.Namespace) -> int:
+    script, scheme = read_text(args.script, MAX_SCRIPT_BYTES), load_scheme(args.scheme)
+    files = _read(args.files, {"job.sh", "root.tar"} if args.workload else {"job.sh"})
+    if args.workload:
+        files["root.tar"] = image.root_archive(load_workload(args.workload)).read_bytes()
+    built = kernel.build(scheme.kernel_fragments)
+    job = script_guest(built, scheme.kernel_options, f"echo {STARTED}{script}\n", files)
+    out = args.out or options.new_folder("guest")
+    console = qemu_vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
+    printed = console.text().partition(STARTED)[2].rpartition("@perspective exit")[0]
+    output.emit(args, {"output": printed}, printed)
+    return 0

@@ -1,0 +1,78 @@
+"""Each guide's commands, exactly as they are written, in a copy of the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from perspective_sim.leaks.matrix import Matrix
+from perspective_sim.paths import ROOT
+from perspective_sim.profiling.report import Profile
+from perspective_sim.results import metrics, record
+
+pytestmark = pytest.mark.guest
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return shutil.copytree(ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "out"))
+
+
+@pytest.fixture
+def follow(checkout, tmp_path):
+    command = tmp_path / "bin/perspective"
+    command.parent.mkdir()
+    command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m perspective_sim "$@"\n')
+    command.chmod(0o755)
+    env = os.environ | {
+        "PATH": f"{command.parent}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{checkout}:{checkout}/isv-gen",
+    }
+
+    def run(guide):
+        text = (ROOT / f"docs/guides/{guide}.md").read_text()
+        script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+        done = subprocess.run(
+            ["sh", "-ec", script], cwd=checkout, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def overheads(folder):
+    result = record.load(folder)
+    return {s: metrics.of_scheme(result, s)["all"]["overhead_pct"] for s in result.schemes}
+
+
+def test_measure_your_container(follow, checkout):
+    follow("measure-your-container")
+    found = overheads(checkout / "measured/run")
+    assert found["perspective"] > found["bookkeeping"]
+    profile = Profile.load(checkout / "measured/profile")
+    assert profile.held["data"]["struct page"]["unknown"] > 0
+    assert "perspective_select_cache" in profile.bookkeeping
+    assert "do_syscall_64" in (checkout / "measured/profile/held.svg").read_text()
+    assert "Held cycles by cause" in (checkout / "measured/report.html").read_text()
+
+
+def test_remove_a_gadget(follow):
+    printed = follow("remove-a-gadget")
+    assert "- do_sys_poll" in printed
+    before, after = map(int, re.findall(r"^isv_bytes (\d+)", printed, re.MULTILINE))
+    assert 0 < before - after < 4096
+    assert "The container is still running." in printed
+
+
+def test_add_a_defence(follow, checkout):
+    follow("add-a-defence")
+    found = overheads(checkout / "out/mine/main/lebench")
+    assert found["dsv-on-miss"] < found["perspective"]
+    cells = Matrix.load(checkout / "out/mine/leaks").schemes["dsv-on-miss"].cells
+    assert (cells["bounds-slab"].leaks, cells["indirect-branch"].leaks) == (False, True)
+    for figure in ("overhead", "leaks-qemu"):
+        assert "dsv-on-miss" in (checkout / f"out/mine/figures/{figure}.csv").read_text()

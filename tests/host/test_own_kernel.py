@@ -1,0 +1,97 @@
+"""The user's own Linux tree and config fragment, short of building them."""
+
+import os
+
+import pytest
+from filelock import FileLock
+
+from perspective_sim.build import kernel, kernel_config, kernel_source, kernel_tree
+from perspective_sim.cli.main import main
+
+FRAGMENT = "# mine\nCONFIG_HZ_1000=y\n# CONFIG_HZ_100 is not set\n"
+
+
+@pytest.fixture(autouse=True)
+def _unchosen(monkeypatch, tmp_path):
+    for name in (kernel_source.VARIABLE, kernel_config.VARIABLE):
+        monkeypatch.setenv(name, "")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    (tmp_path / "linux/mm").mkdir(parents=True)
+    (tmp_path / "linux/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 1\n")
+    (tmp_path / "linux/mm/a.c").write_text("a")
+    return tmp_path / "linux"
+
+
+def chosen(monkeypatch, folder):
+    monkeypatch.setenv(kernel_source.VARIABLE, str(folder))
+    kernel_source._own_tree.cache_clear()
+    return kernel_source.chosen()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        FRAGMENT.encode(),
+        FRAGMENT.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        FRAGMENT.encode("utf-16"),
+        FRAGMENT.lower().replace("=y", " = Y ").encode(),
+    ],
+)
+def test_an_own_fragment_has_the_last_word_however_it_was_saved(saved, tmp_path, monkeypatch):
+    (tmp_path / "mine.config").write_bytes(saved)
+    monkeypatch.setenv(kernel_config.VARIABLE, "mine.config")
+    wanted = kernel_config.options(kernel_config.combined("6.1", ["test"]))
+    assert [wanted[f"CONFIG_{n}"] for n in ("HZ_100", "HZ_1000", "PERSPECTIVE_TEST")] == [*"nyy"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--linux 5.4", "is no Linux tree: give a tree's folder, or 6.1 or 5.10"),
+        ("--linux newer", "its Makefile says 6.12"),
+        ("--linux linux", "run `make mrproper`"),
+        ("--kernel-config absent", "cannot read"),
+        ("--kernel-config bad.config", "line 2: want CONFIG_NAME=VALUE"),
+    ],
+)
+def test_what_cannot_be_built_is_named(arguments, cause, tree, tmp_path, capsys):
+    (tree / "include/config").mkdir(parents=True)
+    (tmp_path / "newer").mkdir()
+    (tmp_path / "newer/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 12\n")
+    (tmp_path / "bad.config").write_text("CONFIG_A=y\nHZ_1000\n")
+    assert main([*arguments.split(), "run", "lebench"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_the_working_tree_follows_the_users_and_only_where_it_changed(tree, tmp_path, monkeypatch):
+    work = tmp_path / "work"
+    first = chosen(monkeypatch, tree)
+    first.refresh(work)
+    untouched = (work / "Makefile").stat().st_mtime_ns
+    (tree / "mm/a.c").rename(tree / "mm/b.c")
+    second = chosen(monkeypatch, tree)
+    second.refresh(work)
+    assert first.fingerprint != second.fingerprint
+    assert [path.name for path in (work / "mm").iterdir()] == ["b.c"]
+    assert (work / "Makefile").stat().st_mtime_ns == untouched
+
+
+def test_an_object_that_was_cut_short_is_made_again(tmp_path):
+    for name, second in (("whole.o", 1), (".whole.o.cmd", 2), (".cut.o.cmd", 1), ("cut.o", 2)):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (second, second))
+    kernel._drop_half_written(tmp_path)
+    assert [path.name for path in tmp_path.glob("*.o")] == ["whole.o"]
+
+
+@pytest.mark.guest
+def test_the_backport_applies_to_debians_5_10(monkeypatch):
+    work = chosen(monkeypatch, "5.10").working_tree()
+    with FileLock(work / ".in-use.lock"):
+        kernel_tree.apply(work, "5.10")
+    assert "perspective_select_cache" in (work / "mm/slab.h").read_text()
+    assert "Linux 5.10" in (work / "mm/perspective/release.h").read_text()
