@@ -133,8 +133,10 @@ PerspectiveTaint::advance(Branch &branch)
             branch.since = unit.curCycle();
         return false;
     }
-    unit.guard().reachedVisibility(
-        branch.decision, branch.since ? unit.curCycle() - *branch.since : 0);
+    if (branch.since) {
+        unit.guard().reachedVisibility(branch.decision,
+                                       unit.curCycle() - *branch.since);
+    }
     inst->markSrcRegReady();
     if (inst->readyToIssue()) {
         o3::IEW &iew = Stages::iewOf(cpu);

@@ -55,6 +55,16 @@
 #define PERSPECTIVE_WINDOWS		6
 #define PERSPECTIVE_WINDOW_SHIFT	39
 
+/* What Linux puts in each. To the hardware they are all alike. */
+enum perspective_window {
+	WINDOW_DIRECT,
+	WINDOW_VMALLOC,
+	WINDOW_VMEMMAP,
+	WINDOW_IMAGE,
+	WINDOW_PERCPU,
+	WINDOW_ENTRY_AREA,
+};
+
 /*
  * A root has 512 entries of 1 GB and a middle table 512 entries of 2 MB, 8 bytes
  * each. A leaf is 512 bits, one for each 4 KB page. A zero entry grants nothing.

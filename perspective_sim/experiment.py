@@ -7,12 +7,10 @@ from statistics import fmean
 
 import isvgen
 from isvgen.textfile import write_whole
-from perspective_sim import __version__, static_views, tracing
-from perspective_sim.audit import runner as audit_runner
-from perspective_sim.audit.session import Target
+from perspective_sim import __version__
 from perspective_sim.build import image, kernel
 from perspective_sim.build.store import digest, file_hash
-from perspective_sim.config.machine import Machine, load_machine
+from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baseline
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
@@ -21,11 +19,12 @@ from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
-from perspective_sim.guest.job import Domain, workload_guest
+from perspective_sim.guest.job import workload_guest
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
 from perspective_sim.results.report import make_folder
+from perspective_sim.scheme_views import domain_of
 
 
 @dataclass(frozen=True)
@@ -63,36 +62,12 @@ class Experiment:
         return digest(part.model_dump_json() for part in parts)
 
 
-def domain_of(
-    scheme: Scheme, built: kernel.Kernel, workload: Workload, given: isvgen.Isv | None = None
-) -> Domain | None:
-    """The scheme's views. A given ISV takes the place of the one that would be traced."""
-    if scheme.view is None:
-        return None
-    kind, boot = scheme.view.isv, scheme.kernel_options
-    if kind == "static":
-        isv = static_views.static_isv(built, workload)
-    elif kind == "exact":
-        isv = tracing.exact_isv(built, boot, workload)
-    elif kind in ("empty", "full"):
-        make = isvgen.full_view if kind == "full" else isvgen.empty_view
-        isv = make(isvgen.KernelImage(built.vmlinux))
-    elif given:
-        isv = given
-        isv.require_build(isvgen.KernelImage(built.vmlinux))
-    else:
-        isv = tracing.dynamic_isv(built, boot, workload)
-    if kind == "pruned":
-        isv = audit_runner.without_gadgets(isv, Target(built, boot, load_machine()))
-    if scheme.view.padded:
-        isv = isvgen.with_padding(isv, isvgen.KernelImage(built.vmlinux))
-    return Domain(isv, scheme.view.dsv)
-
-
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
     machine, built = scheme.machine(experiment.machine), kernel.build(scheme.kernel_fragments)
-    domain = domain_of(scheme, built, experiment.workload, experiment.isv)
+    domain = domain_of(
+        scheme, built, experiment.workload, experiment.isv, experiment.time_limit_seconds
+    )
     workload, size = experiment.workload, experiment.size
     guest = workload_guest(
         *(built, scheme.kernel_options, workload, size, domain),

@@ -7,7 +7,7 @@ from perspective_sim import tracing
 from perspective_sim.build import kernel
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import Workload
-from perspective_sim.experiment import domain_of
+from perspective_sim.scheme_views import domain_of
 
 HEADER = """\
 /* SPDX-License-Identifier: GPL-2.0-only */

@@ -43,7 +43,7 @@ class FrontEnd {
 
     [[nodiscard]] bool hasCached(std::uint64_t address) const {
         const auto physical = ram.translate(cr3, address);
-        return physical && caches.has(core, *physical >> LineShift);
+        return physical && dtlb.has(address) && caches.has(core, *physical >> LineShift);
     }
 
     void setPageTable(std::uint64_t value);

@@ -30,6 +30,12 @@ class Tlb {
         return &entries[hint].mapping;
     }
 
+    /** The question leaves no trace. */
+    [[nodiscard]] bool has(std::uint64_t address) const {
+        return std::any_of(entries.begin(), entries.end(),
+                           [&](const Entry &entry) { return entry.mapping.covers(address); });
+    }
+
     void insert(const Mapping &mapping) {
         const auto older = [](const Entry &a, const Entry &b) { return a.lastUse < b.lastUse; };
         *std::min_element(entries.begin(), entries.end(), older) = {mapping, ++clock};

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ def read_log(path: Path, max_bytes: int) -> Iterator[str]:
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never a part of either."""
-    draft = path.parent / f".{path.name}.draft"
+    draft = path.parent / f".{path.name}.{threading.get_native_id()}.draft"
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)

@@ -1,6 +1,7 @@
 """A whole audit: several drivers on one target."""
 
 import logging
+import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from perspective_sim.audit import drivers, findings, session
 from perspective_sim.audit.drivers import Driver
 from perspective_sim.audit.report import AuditReport, Effort
 from perspective_sim.audit.session import Session, Target
+from perspective_sim.build import kernel_config, kernel_source
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu import QemuEngine
@@ -54,8 +56,10 @@ def audit(
 ) -> AuditReport:
     """If it is interrupted, `out` gets what was found. `arguments` name the target in a command."""
     by_name, done = {driver.name: driver for driver in chosen}, dict[str, Session]()
+    flags = {"--linux": kernel_source.VARIABLE, "--kernel-config": kernel_config.VARIABLE}
+    kernel_choice = [f"{flag}={os.environ[n]}" for flag, n in flags.items() if os.environ.get(n)]
     commands = {
-        name: shlex.join(["perspective", "audit", *arguments, *driver.arguments])
+        name: shlex.join(["perspective", *kernel_choice, "audit", *arguments, *driver.arguments])
         for name, driver in by_name.items()
     }
 

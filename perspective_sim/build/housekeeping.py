@@ -1,6 +1,7 @@
 """What the cache holds, and removing it. Whatever is removed is made again when it is needed."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -14,7 +15,6 @@ from perspective_sim.paths import cache_dir
 # The cache may be a folder that has the user's own files too, so only these are ever touched.
 KINDS = {
     "apt": "Debian's package lists",
-    "apt-unstable": "Debian's package lists",
     "audit": "finished audits",
     "cacti": "CACTI",
     "checkpoint": "gem5's checkpoints",
@@ -36,6 +36,7 @@ KINDS = {
     "trial": "finished trials of sweeps",
     "unicorn": "Unicorn",
 }
+ENTRY = re.compile(r"[0-9a-f]{20}(\.partial)?|[0-9a-f]{40}.*\.json|bookworm|bullseye|sid|objects")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ class Holding:
 
 
 def _entries(kind: str) -> list[Path]:
-    return sorted(path for path in (cache_dir() / kind).glob("*") if path.is_dir())
+    return sorted(path for path in (cache_dir() / kind).glob("*") if ENTRY.fullmatch(path.name))
 
 
 def _bytes(entry: Path) -> int:
-    total = 0
+    total = entry.stat().st_size if entry.is_file() else 0
     for parent, _, files in os.walk(entry):
         for name in files:
             try:
@@ -68,6 +69,10 @@ def holdings() -> Iterator[Holding]:
 
 def _remove(entry: Path) -> int | None:
     """The bytes freed, or None if it is being made or built in."""
+    if entry.is_file():
+        freed = _bytes(entry)
+        entry.unlink()
+        return freed
     locks = [entry.with_suffix(".lock"), *entry.glob("*in-use.lock")]
     try:
         with ExitStack() as held:

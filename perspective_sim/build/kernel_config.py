@@ -12,6 +12,7 @@ from perspective_sim.paths import LINUX_PATCHES
 VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
 FRAGMENTS = LINUX_PATCHES / "config"
 MAX_BYTES = 1 << 20
+TUNING = "CONFIG_PERSPECTIVE_TUNING"
 OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
 
 
@@ -52,4 +53,9 @@ def combined(release: str, fragments: Sequence[str]) -> str:
     if absent := [path for path in paths if not path.is_file()]:
         raise InputError(f"there is no kernel config fragment {absent[0]}")
     paths[1:1] = (LINUX_PATCHES / release).glob("*.config")  # a backport's
-    return "\n".join([*(path.read_text() for path in paths), *([_read_own(own)] if own else [])])
+    config = "\n".join([*(path.read_text() for path in paths), *([_read_own(own)] if own else [])])
+    if (LINUX_PATCHES / release).is_dir() and options(config).get(TUNING) == "y":
+        raise InputError(
+            f"the backport to Linux {release} has no tuned kernel: leave its schemes out"
+        )
+    return config

@@ -68,14 +68,17 @@ class OwnTree:
         """Copy what has changed since the last build, so that `make` rebuilds only that."""
         record = tree / ".copied.json"
         copied: Listing = json.loads(record.read_text()) if record.exists() else {}
-        for name in copied.keys() | self.listing.keys():
-            if copied.get(name) == self.listing.get(name):
-                continue
-            for stale in (tree / name, tree / ORIGINALS / name):
-                stale.unlink(missing_ok=True)
-            if name in self.listing:
-                (tree / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self.folder / name, tree / name, follow_symlinks=False)
+        names = sorted(copied.keys() | self.listing.keys())
+        changed = [name for name in names if copied.get(name) != self.listing.get(name)]
+        # All removals first, and parents before what is in them: a link may have become a folder.
+        for stale in (top / name for name in changed for top in (tree, tree / ORIGINALS)):
+            if stale.is_dir() and not stale.is_symlink():
+                shutil.rmtree(stale)
+            elif os.path.lexists(stale):
+                stale.unlink()
+        for name in (name for name in changed if name in self.listing):
+            (tree / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self.folder / name, tree / name, follow_symlinks=False)
         write_whole(record, json.dumps(self.listing))
 
 

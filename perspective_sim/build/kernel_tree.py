@@ -9,8 +9,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from isvgen.textfile import write_whole
 from perspective_sim.build import debian, kernel_source, tools
 from perspective_sim.build.store import files_below
+from perspective_sim.errors import BuildError
 from perspective_sim.paths import HW, LINUX_PATCHES
 
 SOURCE_PACKAGE = f"linux-source-{kernel_source.USUAL}"
@@ -39,9 +41,7 @@ def parts_for(release: str) -> tuple[Path, list[Path]]:
 def _replace_if_changed(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(path.name + ".draft")
-        draft.write_bytes(content)
-        draft.replace(path)
+        write_whole(path, content)
 
 
 def apply(tree: Path, release: str = kernel_source.USUAL) -> None:
@@ -51,6 +51,8 @@ def apply(tree: Path, release: str = kernel_source.USUAL) -> None:
     patches = sorted(series.glob("*.patch"))
     for patch in patches:
         for name in re.findall(r"^--- a/(\S+)", patch.read_text(), re.MULTILINE):
+            if not (tree / name).is_file():
+                raise BuildError(f"this Linux tree has no {name}, which {patch.name} changes")
             if not (originals / name).exists():
                 _replace_if_changed(originals / name, (tree / name).read_bytes())
 
@@ -66,8 +68,10 @@ def apply(tree: Path, release: str = kernel_source.USUAL) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         staging = Path(shutil.copytree(originals, Path(scratch) / "tree"))
         for patch in patches:
-            tools.run(
-                "patch", "-p1", "--batch", "--no-backup-if-mismatch", "-i", patch, cwd=staging
-            )
+            try:
+                unasked = ("--batch", "--forward", "--no-backup-if-mismatch")
+                tools.run("patch", "-p1", *unasked, "-i", patch, cwd=staging)
+            except BuildError as error:
+                raise BuildError(f"{patch.name} does not fit this Linux tree: {error}") from error
         for path in files_below(staging):
             _replace_if_changed(tree / path.relative_to(staging), path.read_bytes())

@@ -1,6 +1,5 @@
 """The QEMU plugin: qemu-ext/ and hw/, with headers and Zydis from Debian, and Unicorn."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import metadata
@@ -88,7 +87,7 @@ def _object_of(source: Path, needs: Dependencies) -> Path:
 
 def _compile(out: Path, needs: Dependencies) -> None:
     sources = sorted([*QEMU_EXT.rglob("*.cc"), *HW.rglob("*.cc")])
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(tools.cores()) as pool:
         objects = list(pool.map(lambda source: _object_of(source, needs), sources))
     library = out / "libperspective.so"
     tools.run("g++", *FLAGS, "-flto=auto", "-shared", "-o", library, *objects, *needs.link_flags)

@@ -9,6 +9,7 @@ from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import InterpSegment
 
+from isvgen import FolderRoot
 from perspective_sim.build import debian, tools
 from perspective_sim.errors import BuildError
 from perspective_sim.paths import LINUX_PATCHES, WORKLOADS
@@ -17,7 +18,6 @@ GUEST_SOURCES = WORKLOADS / "guest"
 KERNEL_HEADERS = LINUX_PATCHES / "src/include/uapi"
 C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-pthread", "-s")
 LIBRARY_FOLDERS = ("/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu")
-MAX_LINKS = 40
 
 
 def busybox() -> debian.Packages:
@@ -49,16 +49,6 @@ def add_compiled(sources: Iterable[Path], target: Path, *, shared: bool = False)
     tools.run("gcc", *C_FLAGS, *linking, *headers, "-o", _vacate(target), *sources)
 
 
-def _resolve(packages: Path, name: str) -> Path | None:
-    """Follow links as the guest would: an absolute one stays inside the packages."""
-    for _ in range(MAX_LINKS):
-        path = packages / name.lstrip("/")
-        if not path.is_symlink():
-            return path if path.is_file() else None
-        name = os.path.normpath(Path(name).parent / path.readlink())
-    return None
-
-
 def _dependencies(packages: Path, program: Path) -> list[str]:
     needed = []
     with program.open("rb") as file:
@@ -69,7 +59,9 @@ def _dependencies(packages: Path, program: Path) -> list[str]:
                 for tag in part.iter_tags("DT_NEEDED"):
                     library = tag.needed  # type: ignore[attr-defined]
                     places = [f"{folder}/{library}" for folder in LIBRARY_FOLDERS]
-                    needed.append(next((p for p in places if _resolve(packages, p)), places[0]))
+                    needed.append(
+                        next((p for p in places if FolderRoot(packages).file(p)), places[0])
+                    )
     return needed
 
 
@@ -78,7 +70,7 @@ def add_from_debian(root: Path, packages: Path, name: str) -> None:
     target = root / os.path.normpath(f"/{name}").lstrip("/")
     if target.is_file() and not target.is_symlink():
         return
-    source = _resolve(packages, name)
+    source = FolderRoot(packages).file(name)
     if source is None:
         raise BuildError(f"the workload's Debian packages have no {name}")
     shutil.copy(source, _vacate(target))

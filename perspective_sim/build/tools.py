@@ -64,6 +64,10 @@ def run(
     return done.stdout
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def compiler_version() -> str:
     require_all()
     return run("gcc", "--version").splitlines()[0]

@@ -15,7 +15,6 @@ from perspective_sim.config.workload import EVALUATED, load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
-from perspective_sim.results.report import make_folder
 from perspective_sim.results.tables import render_table
 
 SCHEME = "perspective"
@@ -89,8 +88,7 @@ def audit(args: argparse.Namespace) -> int:
     arguments = ["--scheme", args.scheme] if args.scheme != SCHEME else []
     arguments += ["--isv", str(args.isv)] if args.isv else []
     arguments += ["--syscall", ",".join(args.syscall)] if args.syscall else []
-    out = args.out or options.new_folder("audit")
-    make_folder(out)
+    out = options.made_folder(args, "audit")
     with output.progress_lines() as progress:
         report = runner.audit(target, chosen, Pool(time_limit, args.jobs, progress), out, arguments)
     return output.conclude(args, report, out)
@@ -98,8 +96,7 @@ def audit(args: argparse.Namespace) -> int:
 
 def gadget_study(args: argparse.Namespace) -> int:
     workloads = [load_workload(name) for name in args.workloads or EVALUATED]
-    out = args.out or options.new_folder("gadget-study")
-    make_folder(out)
+    out = options.made_folder(args, "gadget-study")
     with output.progress_lines() as progress:
         pool = Pool(args.time_limit or runner.TIME_LIMIT_SECONDS, args.jobs, progress)
         report = study.study(_target(SCHEME), workloads, pool)

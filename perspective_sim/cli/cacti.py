@@ -7,7 +7,6 @@ from perspective_sim.area.estimate import NODES_NM
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
-from perspective_sim.results.report import make_folder
 
 
 def register(commands: options.Commands) -> None:
@@ -29,6 +28,5 @@ def cacti(args: argparse.Namespace) -> int:
     machine = load_machine(args.machine, args.set or ())
     machine = load_scheme(args.scheme).machine(machine) if args.scheme else machine
     estimates = report.estimate(machine, args.node)
-    out = args.out or options.new_folder("cacti")
-    make_folder(out)
+    out = options.made_folder(args, "cacti")
     return output.conclude(args, estimates, out)

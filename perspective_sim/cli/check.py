@@ -12,7 +12,6 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.errors import InputError
 from perspective_sim.guest.job import Guest
-from perspective_sim.results.report import make_folder
 
 SOAK_SECONDS = 6
 SOAK_TIME_LIMIT_PER_SECOND = 600
@@ -66,8 +65,7 @@ def check(args: argparse.Namespace) -> int:
     machine = scheme.machine(load_machine(args.machine, args.set or ()))
     engine.require_support(findings.with_ideal_caches(machine))
     workload, by_name, time_limit = _guests(args, scheme)
-    out = args.out or options.new_folder("check")
-    make_folder(out)
+    out = options.made_folder(args, "check")
     with output.progress_lines() as progress:
         checks = Pool(args.time_limit or time_limit, args.jobs, progress).run(
             by_name,

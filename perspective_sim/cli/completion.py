@@ -34,7 +34,7 @@ def register(commands: options.Commands) -> None:
 
 
 def completion(args: argparse.Namespace) -> int:
-    code = argcomplete.shellcode(["perspective", "./perspective"], shell=args.shell)  # type: ignore[attr-defined]
+    code = argcomplete.shellcode(["perspective", "./perspective"], shell=args.shell)
     output.emit(args, {"code": code}, code)
     return 0
 
@@ -47,7 +47,7 @@ def _candidates(
         names = reader.files_in(CONFIGS / "sweeps")
     earlier = prefix[: prefix.rfind(",") + 1]
     offered = [earlier + name for name in names if (earlier + name).startswith(prefix)]
-    return offered or FilesCompleter()(prefix)  # type: ignore[no-untyped-call]
+    return offered or FilesCompleter()(prefix)
 
 
 def answer_the_shell(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from perspective_sim.build import debian, kernel_source, qemu, radare2, tools
+from perspective_sim.build import debian, kernel, kernel_source, qemu, radare2, tools
 from perspective_sim.cli import options, output
 from perspective_sim.engines import gem5_binary
 from perspective_sim.errors import PerspectiveError
@@ -56,6 +56,7 @@ def _checks(gem5: str | None) -> Iterator[Check]:
     yield Check("gem5-ext", "ok", str(GEM5_EXT))
 
     try:
+        kernel.require_usable_cache()
         source = kernel_source.chosen()
         origin = source.folder if isinstance(source, kernel_source.OwnTree) else "Debian"
         yield Check("Linux", "ok", f"{source.release} from {origin}")

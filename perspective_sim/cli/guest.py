@@ -47,12 +47,13 @@ def _read(paths: list[Path], taken: set[str]) -> dict[str, bytes]:
 def guest(args: argparse.Namespace) -> int:
     script, scheme = read_text(args.script, MAX_SCRIPT_BYTES), load_scheme(args.scheme)
     files = _read(args.files, {"job.sh", "root.tar"} if args.workload else {"job.sh"})
+    out = options.made_folder(args, "guest")
     if args.workload:
         files["root.tar"] = image.root_archive(load_workload(args.workload)).read_bytes()
     built = kernel.build(scheme.kernel_fragments)
     job = script_guest(built, scheme.kernel_options, f"echo {STARTED}{script}\n", files)
-    out = args.out or options.new_folder("guest")
     console = qemu_vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
     printed = console.text().partition(STARTED)[2].rpartition("@perspective exit")[0]
+    output.say_where(out)
     output.emit(args, {"output": printed}, printed)
     return 0

@@ -24,7 +24,7 @@ def register(commands: options.Commands) -> None:
     summary = "Write the view for the text of ftrace or `trace-cmd report`."
     parser = options.add_command(commands, "import", import_trace, summary)
     add = parser.add_argument
-    add("trace", type=Path)
+    add("trace", type=Path, help="ftrace's or trace-cmd's text")
     isv_shared.add_output(parser)
     add("--task", action="append", default=[], help="only this task's events: a name or a pid")
     add("--allow-lost", action="store_true", help="accept a trace that lost events")

@@ -30,7 +30,14 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "export", export, summary)
     isv_shared.add_view_and_kernel(parser)
     tools = ["syzkaller", "kasper"]
-    parser.add_argument("--for", dest="tool", type=str.lower, choices=tools, default=tools[0])
+    parser.add_argument(
+        "--for",
+        dest="tool",
+        type=str.lower,
+        choices=tools,
+        default=tools[0],
+        help="the tool that will read it",
+    )
     isv_shared.add_output(parser)
 
 

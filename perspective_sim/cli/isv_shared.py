@@ -14,7 +14,9 @@ from perspective_sim.errors import InputError
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar=metavar, help="where to write it"
+    )
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:

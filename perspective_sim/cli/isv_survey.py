@@ -11,7 +11,6 @@ from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import EVALUATED, load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu import QemuEngine
-from perspective_sim.results.report import make_folder
 from perspective_sim.survey import measure
 from perspective_sim.survey.report import Survey
 
@@ -29,8 +28,7 @@ def survey(args: argparse.Namespace) -> int:
         w.size(n) for w in workloads.values() for n in (tracing.TRACE_SIZE, measure.SECOND_RUN)
     ]
     time_limit = args.time_limit or 60 * max(size.time_limit_minutes for size in sizes)
-    out = args.out or options.new_folder("survey")
-    make_folder(out)
+    out = options.made_folder(args, "survey")
     built, boot, engine = kernel.build(), load_scheme("perspective").kernel_options, QemuEngine()
     with output.progress_lines() as progress:
         found = Pool(time_limit, args.jobs, progress).run(

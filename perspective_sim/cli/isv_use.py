@@ -21,13 +21,13 @@ def register(commands: options.Commands) -> None:
     parser.add_argument("--functions", action="store_true", help="print one name a line")
 
     parser = command("why", why, "Say why a function is in a view. If it is not, exit with 1.")
-    parser.add_argument("function")
+    parser.add_argument("function", help="its name in the kernel")
 
     parser = command("diff", diff, "List the functions that only one of two views has.")
-    parser.add_argument("other", type=Path)
+    parser.add_argument("other", type=Path, help="the second ISV file")
 
     parser = command("merge", merge, "Write the union of views.")
-    parser.add_argument("others", type=Path, nargs="+", metavar="other")
+    parser.add_argument("others", type=Path, nargs="+", metavar="other", help="more ISV files")
     isv_shared.add_output(parser)
 
     summary = "Carry a view over to another build of the kernel, by the names of its functions."

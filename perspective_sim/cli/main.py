@@ -4,7 +4,9 @@ import argparse
 import io
 import json
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from isvgen import IsvError
@@ -78,6 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     chosen = {kernel_source.VARIABLE: args.linux, kernel_config.VARIABLE: args.kernel_config}
     os.environ.update({name: value for name, value in chosen.items() if value})
     output.show_notes()
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` tidies up too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in any locale
     try:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
+from perspective_sim.results.report import make_folder
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -132,7 +134,14 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 
 
 def new_folder(name: str) -> Path:
-    return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+
+
+def made_folder(args: argparse.Namespace, name: str) -> Path:
+    """For the results: --out, or a new one."""
+    out: Path = args.out or new_folder(name)
+    make_folder(out)
+    return out
 
 
 def add_schemes(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:

@@ -24,7 +24,13 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "sweep", sweep, about)
     add = parser.add_argument
     add("file", metavar="FILE", help="a name in configs/sweeps/, or a file")
-    add("--executor", type=str.lower, choices=["local", "slurm"], default="local")
+    add(
+        "--executor",
+        type=str.lower,
+        choices=["local", "slurm"],
+        default="local",
+        help="where the runs go (default: local)",
+    )
     add("--jobs", type=options.count, metavar="N", help="runs at once (default: one a core)")
     add("--dry-run", action="store_true", help="check the file and list its points")
     add("--out", type=Path, metavar="DIR", help="default: out/ and the file's name")

@@ -1,12 +1,12 @@
 """Several simulators at once, which all stop if the caller is interrupted."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
+from perspective_sim.build import tools
 from perspective_sim.engines.supervisor import Watch
 
 Outcome = TypeVar("Outcome")
@@ -33,7 +33,7 @@ class Pool:
             self.progress(name, "failed" if failed(outcome) else "done")
             return name, outcome
 
-        with ThreadPoolExecutor(self.jobs or len(os.sched_getaffinity(0))) as threads:
+        with ThreadPoolExecutor(self.jobs or tools.cores()) as threads:
             try:
                 return dict(threads.map(one, names))
             finally:

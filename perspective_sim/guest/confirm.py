@@ -5,8 +5,8 @@ import shlex
 from perspective_sim.config.scheme import Scheme
 
 CHECK = """\
-if {negation}grep -qF -e {text} {file}; then
-    cat {file}
+if [ ! -r {file} ] || {negation}grep -qF -e {text} {file}; then
+    cat {file} || true
     echo {complaint}
     exit 1
 fi

@@ -52,7 +52,7 @@ class Guest:
 
     def command_line(self, core_khz: int, apic_khz: int) -> str:
         """The kernel is told its clocks, since measuring them takes most of a boot."""
-        loops = core_khz * 1000 // KERNEL_HZ
+        loops = core_khz * 1000 // (self.kernel.hz or KERNEL_HZ)
         clock = (f"tsc_early_khz={core_khz}", f"lpj={loops}", f"lapic_timer_khz={apic_khz}")
         return " ".join((*COMMON_OPTIONS, *clock, *self.options))
 

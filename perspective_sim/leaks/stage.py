@@ -7,10 +7,10 @@ import isvgen
 from perspective_sim.build import image, kernel
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
-from perspective_sim.experiment import domain_of
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.job import Guest, script_guest
 from perspective_sim.leaks.cases import FOLDER
+from perspective_sim.scheme_views import domain_of
 
 TRUSTED_GADGET = "gadget_trusted"
 WORDS_OFFSET = 64  # as in workloads/leak-test/main.c

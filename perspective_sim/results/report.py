@@ -60,9 +60,10 @@ class Report(BaseModel):
         return {"format": self.FORMAT, "version": self.VERSION, **self.model_dump()}
 
     def save(self, folder: Path) -> None:
-        write_whole(folder / self.FILE_NAME, json.dumps(self.document(), indent=1) + "\n")
+        """The JSON file comes last, and so vouches for the others."""
         write_whole(folder / "results.csv", tidy_table(self.engine, self.rows()))
         write_whole(folder / "summary.txt", self.render())
+        write_whole(folder / self.FILE_NAME, json.dumps(self.document(), indent=1) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Self:

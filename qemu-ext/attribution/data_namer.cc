@@ -4,8 +4,6 @@
 namespace perspective::model {
 namespace {
 
-/** As the kernel's enum perspective_window. */
-enum Window : std::uint8_t { Direct, Vmalloc, Vmemmap, Image, PerCpu };
 constexpr std::size_t LongestName = 64;
 
 } // namespace
@@ -16,7 +14,7 @@ std::uint64_t DataNamer::window(unsigned index) const {
 
 /** The cache's name, without the view id of a clone. Empty if the frame is no slab. */
 std::string DataNamer::slabAt(std::uint64_t frame) const {
-    std::uint64_t page = window(Vmemmap) + frame * layout.at("page_bytes");
+    std::uint64_t page = window(WINDOW_VMEMMAP) + frame * layout.at("page_bytes");
     if (const std::uint64_t head = read(page + layout.at("page_head")); (head & 1) != 0) {
         page = head - 1;
     }
@@ -32,29 +30,29 @@ std::string DataNamer::slabAt(std::uint64_t frame) const {
 }
 
 Data DataNamer::name(std::uint64_t address) const {
-    const auto inside = [&](Window which) {
+    const auto inside = [&](perspective_window which) {
         return (address - window(which)) >> PERSPECTIVE_WINDOW_SHIFT == 0;
     };
     const auto physical = ram.translate(cr3, address);
     if (isUserAddress(VirtAddr{address})) {
         return {"other", 0, "user memory", true};
     }
-    if (!physical || window(Direct) == 0) { // Perspective is off, and has named no window
+    if (!physical || window(WINDOW_DIRECT) == 0) { // Perspective is off, and has named no window
         return {"other", 0, "kernel memory"};
     }
-    if (inside(Image)) {
+    if (inside(WINDOW_IMAGE)) {
         return {"global", address, ""};
     }
-    if (inside(Vmemmap)) {
+    if (inside(WINDOW_VMEMMAP)) {
         return {"other", 0, "struct page"};
     }
     const std::uint64_t areas = layout.at("per_cpu_offsets");
     const std::uint64_t areaBytes = read(areas + sizeof(areas)) - read(areas);
-    const std::uint64_t offset = window(Direct) + *physical - read(areas);
+    const std::uint64_t offset = window(WINDOW_DIRECT) + *physical - read(areas);
     if (offset < cores * areaBytes && offset % areaBytes < layout.at("per_cpu_bytes")) {
         return {"per-cpu", offset % areaBytes, ""};
     }
-    if (offset < cores * areaBytes || inside(PerCpu)) {
+    if (offset < cores * areaBytes || inside(WINDOW_PERCPU)) {
         return {"other", 0, "dynamic per-CPU data"};
     }
     const std::uint64_t frame = *physical >> PageShift;
@@ -63,7 +61,7 @@ Data DataNamer::name(std::uint64_t address) const {
     if (const std::string cache = slabAt(frame); !cache.empty()) {
         return {"slab", 0, cache, owned};
     }
-    return {"other", 0, inside(Vmalloc) ? "stacks and vmalloc areas" : "whole pages", owned};
+    return {"other", 0, inside(WINDOW_VMALLOC) ? "stacks and vmalloc areas" : "whole pages", owned};
 }
 
 } // namespace perspective::model

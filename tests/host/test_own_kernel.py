@@ -5,7 +5,7 @@ import os
 import pytest
 from filelock import FileLock
 
-from perspective_sim.build import kernel, kernel_config, kernel_source, kernel_tree
+from perspective_sim.build import kbuild, kernel_config, kernel_source, kernel_tree
 from perspective_sim.cli.main import main
 
 FRAGMENT = "# mine\nCONFIG_HZ_1000=y\n# CONFIG_HZ_100 is not set\n"
@@ -84,7 +84,7 @@ def test_an_object_that_was_cut_short_is_made_again(tmp_path):
     for name, second in (("whole.o", 1), (".whole.o.cmd", 2), (".cut.o.cmd", 1), ("cut.o", 2)):
         (tmp_path / name).touch()
         os.utime(tmp_path / name, (second, second))
-    kernel._drop_half_written(tmp_path)
+    kbuild._drop_half_written(tmp_path)
     assert [path.name for path in tmp_path.glob("*.o")] == ["whole.o"]
 
 

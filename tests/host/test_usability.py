@@ -75,6 +75,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PERSPECTIVE_CACHE", str(tmp_path))
     for kind in ("isv", "kernel", "mine"):
         cached(kind, [], lambda out: (out / "file").write_bytes(b"x" * 8192), "")
+    (tmp_path / "kernel/my-tree").mkdir()
     with pytest.raises(ZeroDivisionError):
         cached("kernel", ["other"], lambda _: 1 / 0, "")
     return tmp_path
@@ -97,6 +98,7 @@ def test_cleaning_takes_leftovers_then_a_kind_then_all_and_never_what_is_not_our
         assert listed(capsys) == left
     assert main(["cache", "clean", "mine"]) == 2
     assert len(list(cache.glob("mine/*/file"))) == 1
+    assert (cache / "kernel/my-tree").is_dir()
 
 
 def test_cleaning_leaves_what_is_being_built(cache, capsys):

@@ -19,7 +19,8 @@ DECLARE_STATIC_KEY_FALSE(perspective_sockets_key);
 
 /* Call these only if their step is on. */
 gfp_t perspective_pooled_slab_gfp(struct kmem_cache *s, gfp_t gfp);
-void perspective_receive_for(const void *socket);
+void perspective_socket_passed(struct sock *sk);
+void perspective_receive_for(const struct sock *sk);
 void perspective_received(void);
 int perspective_tcp_receive(struct sock *sk, struct sk_buff *skb);
 

@@ -21,15 +21,6 @@
 #define OWNER_NONE		PERSPECTIVE_EMPTY_VIEW
 #define OWNER_EVERYONE		U16_MAX
 
-enum perspective_window {
-	WINDOW_DIRECT,
-	WINDOW_VMALLOC,
-	WINDOW_VMEMMAP,
-	WINDOW_IMAGE,
-	WINDOW_PERCPU,
-	WINDOW_ENTRY_AREA,
-};
-
 /* Which DSVMT the hardware is shown. The domain's own is kept up in each case. */
 enum perspective_dsv_mode {
 	DSV_OWNED,

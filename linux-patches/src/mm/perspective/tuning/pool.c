@@ -44,7 +44,9 @@ void perspective_pool_claim(struct perspective_domain *dom, struct page *page,
 /* A domain that grows one of its own caches may as well allocate the slab itself. */
 gfp_t perspective_pooled_slab_gfp(struct kmem_cache *s, gfp_t gfp)
 {
+	struct perspective_domain *dom = s->perspective.domain;
 	gfp_t owned = gfp & ~__GFP_UNOWNED;
 
-	return s->perspective.domain == allocating_domain(owned) ? owned : gfp;
+	/* A task in no domain could be put in one before the page is allocated. */
+	return dom && dom == allocating_domain(owned) ? owned : gfp;
 }

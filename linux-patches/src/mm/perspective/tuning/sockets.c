@@ -11,13 +11,26 @@
 
 #include "../internal.h"
 
+#define SOCK_PASSED	(BITS_PER_LONG - 1)	/* far above enum sock_flags */
+#define INTERRUPT_FRAME_ROOM	2048
+
 DEFINE_PER_CPU(struct perspective_domain *, perspective_receiver);
 
-void perspective_receive_for(const void *socket)
+/* It may now serve another domain than the one that made it. Its children inherit this. */
+void perspective_socket_passed(struct sock *sk)
+{
+	set_bit(SOCK_PASSED, &sk->sk_flags);
+}
+
+void perspective_receive_for(const struct sock *sk)
 {
 	static struct perspective_domain *last;
-	struct perspective_domain *dom = perspective_owner_of(PHYS_PFN(__pa(socket)));
+	struct perspective_domain *dom = NULL;
 
+	if (sk->sk_state == TCP_NEW_SYN_RECV)
+		sk = inet_reqsk(sk)->rsk_listener;
+	if (!sk_fullsock(sk) || !test_bit(SOCK_PASSED, &sk->sk_flags))
+		dom = perspective_owner_of(PHYS_PFN(__pa(sk)));
 	if (perspective_fault(LAST_RECEIVER))
 		swap(dom, last);
 	this_cpu_write(perspective_receiver, dom);
@@ -26,6 +39,23 @@ void perspective_receive_for(const void *socket)
 void perspective_received(void)
 {
 	this_cpu_write(perspective_receiver, NULL);
+}
+
+/* An interrupt would stay on whatever stack it finds. Send it back to the one that we leave. */
+static int receive_on(void *stack, struct sock *sk, struct sk_buff *skb)
+{
+	void *interrupt_stack = this_cpu_read(hardirq_stack_ptr);
+	bool on_interrupt_stack = this_cpu_read(hardirq_stack_inuse);
+	int ret;
+
+	if (on_interrupt_stack) {
+		this_cpu_write(hardirq_stack_ptr, (void *)current_stack_pointer - INTERRUPT_FRAME_ROOM);
+		this_cpu_write(hardirq_stack_inuse, false);
+	}
+	ret = tcp_v4_do_rcv_on_stack(sk, skb, stack + THREAD_SIZE);
+	this_cpu_write(hardirq_stack_inuse, on_interrupt_stack);
+	this_cpu_write(hardirq_stack_ptr, interrupt_stack);
+	return ret;
 }
 
 int perspective_tcp_receive(struct sock *sk, struct sk_buff *skb)
@@ -39,7 +69,7 @@ int perspective_tcp_receive(struct sock *sk, struct sk_buff *skb)
 		return tcp_v4_do_rcv(sk, skb);
 	/* Taken while in use, since a redirected reply can be received before this returns. */
 	WRITE_ONCE(*slot, NULL);
-	ret = tcp_v4_do_rcv_on_stack(sk, skb, stack + THREAD_SIZE);
+	ret = receive_on(stack, sk, skb);
 	WRITE_ONCE(*slot, stack);
 	return ret;
 }

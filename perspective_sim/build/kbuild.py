@@ -1,0 +1,90 @@
+"""Running Kbuild in a folder of objects that is kept, so that a change rebuilds little."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from perspective_sim.build import tools
+from perspective_sim.build.kernel_config import options, unhonoured
+from perspective_sim.build.store import files_below
+from perspective_sim.errors import BuildError
+
+MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
+OBJTOOL = Path("tools/objtool/objtool")
+WANTED, UNFINISHED = "wanted.config", ".unfinished"  # in a build's folder
+CHANGES_EVERY_OBJECT = ("CONFIG_PERSPECTIVE_TUNING", "CONFIG_KASAN")
+
+# The same sources and compiler give the same build id, so ISV files carry over.
+REPRODUCIBLE = {
+    "KBUILD_BUILD_HOST": "perspective",
+    "KBUILD_BUILD_TIMESTAMP": "Mon Jan  1 00:00:00 UTC 2024",
+    "KBUILD_BUILD_USER": "build",
+    "KBUILD_BUILD_VERSION": "1",
+}
+# Source lines and inline frames, but no types; no code changes. $PWD hides the folder's name.
+SOURCE_LINES = ("KCFLAGS=-g1", "KAFLAGS=-g1", "CC=env PWD=/proc/self/cwd gcc")
+# Others, such as ARCH or LLVM, would change the kernel and not its place in the cache.
+INHERITED = ("PATH", "HOME", "TMPDIR")
+
+
+def _nearest_build(tree: Path, config: str) -> Path | None:
+    """The finished build whose configuration is most like this one."""
+
+    def distance(objects: Path) -> tuple[bool, int]:
+        differing = options(config).items() ^ options((objects / WANTED).read_text()).items()
+        return any(name in CHANGES_EVERY_OBJECT for name, _ in differing), len(differing)
+
+    builds = (path.parent for path in sorted(tree.glob(f".build-????????/{WANTED}")))
+    finished = [b for b in builds if (b / OBJTOOL).exists() and not (b / UNFINISHED).exists()]
+    return min(finished, key=distance, default=None)
+
+
+def _drop_half_written(objects: Path) -> None:
+    """`make` would trust an output that was cut short. Kbuild notes each one that it finishes."""
+    for note in objects.rglob(".*.cmd"):
+        output = note.with_name(note.name[1:].removesuffix(".cmd"))
+        if output.is_file() and output.stat().st_mtime_ns > note.stat().st_mtime_ns:
+            output.unlink()
+
+
+def _variables(config: str) -> list[str]:
+    """A fragment's flags add to ours."""
+    variables = dict(setting.split("=", 1) for setting in SOURCE_LINES)
+    for name, value in (setting.split("=", 1) for setting in MAKE_VARIABLE.findall(config)):
+        adds = name in variables and name.endswith("FLAGS")
+        variables[name] = f"{variables[name]} {value}" if adds else value
+    return [f"{name}={value}" for name, value in variables.items()]
+
+
+def compile_in(objects: Path, config: str) -> None:
+    """`objects` is at the top of a tree whose lock the caller holds."""
+    tree = objects.parent
+    environment = {n: os.environ[n] for n in INHERITED if n in os.environ} | REPRODUCIBLE
+    alone = ("env", "-i", "LC_ALL=C", *(f"{name}={value}" for name, value in environment.items()))
+
+    def make(*targets: str) -> None:
+        settings = (f"-j{tools.cores()}", f"O={objects}", *_variables(config))
+        tools.run(*alone, "make", "-s", *settings, *targets, cwd=tree)
+
+    if seed := None if objects.exists() else _nearest_build(tree, config):
+        # Most variants differ in a few files, and `make` finds out which.
+        draft = objects.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.copytree(seed, draft, symlinks=True).rename(objects)
+    objects.mkdir(exist_ok=True)
+    if (objects / UNFINISHED).exists():
+        _drop_half_written(objects)
+    (objects / UNFINISHED).touch()
+    (objects / WANTED).write_text(config)
+    make(f"KCONFIG_ALLCONFIG={WANTED}", "alldefconfig")
+    if dropped := unhonoured(config, (objects / ".config").read_text()):
+        raise BuildError(f"Kconfig did not honour {', '.join(dropped)}")
+    if seed:
+        # objtool is remade in each new folder, and being newer it would outdate every object.
+        make(str(OBJTOOL.parent))
+        made = (seed / OBJTOOL).stat().st_mtime_ns
+        for path in files_below(objects / OBJTOOL.parent):
+            os.utime(path, ns=(made, made))
+    make("bzImage")
+    (objects / UNFINISHED).unlink()
