@@ -22,13 +22,11 @@
 	PUBLIC(__supported_pte_mask) \
 	PUBLIC(gfp_allowed_mask) \
 	PUBLIC(page_group_by_mobility_disabled) \
-	/* Free lists' heads and counts, as in /proc/zoneinfo. No page's contents. */ \
-	PUBLIC(contig_page_data) \
+	/* A count that /proc/meminfo shows to everyone. */ \
 	PUBLIC(_totalram_pages) \
 	/* Addresses of allocators' records, fixed at boot. */ \
 	PUBLIC(root_mem_cgroup) \
 	PUBLIC(epi_cache) \
-	PUBLIC(pwq_cache) \
 	PUBLIC(ephead_cache) \
 	PUBLIC(maple_node_cache) \
 	PUBLIC(vm_area_cachep) \
@@ -58,7 +56,6 @@
 	PUBLIC(percpu_counter_batch) \
 	PUBLIC(qovld_calc) \
 	PUBLIC(qhimark) \
-	PUBLIC(fault_around_bytes) \
 	PUBLIC(max_user_watches) \
 	PUBLIC(sysctl_overcommit_memory) \
 	PUBLIC(vm_committed_as_batch) \
