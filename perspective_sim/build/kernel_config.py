@@ -38,7 +38,7 @@ def _read_own(path: Path) -> str:
         if found := re.fullmatch(r"(?i)(CONFIG_\w+)\s*=\s*(.*)", line):
             name, value = found[1], found[2].lower() if len(found[2]) == 1 else found[2]
             lines.append(f"{name if name.startswith('CONFIG_') else name.upper()}={value}")
-        elif found := re.fullmatch(r"(?i)#\s*(CONFIG_\w+) is not set", line):
+        elif found := re.fullmatch(r"(?i)#\s*(CONFIG_\w+)\s+is\s+not\s+set", line):
             lines.append(f"{found[1] if found[1].startswith('CONFIG_') else found[1].upper()}=n")
         elif line.startswith("# make: "):
             lines.append(line)
