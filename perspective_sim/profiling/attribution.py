@@ -8,6 +8,8 @@ from isvgen.source_lines import frames_at
 from perspective_sim.profiling.samples import Hold, Samples
 
 BOOKKEEPING = "mm/perspective/"
+# What these call is the kernel's usual work, on another stack.
+HANDING_BACK = ("perspective_tcp_receive", "tcp_v4_do_rcv_on_stack")
 CAUSES = {
     "holds_isv_outside": "outside the ISV",
     "holds_isv_miss": "ISV miss",
@@ -83,9 +85,13 @@ class Attribution:
         def ours(pc: int) -> bool:
             return any(frame.file.startswith(BOOKKEEPING) for frame in self._frames.get(pc, []))
 
+        def called_by_ours(node: int) -> bool:
+            calls = (pc for pc in self._chain(node) if self._function(pc) not in HANDING_BACK)
+            return any(map(ours, calls))
+
         stacks = Stacks()
         for node, pc, cycles in self._samples.cycles:
-            if ours(pc) or any(map(ours, self._chain(node))):
+            if ours(pc) or called_by_ours(node):
                 stacks[self._stack(node, pc)] += cycles
         return stacks
 

@@ -74,3 +74,10 @@ def test_a_bad_scheme_is_refused_with_the_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
         load_scheme(str(tmp_path / name))
+
+
+def test_a_size_can_be_multiplied():
+    nginx = load_workload("nginx")
+    assert nginx.size("Quick-X4").tests == {"get": 4 * nginx.size("quick").tests["get"]}
+    with pytest.raises(InputError, match="unknown size"):
+        nginx.size("quick-x0")

@@ -84,3 +84,11 @@ def test_a_folder_with_no_whole_result_is_refused(tmp_path, capsys, content, cau
     assert main(["report", str(tmp_path)]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "report.html").exists()
+
+
+def test_a_step_of_tuning_is_a_gain_and_stays_out_of_the_main_figures(save, tmp_path):
+    save("run", fence=125, **{"tuning-none": 110, "tuning-pool": 106, "mitigation-kpti": 130})
+    found = charts(tmp_path)
+    assert found["overhead"].columns == ["fence"]
+    assert found["tuning"].text(ROW, "tuning-pool") == "4.0"
+    assert found["mitigations"].text(ROW, "mitigation-kpti") == "30.0"
