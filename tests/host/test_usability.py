@@ -25,7 +25,7 @@ def commands(parser):
                 yield from commands(each)
 
 
-@pytest.mark.parametrize("command", commands(make_parser()), ids=lambda parser: parser.prog)
+@pytest.mark.parametrize("command", [*commands(make_parser())], ids=lambda parser: parser.prog)
 def test_a_command_and_each_of_its_arguments_is_explained(command):
     assert command.description in " ".join(command.format_help().split()).replace("- ", "-")
     arguments = (a for a in command._actions if not isinstance(a, argparse._SubParsersAction))
