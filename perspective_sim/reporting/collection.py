@@ -48,6 +48,7 @@ class Setting:
     size: str
     changes: Changes
     command: tuple[str, ...]  # which names the tests
+    kernel: str  # the hash of the baseline's, which tells one Linux from another
 
 
 @dataclass
@@ -96,6 +97,11 @@ def flat(machine: dict[str, Any]) -> dict[str, Any]:
     return {key: values[0] for key, values in axes_of(machine) if values}
 
 
+def _baseline_kernel(result: Result) -> str:
+    run = result.schemes.get(BASELINE)
+    return run.hashes.kernel if run and run.hashes else ""
+
+
 def _place(series: Series) -> tuple[int, str, str]:
     name = series.setting.workload
     return (*EVALUATED, name).index(name), name, series.setting.engine
@@ -111,9 +117,8 @@ class Collection:
         paper, found = flat(load_machine().model_dump()), dict[Setting, Series]()
         for result in self.results.values():
             changes = tuple((k, v) for k, v in flat(result.machine).items() if paper.get(k) != v)
-            setting = Setting(
-                result.workload, result.engine, result.size, changes, (*result.command,)
-            )
+            command, kernel = (*result.command,), _baseline_kernel(result)
+            setting = Setting(result.workload, result.engine, result.size, changes, command, kernel)
             runs = found.setdefault(setting, Series(setting)).runs
             for scheme, run in result.schemes.items():
                 seeds = runs.setdefault(scheme, {})

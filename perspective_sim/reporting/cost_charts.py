@@ -116,8 +116,12 @@ def unknown_memory(found: Collection) -> Iterator[Chart]:
 
 
 def every_run(found: Collection) -> Iterator[Chart]:
+    several_kernels = len({each.setting.kernel for each in found.series}) > 1
+
     def label(series: Series) -> str:
-        changes = (f"{key} = {value}" for key, value in series.setting.changes)
+        changes = [f"{key} = {value}" for key, value in series.setting.changes]
+        if several_kernels:
+            changes.append(f"kernel {series.setting.kernel[:8]}")
         tests = series.tests
         which = f"{len(tests)} tests" if len(tests) > 8 else " ".join(tests)
         return ", ".join([series.label, series.setting.size, which, *changes])

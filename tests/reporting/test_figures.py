@@ -45,6 +45,15 @@ def test_another_machine_is_an_axis_and_stays_out_of_the_main_figures(save, tmp_
     ]
 
 
+def test_results_of_another_kernel_are_kept_apart(save, tmp_path):
+    save("a", kernel="other", fence=150)
+    for seed in (0, 1):
+        save(f"b-{seed}", seed=seed, fence=110)
+    found = charts(tmp_path)
+    assert found["overhead"].text(ROW, "fence") == "10.0 ± 0.0"
+    assert found["every-run"].text(f"{ROW}, quick, get, kernel other", "fence") == "50.0"
+
+
 def test_one_failed_seed_fails_the_figure(save, tmp_path):
     save("a", seed=1, fence=110)
     save("b", seed=2, fence="the guest panicked")
