@@ -125,8 +125,6 @@ def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict(
     assert gem5.cases.keys() - qemu.cases.keys() == qemu.cannot_express.keys()
 
     def verdicts(matrix):
-        return {
-            (n, c): each.cells[c].leaks for n, each in matrix.schemes.items() for c in qemu.cases
-        }
+        return {(n, c): matrix.schemes[n].cells[c].leaks for n in gem5.schemes for c in qemu.cases}
 
     assert verdicts(gem5) == verdicts(qemu)
