@@ -120,9 +120,8 @@ def test_a_reference_report_opens_and_has_no_problem(kind, path):
     assert report.render() == path.with_name("summary.txt").read_text()
 
 
-@pytest.mark.parametrize("folder", sorted(ROOT.glob("results/leaks-gem5*")), ids=lambda p: p.name)
-def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict(folder):
-    gem5, qemu = Matrix.load(folder), Matrix.load(ROOT / "results/leaks-qemu")
+def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict():
+    gem5, qemu = (Matrix.load(ROOT / f"results/leaks-{engine}") for engine in ("gem5", "qemu"))
     assert gem5.cases.keys() - qemu.cases.keys() == qemu.cannot_express.keys()
     cases = gem5.cases.keys() & qemu.cases.keys()
 
