@@ -42,6 +42,7 @@ class SchemeResult(BaseModel):
     tests: dict[Name, Timing] = {}
     totals: dict[str, int] = {}  # the whole run's, the hardware's and the domain's own figures
     host_seconds: float = 0
+    trial: str | None = None  # from a sweep: one hash of all that decides these figures
 
 
 class Result(BaseModel):
@@ -68,4 +69,8 @@ def save(result: Result, folder: Path) -> None:
 
 
 def load(folder: Path) -> Result:
-    return read_document(folder / FILE_NAME, Result, FORMAT, VERSION, MAX_BYTES)
+    return load_file(folder / FILE_NAME)
+
+
+def load_file(path: Path) -> Result:
+    return read_document(path, Result, FORMAT, VERSION, MAX_BYTES)

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from perspective_sim import experiment
+from perspective_sim.build.store import digest
 from perspective_sim.engines.engine import Trial
-from perspective_sim.results import record
 from perspective_sim.results.record import Hashes, Result, SchemeResult
-from perspective_sim.sweep import store
+from perspective_sim.sweep import earlier, store
 from perspective_sim.sweep.executors import Executor
 from perspective_sim.sweep.points import Point
 from perspective_sim.sweep.runs import Run, Task, still_to_run
@@ -22,11 +22,14 @@ Prepared = list[tuple[Task, SchemeResult]]
 
 
 def _prepare(points: Sequence[Point], out: Path) -> dict[Path, Prepared]:
-    """Build everything. The points along a machine's axis share their guests."""
+    """Build everything. The points along a machine's axis share their guests.
+
+    A scheme's result already has its tests if the point's folder held that very trial.
+    """
     guests: dict[tuple[str, str, int, str], tuple[Trial, Hashes]] = {}
     prepared: dict[Path, Prepared] = {point.folder: [] for point in points}
     for point in points:
-        plan = point.experiment
+        plan, known = point.experiment, earlier.measurements(out / point.folder)
         for scheme in plan.schemes:
             which = (point.part, plan.workload.name, plan.seed, scheme.name)
             if which not in guests:
@@ -36,7 +39,9 @@ def _prepare(points: Sequence[Point], out: Path) -> dict[Path, Prepared]:
             trial = replace(trial, machine=scheme.machine(plan.machine), out=folder)
             hashes = hashes.model_copy(update={"configuration": plan.configuration_hash(scheme)})
             task = Task(point, scheme.name, trial, store.key_of(point.engine, trial))
-            run = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
+            whole = digest([task.key, plan.workload.statistic])
+            run = known.get(whole, SchemeResult(definition={}, trial=whole))
+            run = run.model_copy(update={"definition": scheme.model_dump(), "hashes": hashes})
             prepared[point.folder].append((task, run))
     return prepared
 
@@ -47,7 +52,7 @@ def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Resul
         if store.has(task.key):
             measurement = store.restore(task.key, task.trial)
             experiment.fill_in(run, point.experiment, task.trial, measurement)
-        else:
+        elif not run.tests:
             run.error = errors[task.key]
     folder.mkdir(parents=True, exist_ok=True)
     runs = {task.scheme: run for task, run in prepared}
@@ -62,7 +67,7 @@ def _say_how_far(done: int, total: int, seconds: float) -> None:
 def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
     """One result for each point. A trial that fails stops no other, and runs again next time."""
     prepared = _prepare(points, out)
-    runs = still_to_run(task for each in prepared.values() for task, _ in each)
+    runs = still_to_run(task for each in prepared.values() for task, run in each if not run.tests)
     awaited = {task.key for run in runs for task in run.tasks}
     keys = {folder: {task.key for task, _ in each} for folder, each in prepared.items()}
     results, errors = dict[Path, Result](), dict[str, str]()
@@ -75,9 +80,7 @@ def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
 
     write_finished()
     for folder in prepared.keys() - results.keys():
-        # It failed or had other inputs, and must not pass for this sweep's.
-        if (earlier := out / folder / record.FILE_NAME).exists():
-            earlier.replace(earlier.with_suffix(".outdated"))
+        earlier.set_aside(out / folder)
 
     start, finished = time.monotonic(), list[Run]()
 

@@ -4,12 +4,15 @@ import csv
 import errno
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
+from perspective_sim.build.store import entry_of
 from perspective_sim.cli.main import main
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.results import record
+from perspective_sim.sweep import store
 
 pytestmark = pytest.mark.guest
 
@@ -80,6 +83,34 @@ def test_what_a_full_disk_cuts_short_is_failed_and_runs_again(sweep_file, tmp_pa
     assert main(command) == 0
     assert guest_runs == [2, 1]
     assert not record.load(point).failures
+
+
+def test_a_result_is_extended_without_the_cache_unless_its_inputs_differ(
+    sweep_file, tmp_path, guest_runs
+):
+    file, point = Path(sweep_file()), tmp_path / "out/main/lebench"
+
+    def sweep_with_no_trial_cached():
+        assert main(["sweep", str(file), "--out", str(tmp_path / "out")]) == 0
+        for key in kept:
+            shutil.rmtree(entry_of(store.KIND, [key]), ignore_errors=True)
+        return record.load(point).schemes
+
+    with pytest.MonkeyPatch.context() as patch:
+        kept, keep = [], store.keep
+        patch.setattr(store, "keep", lambda key, *rest: (kept.append(key), keep(key, *rest)))
+        first = sweep_with_no_trial_cached()
+        (tmp_path / "dom.toml").write_text('extends = "fence.toml"\npolicy = "dom"')
+        file.write_text(file.read_text().replace('"fence.toml"', '"fence.toml", "dom.toml"'))
+        second = sweep_with_no_trial_cached()
+        assert guest_runs == [2, 1]
+        assert second.pop("dom").tests
+        assert second == first
+
+        file.write_text(file.read_text() + "machine = 'wide.toml'")
+        (tmp_path / "wide.toml").write_text('extends = "paper"\ncore.rob_entries = 256')
+        sweep_with_no_trial_cached()
+        assert guest_runs == [2, 1, 3]
 
 
 def test_two_sweeps_at_once_simulate_a_trial_once(sweep_file, start, tmp_path):
