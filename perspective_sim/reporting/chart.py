@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,6 +27,7 @@ class Chart:
     unit: str = ""
     style: str = ".1f"
     paper: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # likewise
+    keyed: Sequence[str] = ()  # columns that look the same in every chart
 
     @property
     def rows(self) -> list[str]:
@@ -38,6 +39,15 @@ class Chart:
     def columns(self) -> list[str]:
         filled = (name for row in self.cells.values() for name, c in row.items() if c is not None)
         return list(dict.fromkeys(filled))
+
+    def look_of(self, column: str) -> int:
+        """Which colour, hatch and marker the column gets. No two of a chart get the same."""
+        if column in self.keyed:
+            return self.keyed.index(column)
+        taken = {self.keyed.index(each) for each in self.columns if each in self.keyed}
+        others = [each for each in self.columns if each not in self.keyed]
+        free = [look for look in range(len(self.columns)) if look not in taken]
+        return free[others.index(column)]
 
     def number(self, row: str, column: str) -> Estimate | None:
         cell = self.cells[row].get(column)

@@ -1,5 +1,6 @@
 """The results below some folders, with the runs that differ only in their seed put together."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,7 @@ KINDS: tuple[type[Report], ...] = (
 # Schemes that are part of a control or a study, and have no place in the main figures.
 SIDELINES = ("control-", "mitigation-", "tuning-")
 OVERHEAD = "overhead_pct"
+TEST_AND_COUNT = re.compile(r"([^=]+)=([0-9]{1,18})")
 Kind = TypeVar("Kind", bound=Report)
 Changes = tuple[tuple[str, Any], ...]  # to the paper's machine, by dotted key
 ByTest = dict[str, Metrics]
@@ -49,6 +51,12 @@ class Setting:
     changes: Changes
     command: tuple[str, ...]  # which names the tests
     kernel: str  # the hash of the baseline's, which tells one Linux from another
+
+    @property
+    def load(self) -> dict[str, int]:
+        """Each test's samples or requests."""
+        counted = filter(None, map(TEST_AND_COUNT.fullmatch, self.command))
+        return {match[1]: int(match[2]) for match in counted}
 
 
 @dataclass
@@ -134,11 +142,14 @@ class Collection:
         return counts.most_common(1)[0][0] if counts else ()
 
     def fullest(self, schemes: Callable[[Series], Sequence[str]]) -> list[Series]:
-        """On that machine, the series of each workload and engine that has most of these."""
+        """On that machine, the series of each workload and engine that has most of these.
 
-        def extent(series: Series) -> tuple[int, int]:
+        Among equals, more seeds decide, and then the heavier load.
+        """
+
+        def extent(series: Series) -> tuple[int, int, int]:
             seeds = [len(series.runs[name]) for name in schemes(series)]
-            return len(series.tests) * len(seeds), sum(seeds)
+            return len(series.tests) * len(seeds), sum(seeds), sum(series.setting.load.values())
 
         rivals, changes = defaultdict[str, list[Series]](list), self.main_changes()
         for each in self.series:

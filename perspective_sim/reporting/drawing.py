@@ -29,14 +29,15 @@ def _bars(axes: Axes, chart: Chart) -> None:
     for index, column in enumerate(columns):
         shift = 0 if stacked else (index - (len(columns) - 1) / 2) * width
         places, (means, margins) = [n + shift for n in range(len(rows))], _series(chart, column)
+        look = chart.look_of(column)
         axes.bar(
             places,
             means,
             width,
             bottom=[top if mean > 0 else 0 for top, mean in zip(above, means, strict=True)],
             yerr=margins if any(margin > 0 for margin in margins) else None,
-            color=COLOURS[index % len(COLOURS)],
-            hatch=HATCHES[index // len(COLOURS) % len(HATCHES)],
+            color=COLOURS[look % len(COLOURS)],
+            hatch=HATCHES[look // len(COLOURS) % len(HATCHES)],
             label=column,
         )
         for n, (row, place) in enumerate(zip(rows, places, strict=True)):
@@ -52,8 +53,9 @@ def _bars(axes: Axes, chart: Chart) -> None:
 
 
 def _lines(axes: Axes, chart: Chart) -> None:
-    for index, column in enumerate(chart.columns):
-        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+    for column in chart.columns:
+        look = chart.look_of(column)
+        colour, marker = COLOURS[look % len(COLOURS)], MARKERS[look % len(MARKERS)]
         places, (means, margins) = range(len(chart.rows)), _series(chart, column)
         shown = margins if any(margin > 0 for margin in margins) else None
         axes.errorbar(places, means, shown, color=colour, marker=marker, label=column)

@@ -10,7 +10,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from isvgen.textfile import write_whole
 from perspective_sim import __version__
-from perspective_sim.reporting import cost_charts, security_charts, study_charts, view_charts
+from perspective_sim.reporting import (
+    cost_charts,
+    load_charts,
+    security_charts,
+    study_charts,
+    view_charts,
+)
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection
 from perspective_sim.reporting.drawing import draw
@@ -30,20 +36,21 @@ SECTIONS: dict[str, Sequence[Callable[[Collection], Iterator[Chart]]]] = {
     ),
     "Studies": (study_charts.mitigations, study_charts.tuning, study_charts.profiles),
     "Security": (security_charts.attack_surface, security_charts.gadgets, security_charts.leaks),
-    "Runs": (cost_charts.every_run,),
+    "Runs": (load_charts.doubling, load_charts.overhead_by_load, cost_charts.every_run),
 }
 
 
 def charts(found: Collection) -> dict[str, list[Chart]]:
     """By section, those that have data, each with a name of its own that suits a file."""
     sections, taken = dict[str, list[Chart]](), set[str]()
+    schemes = list(dict.fromkeys(name for series in found.main() for name in series.defences))
     for section, makers in SECTIONS.items():
         for chart in (chart for make in makers for chart in make(found) if chart.rows):
             name = stem = re.sub(r"[^a-z0-9]+", "-", chart.name.lower())
             while name in taken:
                 name = f"{stem}-{sum(each.startswith(stem) for each in taken) + 1}"
             taken.add(name)
-            sections.setdefault(section, []).append(replace(chart, name=name))
+            sections.setdefault(section, []).append(replace(chart, name=name, keyed=schemes))
     return sections
 
 

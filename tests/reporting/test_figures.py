@@ -54,6 +54,35 @@ def test_results_of_another_kernel_are_kept_apart(save, tmp_path):
     assert found["every-run"].text(f"{ROW}, quick, get, kernel other", "fence") == "50.0"
 
 
+def test_the_heaviest_load_leads_unless_a_lighter_one_has_more_seeds(save, tmp_path):
+    save("a", fence=110)
+    save("b", times=16, fence=120)
+    save("c", times=2, fence=130)
+    found = charts(tmp_path)
+    assert found["overhead"].text(ROW, "fence") == "20.0"
+    assert found["load-nginx-qemu"].rows == ["quick", "quick-x2", "quick-x16"]
+    save("d", times=2, seed=1, fence=130)
+    assert charts(tmp_path)["overhead"].text(ROW, "fence") == "30.0 ± 0.0"
+
+
+def test_doubling_shows_the_worst_seed_and_hides_no_failure(save, tmp_path):
+    for seed, doubled in enumerate((111, 108)):
+        save(f"light-{seed}", seed=seed, fence=110, dom=105)
+        save(f"heavy-{seed}", seed=seed, times=2, fence=doubled, dom="timed out" if seed else 105)
+    save("not-twice", times=3, fence=150)
+    moves, row = charts(tmp_path)["doubling"], f"{ROW}, quick to quick-x2"
+    assert moves.rows == [row]
+    assert [moves.text(row, scheme) for scheme in moves.columns] == ["-2.00", "failed"]
+
+
+def test_a_scheme_has_one_colour_in_every_figure(save, tmp_path):
+    save("run", **{"fence": 130, "spot": 110, "mitigation-kpti": 105, "mitigation-none": 100})
+    found = charts(tmp_path)
+    study = found["mitigations"]
+    assert study.look_of("spot") == found["overhead"].look_of("spot")
+    assert len(set(map(study.look_of, study.columns))) == len(study.columns) == 3
+
+
 def test_one_failed_seed_fails_the_figure(save, tmp_path):
     save("a", seed=1, fence=110)
     save("b", seed=2, fence="the guest panicked")
