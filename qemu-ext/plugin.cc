@@ -17,8 +17,9 @@
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <unordered_map>
+#include <vector>
 
+#include "qemu-ext/block_store.hh"
 #include "qemu-ext/guest_registers.hh"
 #include "qemu-ext/tasks/task.hh"
 #include "workloads/guest/marker_ids.h"
@@ -34,7 +35,7 @@ constexpr std::uint64_t BlocksBetweenReports = 1 << 22;
 
 /** The block that a CPU is in. */
 struct Cpu {
-    const CodeBlock *block = nullptr;
+    StoredBlock *block = nullptr;
     std::vector<Access> accesses;
 };
 
@@ -46,8 +47,7 @@ struct Plugin {
     std::vector<Cpu> cpus;
     Cpu *running = nullptr;
     std::optional<GuestRegisters> registers;
-    /** By address and bytes, so that code that QEMU translates again takes no more memory. */
-    std::unordered_map<std::string, CodeBlock> blocks;
+    BlockStore blocks;
     std::uint64_t blocksRun = 0;
 };
 
@@ -59,10 +59,11 @@ Plugin *plugin;
 }
 
 /** Hand the running CPU's block to the task. */
-void finishBlock(CodeBlock *next) {
+void finishBlock(StoredBlock *next) {
     Cpu &cpu = *plugin->running;
     if (cpu.block != nullptr) {
-        plugin->task->executed(&cpu - plugin->cpus.data(), *cpu.block, cpu.accesses, next);
+        plugin->task->executed(&cpu - plugin->cpus.data(), cpu.block->code, cpu.accesses,
+                               next == nullptr ? nullptr : &next->code);
     }
     cpu.block = next;
     cpu.accesses.clear();
@@ -78,10 +79,13 @@ std::optional<unsigned> findRunningCpu() {
 }
 
 void onBlock(unsigned /*untrustedCpu*/, void *data) {
-    auto *next = static_cast<CodeBlock *>(data);
+    auto *next = static_cast<StoredBlock *>(data);
+    StoredBlock *previous = plugin->running->block;
+    if (previous != nullptr) {
+        next->prefetchAfter(*previous);
+    }
     // Asking is slow, and another CPU is unlikely to resume just where this one was going.
-    const CodeBlock *previous = plugin->running->block;
-    if (previous == nullptr || !previous->leadsDirectlyTo(*next)) {
+    if (previous == nullptr || !previous->code.leadsDirectlyTo(next->code)) {
         findRunningCpu();
     }
     finishBlock(next);
@@ -150,33 +154,25 @@ void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std
     fail(error);
 }
 
-CodeBlock &decodeBlock(qemu_plugin_tb *tb) {
-    const std::uint64_t start = qemu_plugin_tb_vaddr(tb);
-    std::string key(reinterpret_cast<const char *>(&start), sizeof(start));
+StoredBlock &decodeBlock(qemu_plugin_tb *tb) {
+    std::vector<std::string> instructions;
     for (std::size_t i = 0; i < qemu_plugin_tb_n_insns(tb); ++i) {
         std::array<char, 16> bytes{};
-        key.append(bytes.data(), qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, i), bytes.data(),
-                                                       bytes.size()));
-    }
-    const auto [entry, isNew] = plugin->blocks.try_emplace(key);
-    const auto *bytes = reinterpret_cast<const std::uint8_t *>(key.data()) + sizeof(start);
-    for (std::size_t i = 0; isNew && i < qemu_plugin_tb_n_insns(tb); ++i) {
         const qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
-        const std::size_t size = qemu_plugin_insn_size(insn);
-        entry->second.instructions.push_back(decode(qemu_plugin_insn_vaddr(insn), bytes, size));
-        bytes += size;
+        instructions.emplace_back(bytes.data(),
+                                  qemu_plugin_insn_data(insn, bytes.data(), bytes.size()));
     }
-    return entry->second;
+    return plugin->blocks.get(qemu_plugin_tb_vaddr(tb), instructions);
 }
 
 void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
-    CodeBlock &block = decodeBlock(tb);
+    StoredBlock &block = decodeBlock(tb);
     const bool detailed = plugin->ready;
     if (detailed) {
         qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS, &block);
     }
-    for (std::size_t i = 0; i < block.instructions.size(); ++i) {
-        Instruction &instruction = block.instructions[i];
+    for (std::size_t i = 0; i < block.code.instructions.size(); ++i) {
+        Instruction &instruction = block.code.instructions[i];
         qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
         if (detailed && instruction.accessesMemory &&
             plugin->task->wantsAccessesAt(instruction.pc)) {
