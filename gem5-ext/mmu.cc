@@ -15,6 +15,7 @@
 #include "debug/Perspective.hh"
 #include "gem5-ext/l1_probe.hh"
 #include "gem5-ext/privilege.hh"
+#include "gem5-ext/stale_fetch.hh"
 #include "mem/packet_access.hh"
 #include "sim/faults.hh"
 #include "sim/system.hh"
@@ -146,7 +147,9 @@ PerspectiveMMU::translateTiming(const RequestPtr &req, ThreadContext *tc,
                                 Translation *translation, Mode mode)
 {
     if (mode == Execute) {
-        // Instruction fetch is outside the threat model.
+        // Instruction fetch is outside the threat model, so it is never held.
+        if (tracker)
+            translation = refetchingIfStale(translation, tc);
     } else if (isInternal(req)) {
         if (const auto msr = ourRegister(req))
             return translateRegister({req, translation, mode}, *msr);

@@ -53,3 +53,11 @@ def test_empty_views_cost_what_fence_does(figures):
 def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):
     assert on_top_of_bookkeeping(figures, "control-full") == pytest.approx(0, abs=1)
     assert figures["control-full", "isv_hit_pct"] == figures["control-full", "dsv_hit_pct"] == 100
+
+
+def test_the_guest_survives_page_table_isolation(tmp_path):
+    # A page fault's entry code leaves the user's tables, and at once calls text that they lack.
+    chosen = ["--scheme", "spot", "--test", "getpid,page-fault-10", "--out", str(tmp_path)]
+    assert main(["run", "lebench", "--engine", "gem5", *chosen]) == 0
+    runs = record.load(tmp_path).schemes
+    assert runs["spot"].tests["getpid"].cycles > runs["unsafe"].tests["getpid"].cycles
