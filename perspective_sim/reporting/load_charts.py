@@ -40,10 +40,12 @@ def _largest_move(light: Series, heavy: Series, scheme: str) -> Cell:
 
 def overhead_by_load(found: Collection) -> Iterator[Chart]:
     for ladder in _ladders(found):
+        has_paper = any(each.setting.size == "paper" for each in ladder)
         yield Chart(
             f"load-{ladder[0].label}",
             f"Overhead against the load ({ladder[0].label})",
-            "At the paper size, a server's client has a core of its own.",
+            "A line is level once the runs are long enough."
+            + " At the paper size, a server's client has a core of its own." * has_paper,
             "size",
             {
                 each.setting.size: {s: each.get(s, OVERHEAD) for s in each.defences}
@@ -68,5 +70,5 @@ def doubling(found: Collection) -> Iterator[Chart]:
             for light, heavy in permutations(ladder, 2)
             if _is_doubled(light, heavy)
         },
-        style="+.2f",
+        style="+z.2f",
     )
