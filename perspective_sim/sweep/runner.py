@@ -4,14 +4,13 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 from perspective_sim import experiment
 from perspective_sim.build.store import digest
 from perspective_sim.engines.engine import Trial
 from perspective_sim.results.record import Hashes, Result, SchemeResult
-from perspective_sim.sweep import earlier, store
+from perspective_sim.sweep import earlier, forecast, store
 from perspective_sim.sweep.executors import Executor
 from perspective_sim.sweep.points import Point
 from perspective_sim.sweep.runs import Run, Task, still_to_run
@@ -59,11 +58,6 @@ def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Resul
     return experiment.conclude(point.experiment, point.engine, runs, folder)
 
 
-def _say_how_far(done: int, total: int, seconds: float) -> None:
-    left = timedelta(seconds=round(seconds * (total - done) / done))
-    log.info("%d of %d runs have ended; about %s is left", done, total, left)
-
-
 def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
     """One result for each point. A trial that fails stops no other, and runs again next time."""
     prepared = _prepare(points, out)
@@ -90,7 +84,8 @@ def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
             errors[task.key] = error or "its node does not share this machine's cache"
         finished.append(run)
         write_finished()
-        _say_how_far(len(finished), len(runs), time.monotonic() - start)
+        left = forecast.time_left(finished, runs, time.monotonic() - start)
+        log.info("%d of %d runs have ended; about %s is left", len(finished), len(runs), left)
 
     executor.perform(runs, ended)
     return [results[point.folder] for point in points]
