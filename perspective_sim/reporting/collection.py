@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +37,7 @@ KINDS: tuple[type[Report], ...] = (
 # Schemes that are part of a control or a study, and have no place in the main figures.
 SIDELINES = ("control-", "mitigation-", "tuning-")
 OVERHEAD = "overhead_pct"
+FULL_LOAD = "paper"  # a size
 TEST_AND_COUNT = re.compile(r"([^=]+)=([0-9]{1,18})")
 Kind = TypeVar("Kind", bound=Report)
 Changes = tuple[tuple[str, Any], ...]  # to the paper's machine, by dotted key
@@ -57,6 +58,10 @@ class Setting:
         """Each test's samples or requests."""
         counted = filter(None, map(TEST_AND_COUNT.fullmatch, self.command))
         return {match[1]: int(match[2]) for match in counted}
+
+    @property
+    def but_for_load(self) -> "Setting":
+        return replace(self, size="", command=())
 
 
 @dataclass
@@ -159,6 +164,17 @@ class Collection:
 
     def main(self) -> list[Series]:
         return self.fullest(lambda series: series.defences)
+
+    def main_and_full_load(self) -> dict[str, Series]:
+        """By label. The same workload at the paper's size follows a main series of another."""
+        shown = {}
+        for main in self.main():
+            shown[main.label] = main
+            alike = (s for s in self.series if s.setting.but_for_load == main.setting.but_for_load)
+            full = [s for s in alike if s.setting.size == FULL_LOAD != main.setting.size]
+            if full:
+                shown[f"{main.label}, full load"] = max(full, key=lambda s: len(s.runs))
+        return shown
 
     def of_kind(self, kind: type[Kind]) -> Iterator[tuple[str, Kind]]:
         return ((name, each) for name, each in self.reports.items() if isinstance(each, kind))

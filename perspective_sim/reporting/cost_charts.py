@@ -11,16 +11,16 @@ from perspective_sim.results.metrics import ALL
 
 
 def overhead(found: Collection) -> Iterator[Chart]:
-    main = found.main()
+    shown = found.main_and_full_load().items()
     yield Chart(
         "overhead",
         "Mean overhead",
         f"Extra time against {BASELINE}. For a server, the paper's figure is the mean of its four.",
         "workload",
-        {each.label: {s: each.get(s, OVERHEAD) for s in each.defences} for each in main},
+        {label: {s: each.get(s, OVERHEAD) for s in each.defences} for label, each in shown},
         "bars",
         "overhead, %",
-        paper={each.label: paper.overheads(each.setting.workload) for each in main},
+        paper={label: paper.overheads(each.setting.workload) for label, each in shown},
     )
 
 
@@ -51,25 +51,26 @@ def servers(found: Collection) -> Iterator[Chart]:
     def rate(run: ByTest) -> float:
         return fmean(m["operations_per_second"] for test, m in run.items() if test != ALL)
 
-    main = [each for each in found.main() if each.setting.workload in paper.SERVERS]
+    every = found.main_and_full_load().items()
+    shown = [(label, each) for label, each in every if each.setting.workload in paper.SERVERS]
     yield Chart(
         "throughput",
         "Server throughput lost",
         "The paper's figure is the mean of its four servers.",
         "server",
-        {each.label: {s: each.derive(s, lost) for s in each.defences} for each in main},
+        {label: {s: each.derive(s, lost) for s in each.defences} for label, each in shown},
         "bars",
         "throughput lost, %",
-        paper={each.label: paper.THROUGHPUT_LOST for each in main},
+        paper={label: paper.THROUGHPUT_LOST for label, _ in shown},
     )
     yield Chart(
         "requests",
         f"Requests a second under {BASELINE}",
         "The mean over a server's tests. At the quick size its client shares its core.",
         "server",
-        {each.label: {BASELINE: each.derive(BASELINE, rate)} for each in main},
+        {label: {BASELINE: each.derive(BASELINE, rate)} for label, each in shown},
         style=",.0f",
-        paper={s.label: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for s in main},
+        paper={n: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
     sized = {f"{s.label}, {s.setting.size}": s for s in found.series if not s.setting.changes}
     sized = {label: s for label, s in sized.items() if s.setting.workload in paper.SERVERS}

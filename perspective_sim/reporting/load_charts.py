@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import permutations
 
 from perspective_sim.reporting.chart import Cell, Chart
-from perspective_sim.reporting.collection import OVERHEAD, Collection, Series
+from perspective_sim.reporting.collection import FULL_LOAD, OVERHEAD, Collection, Series
 from perspective_sim.results.metrics import ALL
 
 
@@ -15,7 +14,7 @@ def _ladders(found: Collection) -> list[list[Series]]:
     alike = defaultdict[object, list[Series]](list)
 
     def but_for_size(series: Series) -> object:
-        return replace(series.setting, size="", command=tuple(series.setting.load))
+        return series.setting.but_for_load, *series.setting.load
 
     for each in sorted(found.series, key=lambda each: sum(each.setting.load.values())):
         alike[but_for_size(each)].append(each)
@@ -40,7 +39,7 @@ def _largest_move(light: Series, heavy: Series, scheme: str) -> Cell:
 
 def overhead_by_load(found: Collection) -> Iterator[Chart]:
     for ladder in _ladders(found):
-        has_paper = any(each.setting.size == "paper" for each in ladder)
+        has_paper = any(each.setting.size == FULL_LOAD for each in ladder)
         yield Chart(
             f"load-{ladder[0].label}",
             f"Overhead against the load ({ladder[0].label})",

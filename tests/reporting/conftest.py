@@ -16,9 +16,9 @@ def save(tmp_path):
         timing = Timing(cycles=outcome, samples=5, converged=True, counters={})
         return SchemeResult(definition={}, hashes=hashes, tests={"get": timing})
 
-    def write(folder, settings=(), seed=0, kernel="usual", times=1, **schemes):
+    def write(folder, settings=(), seed=0, kernel="usual", times=1, size=None, **schemes):
         (tmp_path / folder).mkdir()
-        size = "quick" if times == 1 else f"quick-x{times}"
+        size = size or ("quick" if times == 1 else f"quick-x{times}")
         result = Result(
             **{"engine": "qemu", "engine_version": "1", "perspective_version": "1"},
             **{"workload": "nginx", "size": size, "command": [f"get={60 * times}"], "seed": seed},

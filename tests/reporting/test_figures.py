@@ -65,6 +65,18 @@ def test_the_heaviest_load_leads_unless_a_lighter_one_has_more_seeds(save, tmp_p
     assert charts(tmp_path)["overhead"].text(ROW, "fence") == "30.0 ± 0.0"
 
 
+def test_the_full_load_stands_beside_a_size_with_more_seeds_and_only_once(save, tmp_path):
+    save("full", times=600, size="paper", fence=125)
+    save("elsewhere", ["l2.ways=8"], times=600, size="paper", fence=150)
+    assert charts(tmp_path)["overhead"].rows == [ROW]
+    for seed in (0, 1):
+        save(f"quick-{seed}", seed=seed, fence=110)
+    found, full = charts(tmp_path), f"{ROW}, full load"
+    assert found["overhead"].rows == found["requests"].rows == [ROW, full]
+    assert found["throughput"].text(full, "fence") == "20.0"
+    assert found["throughput"].of_paper(full, "fence") == 5.7
+
+
 def test_doubling_shows_the_worst_seed_and_hides_no_failure(save, tmp_path):
     for seed, doubled in enumerate((111, 108)):
         save(f"light-{seed}", seed=seed, fence=110, dom=105)
