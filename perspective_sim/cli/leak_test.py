@@ -7,8 +7,10 @@ from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.parallel import Pool
+from perspective_sim.errors import InputError
 from perspective_sim.leaks import runner
 from perspective_sim.leaks.cases import load_cases
+from perspective_sim.leaks.progress import discard
 
 DEFAULT_SCHEMES = (
     "spot",
@@ -33,10 +35,13 @@ def register(commands: options.Commands) -> None:
     add = parser.add_argument
     add("--case", type=options.names, action="extend", metavar="A,B", help="only these cases")
     add("--keep-traces", action="store_true", help="keep what the engine saw of each case")
+    add("--resume", action="store_true", help="keep the schemes that --out already holds")
     options.add_simulation(parser, engine="gem5", machine="paper-classic")
 
 
 def leak_test(args: argparse.Namespace) -> int:
+    if args.resume and not args.out:
+        raise InputError("--resume needs --out, the folder of the run to go on with")
     cases = load_cases()
     cases = reader.pick("case", args.case or cases, cases)
     schemes = [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES]
@@ -45,6 +50,15 @@ def leak_test(args: argparse.Namespace) -> int:
     with output.progress_lines() as progress:
         pool = Pool(args.time_limit or TIME_LIMIT_SECONDS, args.jobs, progress)
         matrix = runner.run(
-            engine, cases, schemes, machine, out, pool, keep_traces=args.keep_traces
+            engine,
+            cases,
+            schemes,
+            machine,
+            out,
+            pool,
+            keep_traces=args.keep_traces,
+            resume=args.resume,
         )
-    return output.conclude(args, matrix, out)
+    status = output.conclude(args, matrix, out)
+    discard(out)
+    return status

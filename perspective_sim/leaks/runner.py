@@ -1,6 +1,8 @@
 """Running each case with two secrets, under each scheme."""
 
+import itertools
 import shutil
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
-from perspective_sim.leaks import on_gem5, on_qemu
+from perspective_sim.leaks import on_gem5, on_qemu, progress
 from perspective_sim.leaks.cases import Case, expected_to_leak
 from perspective_sim.leaks.matrix import SECRETS, Cell, Column, Matrix
 from perspective_sim.leaks.observation import differences
@@ -78,8 +80,12 @@ def run(
     pool: Pool,
     *,
     keep_traces: bool = False,
+    resume: bool = False,
 ) -> Matrix:
-    """A scheme that fails does not stop the others. It is in the matrix, with its error."""
+    """A scheme that fails does not stop the others. It is in the matrix, with its error.
+
+    With `resume`, a scheme that `out` already holds, from the same inputs, does not run again.
+    """
     by_name = {scheme.name: scheme for scheme in with_baseline(schemes)}
     machines = {name: scheme.machine(machine) for name, scheme in by_name.items()}
     engine.require_support(machine)
@@ -98,14 +104,29 @@ def run(
         )
         for name, trial in trials.items()
     }
-    groups = groups_of(engine, trials)
+    matrix = Matrix(
+        engine=engine.name,
+        engine_version=engine.version,
+        machine=machine.model_dump(),
+        cases={name: cases[name].model_dump() for name in plays},
+        cannot_express=left_out,
+        schemes=columns,
+    )
+    known = progress.finished(matrix, out) if resume else {}
+    groups = groups_of(engine, {name: trial for name, trial in trials.items() if name not in known})
+    turn = threading.Lock()
 
-    def keep(name: str, cells: Cells) -> None:
-        columns[name].cells = cells
+    def judge(name: str, cells: Cells) -> None:
         for case, cell in cells.items():
             cell.expected = expected_to_leak(cases[case], by_name[name], machines[name].hardware)
-            for secret in () if keep_traces else SECRETS:
-                shutil.rmtree(trials[name].out / f"{case}-{secret}")
+        matrix.schemes[name].cells = cells
+
+    def keep(name: str, cells: Cells) -> None:
+        with turn:
+            judge(name, cells)
+            progress.save(matrix, out)
+        for case, secret in () if keep_traces else itertools.product(cells, SECRETS):
+            shutil.rmtree(trials[name].out / f"{case}-{secret}")
 
     def play(label: str, watch: Watch) -> str | None:
         names = groups[label]
@@ -115,15 +136,10 @@ def run(
                 keep(name, cells)
         except RunError as error:
             for name in names:
-                columns[name].error = str(error)
-        return columns[names[0]].error
+                matrix.schemes[name].error = str(error)
+        return matrix.schemes[names[0]].error
 
+    for name, column in known.items():
+        judge(name, column.cells)
     pool.run(groups, play, failed=bool)
-    return Matrix(
-        engine=engine.name,
-        engine_version=engine.version,
-        machine=machine.model_dump(),
-        cases={name: cases[name].model_dump() for name in plays},
-        cannot_express=left_out,
-        schemes=columns,
-    )
+    return matrix

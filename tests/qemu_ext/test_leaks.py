@@ -3,6 +3,7 @@
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.leaks import runner
 from perspective_sim.leaks.matrix import Matrix
 
 
@@ -33,3 +34,29 @@ def test_taint_stops_a_branch_on_the_secret_and_retpolines_a_secret_in_a_registe
         "stt": ["stopped", "LEAKS"],
         "spot": ["LEAKS", "stopped"],
     }
+
+
+@pytest.mark.guest
+def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkeypatch):
+    ran, perform = [], runner.perform
+
+    def interrupted_at_perspective(engine, trials, plays, watch):
+        ran.append([trial.out.name for trial in trials])
+        if ran == [["unsafe"], ["perspective"]]:
+            raise KeyboardInterrupt
+        return perform(engine, trials, plays, watch)
+
+    monkeypatch.setattr(runner, "perform", interrupted_at_perspective)
+    command = ["leak-test", "--engine", "qemu", "--case", "bounds-slab", "--jobs", "1", "--resume"]
+    assert main(command) == 2
+    command += ["--out", str(tmp_path), "--scheme"]
+    assert main([*command, "perspective"]) == 130
+    assert not (tmp_path / Matrix.FILE_NAME).exists()
+
+    assert main([*command, "perspective"]) == 0
+    columns = Matrix.load(tmp_path).schemes.values()
+    assert [column.cells["bounds-slab"].leaks for column in columns] == [True, False]
+    assert main([*command, "perspective"]) == 0
+    assert ran[2:] == [["perspective"]]
+    assert main([*command, "unsafe", "--set", "l2.ways=8"]) == 0
+    assert ran[3:] == [["unsafe"]]

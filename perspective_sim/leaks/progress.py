@@ -1,0 +1,40 @@
+"""The columns that a leak test has finished, from which another can go on."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from isvgen.document import read_document
+from isvgen.errors import IsvError
+from isvgen.textfile import write_whole
+from perspective_sim.leaks.matrix import Column, Matrix
+from perspective_sim.results.report import MAX_BYTES
+
+FILE_NAME = "leaks.partial"  # which no report reads
+
+
+def save(matrix: Matrix, folder: Path) -> None:
+    write_whole(folder / FILE_NAME, json.dumps(matrix.document()))
+
+
+def discard(folder: Path) -> None:
+    (folder / FILE_NAME).unlink(missing_ok=True)
+
+
+def _inputs(matrix: Matrix, scheme: str) -> object:
+    """As JSON has them, so that those in memory compare with those from a file."""
+    shared = matrix.model_dump(mode="json", exclude={"schemes"})
+    return shared, matrix.schemes[scheme].model_dump(mode="json", exclude={"cells", "error"})
+
+
+def finished(planned: Matrix, folder: Path) -> dict[str, Column]:
+    """Those of its columns that the folder holds, from the same inputs."""
+    found = {}
+    for name in (Matrix.FILE_NAME, FILE_NAME):
+        with suppress(IsvError):
+            earlier = read_document(folder / name, Matrix, Matrix.FORMAT, Matrix.VERSION, MAX_BYTES)
+            for scheme in planned.schemes.keys() & earlier.schemes.keys():
+                column = earlier.schemes[scheme]
+                if column.cells and _inputs(earlier, scheme) == _inputs(planned, scheme):
+                    found[scheme] = column
+    return found
