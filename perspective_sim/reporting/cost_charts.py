@@ -72,8 +72,13 @@ def servers(found: Collection) -> Iterator[Chart]:
         style=",.0f",
         paper={n: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
-    sized = {f"{s.label}, {s.setting.size}": s for s in found.series if not s.setting.changes}
-    sized = {label: s for label, s in sized.items() if s.setting.workload in paper.SERVERS}
+    lightest_first = sorted(found.series, key=lambda s: sum(s.setting.load.values()))
+    sized = {
+        f"{s.label}, {s.setting.size}": s
+        for server in paper.SERVERS
+        for s in lightest_first
+        if s.setting.workload == server and not s.setting.changes
+    }
     yield Chart(
         "kernel-share",
         f"Time in the kernel under {BASELINE}, in %",

@@ -13,7 +13,8 @@ def save(tmp_path):
         hashes = Hashes(kernel=kernel, image="", view=None, configuration="")
         if isinstance(outcome, str):
             return SchemeResult(definition={}, hashes=hashes, error=outcome)
-        timing = Timing(cycles=outcome, samples=5, converged=True, counters={})
+        counters = {"busy_cycles": 400, "kernel_cycles": 300}
+        timing = Timing(cycles=outcome, samples=5, converged=True, counters=counters)
         return SchemeResult(definition={}, hashes=hashes, tests={"get": timing})
 
     def write(folder, settings=(), seed=0, kernel="usual", times=1, size=None, **schemes):

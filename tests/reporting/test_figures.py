@@ -77,6 +77,13 @@ def test_the_full_load_stands_beside_a_size_with_more_seeds_and_only_once(save, 
     assert found["throughput"].of_paper(full, "fence") == 5.7
 
 
+def test_kernel_shares_are_in_order_of_load(save, tmp_path):
+    for times in (16, 1, 2):
+        save(f"x{times}", times=times, fence=110)
+    sizes = ("quick", "quick-x2", "quick-x16")
+    assert charts(tmp_path)["kernel-share"].rows == [f"{ROW}, {size}" for size in sizes]
+
+
 def test_doubling_shows_the_worst_seed_and_hides_no_failure(save, tmp_path):
     for seed, doubled in enumerate((111, 108)):
         save(f"light-{seed}", seed=seed, fence=110, dom=105)
