@@ -60,6 +60,10 @@ class Setting:
         return {match[1]: int(match[2]) for match in counted}
 
     @property
+    def total_load(self) -> int:
+        return sum(self.load.values())
+
+    @property
     def but_for_load(self) -> "Setting":
         return replace(self, size="", command=())
 
@@ -154,7 +158,7 @@ class Collection:
 
         def extent(series: Series) -> tuple[int, int, int]:
             seeds = [len(series.runs[name]) for name in schemes(series)]
-            return len(series.tests) * len(seeds), sum(seeds), sum(series.setting.load.values())
+            return len(series.tests) * len(seeds), sum(seeds), series.setting.total_load
 
         rivals, changes = defaultdict[str, list[Series]](list), self.main_changes()
         for each in self.series:

@@ -72,7 +72,7 @@ def servers(found: Collection) -> Iterator[Chart]:
         style=",.0f",
         paper={n: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
-    lightest_first = sorted(found.series, key=lambda s: sum(s.setting.load.values()))
+    lightest_first = sorted(found.series, key=lambda s: s.setting.total_load)
     sized = {
         f"{s.label}, {s.setting.size}": s
         for server in paper.SERVERS

@@ -16,7 +16,7 @@ def _ladders(found: Collection) -> list[list[Series]]:
     def but_for_size(series: Series) -> object:
         return series.setting.but_for_load, *series.setting.load
 
-    for each in sorted(found.series, key=lambda each: sum(each.setting.load.values())):
+    for each in sorted(found.series, key=lambda each: each.setting.total_load):
         alike[but_for_size(each)].append(each)
     return [ladder for main in found.main() if len(ladder := alike[but_for_size(main)]) > 1]
 
