@@ -1,6 +1,7 @@
 """How long the rest of a sweep will take. Its runs may differ a thousandfold in length."""
 
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from perspective_sim.experiment import Experiment
@@ -28,3 +29,19 @@ def time_left(ended: Iterable[Run], every: Iterable[Run], seconds: float) -> tim
     """If the rest go at the pace of those that have ended, in so many seconds."""
     done = sum(map(effort, ended))
     return timedelta(seconds=max(0, round(seconds * (sum(map(effort, every)) - done) / done)))
+
+
+def time_left_on(cores: int, ends: Mapping[str, float], every: Sequence[Run]) -> timedelta:
+    """Counts the runs under way too, given that each starts in turn once a core is free.
+
+    `ends` has the seconds since the start at which runs ended, by their labels.
+    """
+    now, starts = max(ends.values()), [0.0] * cores + sorted(ends.values())
+    started = list(zip(every, starts, strict=False))
+    ended = [(run, ends[run.label] - start) for run, start in started if run.label in ends]
+    pace = sum(seconds for _, seconds in ended) / sum(effort(run) for run, _ in ended)
+    due = (start + pace * effort(run) for run, start in started if run.label not in ends)
+    free_at = sorted(max(now, each) for each in due)
+    for run in every[len(started) :]:
+        heapq.heapreplace(free_at, free_at[0] + pace * effort(run))
+    return timedelta(seconds=round(max(free_at, default=now) - now))

@@ -4,14 +4,16 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from perspective_sim import experiment
+from perspective_sim.build import tools
 from perspective_sim.build.store import digest
 from perspective_sim.engines.engine import Trial
 from perspective_sim.results.record import Hashes, Result, SchemeResult
 from perspective_sim.sweep import earlier, forecast, store
-from perspective_sim.sweep.executors import Executor
+from perspective_sim.sweep.executors import Executor, LocalExecutor
 from perspective_sim.sweep.points import Point
 from perspective_sim.sweep.runs import Run, Task, still_to_run
 
@@ -58,6 +60,13 @@ def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Resul
     return experiment.conclude(point.experiment, point.engine, runs, folder)
 
 
+def _time_left(executor: Executor, ends: dict[str, float], runs: Sequence[Run]) -> timedelta:
+    if isinstance(executor, LocalExecutor):
+        return forecast.time_left_on(executor.jobs or tools.cores(), ends, runs)
+    # A cluster starts as many as it has room for, so only the pace so far is known.
+    return forecast.time_left((r for r in runs if r.label in ends), runs, max(ends.values()))
+
+
 def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
     """One result for each point. A trial that fails stops no other, and runs again next time."""
     prepared = _prepare(points, out)
@@ -76,16 +85,16 @@ def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
     for folder in prepared.keys() - results.keys():
         earlier.set_aside(out / folder)
 
-    start, finished = time.monotonic(), list[Run]()
+    start, ends = time.monotonic(), dict[str, float]()
 
     def ended(run: Run, error: str | None) -> None:
         for task in run.tasks:
             awaited.remove(task.key)
             errors[task.key] = error or "its node does not share this machine's cache"
-        finished.append(run)
         write_finished()
-        left = forecast.time_left(finished, runs, time.monotonic() - start)
-        log.info("%d of %d runs have ended; about %s is left", len(finished), len(runs), left)
+        ends[run.label] = time.monotonic() - start
+        left = _time_left(executor, ends, runs)
+        log.info("%d of %d runs have ended; about %s is left", len(ends), len(runs), left)
 
     executor.perform(runs, ended)
     return [results[point.folder] for point in points]

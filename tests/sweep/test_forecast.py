@@ -10,10 +10,10 @@ from perspective_sim.sweep.points import Point
 from perspective_sim.sweep.runs import Run, Task
 
 
-def run_of(size="quick", engine="qemu", schemes=1):
+def run_of(size="quick", engine="qemu", schemes=1, name="unsafe"):
     plan = Experiment(load_workload("nginx"), [], load_machine(), size)
     point = Point("main", {}, plan, SimpleNamespace(name=engine))
-    return Run([Task(point, "unsafe", None, "")] * schemes)
+    return Run([Task(point, name, None, "")] * schemes)
 
 
 def seconds_left(after, before):
@@ -32,3 +32,29 @@ def test_runs_that_are_alike_take_equally_long():
 def test_a_longer_run_counts_for_more(longer, at_least):
     assert seconds_left(run_of(), [run_of(**longer)]) > 10 * at_least
     assert seconds_left(run_of(**longer), [run_of()]) < 10 / at_least
+
+
+def left_on(cores, ends, sizes):
+    runs = [run_of(size, name=str(i)) for i, size in enumerate(sizes)]
+    by_label = {runs[i].label: seconds for i, seconds in ends.items()}
+    return forecast.time_left_on(cores, by_label, runs).total_seconds()
+
+
+@pytest.mark.parametrize(
+    ("cores", "ends", "runs", "left"),
+    [
+        (1, {0: 10}, 4, 30),
+        (2, {0: 10}, 12, 50),
+        (2, {1: 10}, 3, 10),
+        (2, {0: 10, 1: 10, 2: 20}, 12, 40),
+        (2, {0: 10, 1: 10}, 2, 0),
+        (64, {3: 10}, 12, 0),
+    ],
+)
+def test_runs_under_way_have_done_part_of_their_work(cores, ends, runs, left):
+    assert left_on(cores, ends, ["quick"] * runs) == left
+
+
+def test_one_long_run_is_not_shared_among_the_cores():
+    alone = left_on(1, {0: 10}, ["quick", "paper"])
+    assert left_on(8, {0: 10}, ["quick", "paper"]) == alone - 10
