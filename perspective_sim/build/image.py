@@ -13,7 +13,8 @@ from perspective_sim.errors import InputError
 
 def _common_inputs() -> list[Input]:
     recipes = [Path(__file__), Path(rootfs.__file__)]
-    return [tools.compiler_version(), rootfs.busybox().versions, GUEST_SOURCES, *recipes]
+    toolchain: list[Input] = [tools.compiler_version(), rootfs.static_libc()]
+    return [*toolchain, rootfs.busybox().versions, GUEST_SOURCES, *recipes]
 
 
 def _normalise(root: Path) -> list[str]:

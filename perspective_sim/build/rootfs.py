@@ -24,6 +24,11 @@ def busybox() -> debian.Packages:
     return debian.alone("busybox-static")
 
 
+def static_libc() -> Path:
+    """The host's. It is linked into our programs, so its updates change every image."""
+    return Path(tools.run("gcc", "-print-file-name=libc.a").strip())
+
+
 def add_busybox(root: Path) -> None:
     (root / "bin").mkdir(parents=True, exist_ok=True)
     program = shutil.copy(busybox().root / "bin/busybox", root / "bin/busybox")

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from perspective_sim.build import kernel, kernel_tree
+from perspective_sim.build import image, kernel, kernel_tree, rootfs
 from perspective_sim.build.store import cached, digest
 
 
@@ -67,3 +67,13 @@ def test_a_kept_tree_follows_changes_to_the_series(tmp_path, monkeypatch):
     kernel_tree.apply(tree)
     assert (tree / "old.c").read_text() == "upstream\n"
     assert not (tree / "new.c").exists()
+
+
+@pytest.mark.guest
+def test_an_update_of_the_hosts_c_library_rebuilds_the_images(tmp_path, monkeypatch):
+    before, updated = image.initramfs(), tmp_path / "libc.a"
+    updated.write_bytes(rootfs.static_libc().read_bytes())
+    monkeypatch.setattr(rootfs, "static_libc", lambda: updated)
+    assert image.initramfs() == before
+    updated.write_bytes(updated.read_bytes() + b"\n")
+    assert image.initramfs() != before
