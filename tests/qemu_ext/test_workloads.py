@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from collections import defaultdict
 
 import pytest
 
@@ -9,6 +10,7 @@ import isvgen
 from archives import Link, docker_files, tar
 from perspective_sim.build import rootfs
 from perspective_sim.cli.main import main
+from perspective_sim.guest.console import Console
 from perspective_sim.paths import WORKLOADS
 from perspective_sim.results import metrics, record
 from perspective_sim.survey.report import Survey
@@ -33,6 +35,25 @@ def test_a_server_that_serves_the_wrong_page_fails_its_run(tmp_path):
     script.write_text(script.read_text().replace("root /tmp", "root /etc"))
     result = run(tmp_path / "out", script.parent, "--scheme", "unsafe", status=1)
     assert "did not serve every page whole" in result.failures["unsafe"]
+
+
+def test_each_client_of_memcached_has_its_own_keys_and_the_same_under_every_scheme(tmp_path):
+    shutil.copytree(WORKLOADS / "servers", tmp_path / "servers")
+    script = shutil.copytree(WORKLOADS / "memcached", tmp_path / "memcached") / "run-memcached"
+    verbose = script.read_text().replace("--threads 1", "--threads 1 -vv")
+    script.write_text(
+        verbose + """awk '$2 == "get" { print "@perspective key", $1, $3 }' server.log\n"""
+    )
+    run(tmp_path / "out", script.parent, "--scheme", "unsafe,spot")
+
+    def requests_under(scheme):
+        asked = defaultdict(list)
+        for client, key in Console(tmp_path / "out" / scheme / "console.txt").reports("key"):
+            asked[client].append(key)
+        return {tuple(keys) for keys in asked.values()}
+
+    assert len(requests_under("unsafe")) == 4
+    assert requests_under("spot") == requests_under("unsafe")
 
 
 def test_the_views_of_a_workload_have_what_it_uses(tmp_path):

@@ -78,7 +78,15 @@ char *memcached_get(void *client, const char *key, size_t key_size, size_t *size
     return value;
 }
 
-/* memcslap seeds its keys and values from std::chrono::system_clock::now(). Every scheme must get
- * the same ones, whatever the time is. */
+/* Each thread of memcslap seeds itself from std::chrono::system_clock::now(). Every scheme must get
+ * the same seeds, whatever the time is. No two threads may share one: they would ask for the same
+ * keys in step, and find them cached for as long as they stayed together. */
 long stopped_clock(void) __asm__("_ZNSt6chrono3_V212system_clock3nowEv");
-long stopped_clock(void) { return (long)(warm_up + requests); }
+long stopped_clock(void) {
+    static atomic_ulong threads;
+    static _Thread_local unsigned long seed;
+    if (seed == 0) {
+        seed = warm_up + requests + threads++;
+    }
+    return (long)seed;
+}
