@@ -23,6 +23,11 @@ def run(out, *arguments, status=0):
     return record.load(out)
 
 
+def script_of_a_copy(folder, server):
+    shutil.copytree(WORKLOADS / "servers", folder / "servers")
+    return shutil.copytree(WORKLOADS / server, folder / server) / f"run-{server}"
+
+
 @pytest.mark.parametrize("server", ["nginx", "httpd", "memcached"])
 def test_a_server_serves_its_requests(tmp_path, server):
     timing = run(tmp_path, server, "--scheme", "fence").schemes["fence"].tests["get"]
@@ -30,16 +35,14 @@ def test_a_server_serves_its_requests(tmp_path, server):
 
 
 def test_a_server_that_serves_the_wrong_page_fails_its_run(tmp_path):
-    shutil.copytree(WORKLOADS / "servers", tmp_path / "servers")
-    script = shutil.copytree(WORKLOADS / "nginx", tmp_path / "nginx") / "run-nginx"
+    script = script_of_a_copy(tmp_path, "nginx")
     script.write_text(script.read_text().replace("root /tmp", "root /etc"))
     result = run(tmp_path / "out", script.parent, "--scheme", "unsafe", status=1)
     assert "did not serve every page whole" in result.failures["unsafe"]
 
 
 def test_each_client_of_memcached_has_its_own_keys_and_the_same_under_every_scheme(tmp_path):
-    shutil.copytree(WORKLOADS / "servers", tmp_path / "servers")
-    script = shutil.copytree(WORKLOADS / "memcached", tmp_path / "memcached") / "run-memcached"
+    script = script_of_a_copy(tmp_path, "memcached")
     verbose = script.read_text().replace("--threads 1", "--threads 1 -vv")
     script.write_text(
         verbose + """awk '$2 == "get" { print "@perspective key", $1, $3 }' server.log\n"""
