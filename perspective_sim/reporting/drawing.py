@@ -2,6 +2,7 @@
 
 import io
 import math
+from contextlib import AbstractContextManager
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -79,11 +80,16 @@ def _figure(chart: Chart) -> Figure:
     return figure
 
 
+def settings() -> AbstractContextManager[None]:
+    """Text stays text, and nothing in a file is random."""
+    return matplotlib.rc_context(
+        {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "pdf.fonttype": 42}
+    )
+
+
 def draw(chart: Chart) -> dict[str, bytes]:
     files = {}
-    with matplotlib.rc_context(
-        {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "pdf.fonttype": 42}
-    ):
+    with settings():
         figure = _figure(chart)
         for kind in ("svg", "pdf"):
             undated = {"CreationDate" if kind == "pdf" else "Date": None}

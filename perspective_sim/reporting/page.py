@@ -20,6 +20,7 @@ from perspective_sim.reporting import (
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection
 from perspective_sim.reporting.drawing import draw
+from perspective_sim.reporting.typesetting import typeset
 from perspective_sim.results.repeats import CONFIDENCE
 from perspective_sim.results.report import make_folder
 
@@ -64,8 +65,8 @@ def write(found: Collection, out: Path) -> list[Path]:
     """Gives the files, the page first."""
     sections, files, images = charts(found), dict[str, bytes](), {}
     for chart in (chart for section in sections.values() for chart in section):
-        drawn = draw(chart) if chart.drawing else {}
-        if drawn:
+        drawn = draw(chart) if chart.drawing else {"pdf": typeset(chart)}
+        if chart.drawing:
             images[chart.name] = base64.b64encode(drawn["svg"]).decode()
         for kind, content in (drawn | {"csv": chart.to_csv().encode()}).items():
             files[f"{FIGURES}/{chart.name}.{kind}"] = content

@@ -121,7 +121,9 @@ def test_a_reference_report_opens_and_has_no_problem(kind, path):
 
 
 def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict():
-    gem5, qemu = (Matrix.load(ROOT / "results" / name) for name in ("leaks-gem5", "paper/leak-test"))
+    gem5, qemu = (
+        Matrix.load(ROOT / "results" / name) for name in ("leaks-gem5", "paper/leak-test")
+    )
     assert gem5.cases.keys() - qemu.cases.keys() == qemu.cannot_express.keys()
     cases = gem5.cases.keys() & qemu.cases.keys()
 

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.reporting import page
+from perspective_sim.reporting import page, typesetting
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import collect
 
@@ -119,9 +119,21 @@ def test_each_figure_is_a_file_too_and_a_second_report_is_the_same(save, tmp_pat
         }
 
     first = files()
-    assert first["overhead.pdf"].startswith(b"%PDF")
+    assert {bool(chart.drawing) for chart in charts(tmp_path).values()} == {True, False}
+    assert all(first[f"{name}.pdf"].startswith(b"%PDF") for name in charts(tmp_path))
     assert f'"{ROW}",fence,25.0,,6.04' in first["overhead.csv"].decode()
     assert files() == first
+
+
+def test_a_long_table_keeps_every_row_and_the_papers_figure_and_its_text():
+    names = [rf"$\row{n}$" for n in range(typesetting.ROWS_A_PAGE + 1)]
+    cells, paper = {name: {"cost": 1.25} for name in names}, {names[-1]: {"cost": 3.0}}
+    chart = Chart("a", "Costs", "", "scheme", cells, style=".2f", paper=paper)
+    first, second = ([line.split() for line in lines] for lines in typesetting.pages(chart))
+    assert first[1] == second[1] == ["scheme", "cost"]
+    assert first[3:] == [[name, "1.25"] for name in names[:-1]]
+    assert second[3:] == [[names[-1], "1.25", "(3.00)"]]
+    assert b"/Count 2" in typesetting.typeset(chart)
 
 
 def test_text_is_no_formula_in_a_spreadsheet():
