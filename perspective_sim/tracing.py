@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import isvgen
+from perspective_sim.build import qemu
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import Input, cached
 from perspective_sim.config.machine import load_machine
@@ -19,7 +20,8 @@ TRACE_SIZE = "trace"
 
 
 def inputs_of(guest: Guest) -> list[Input]:
-    machine = [qemu_vm.command_line(guest), qemu_vm.CPU]
+    """All that decides a run of the guest under plain QEMU."""
+    machine: list[Input] = [qemu.get().program, Path(qemu_vm.__file__), qemu_vm.command_line(guest)]
     return [guest.kernel.vmlinux, guest.initramfs, guest.payload, *machine]
 
 
@@ -46,7 +48,7 @@ def dynamic_isv(
     generator = Path(isvgen.__file__).parent
     entry = cached(
         "isv",
-        [*inputs_of(guest), workload.name, generator],
+        [*inputs_of(guest), workload.name, generator, Path(__file__)],
         trace,
         f"Tracing {workload.name} in QEMU",
     )
@@ -70,7 +72,7 @@ def kernel_profile(
         counts = engine.run_task("profile", [Trial(guest, machine, None, out)], watch)
         (out / "profile.json").write_text(counts)
 
-    inputs = [*inputs_of(guest), engine.version, machine.model_dump_json()]
+    inputs = [*inputs_of(guest), engine.fingerprint, machine.model_dump_json()]
     entry = cached("profile", inputs, profile, f"Profiling {workload.name} in QEMU")
     return dict(json.loads((entry / "profile.json").read_text()))
 

@@ -31,4 +31,4 @@ def _compile(out: Path) -> None:
 
 def build() -> Path:
     """A folder with the program, its stock `cache.cfg`, and the tables that it reads from there."""
-    return cached("cacti", [tools.compiler_version(), WHEEL], _compile, "Building CACTI")
+    return cached("cacti", [tools.toolchain("g++"), Path(__file__)], _compile, "Building CACTI")

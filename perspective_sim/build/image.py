@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
-from perspective_sim.build import debian, rootfs, tools
+from perspective_sim.build import debian, guest_objects, rootfs, tools
 from perspective_sim.build.rootfs import GUEST_SOURCES
 from perspective_sim.build.store import Input, cached
 from perspective_sim.config.workload import ImageWorkload, Workload
@@ -13,8 +14,12 @@ from perspective_sim.errors import InputError
 
 def _common_inputs() -> list[Input]:
     recipes = [Path(__file__), Path(rootfs.__file__)]
-    toolchain: list[Input] = [tools.compiler_version(), rootfs.static_libc()]
-    return [*toolchain, rootfs.busybox().versions, GUEST_SOURCES, *recipes]
+    return [tools.toolchain("gcc"), rootfs.static_libc(), rootfs.busybox().versions, *recipes]
+
+
+def _inputs_of(made_of: dict[str, list[Path]]) -> list[Input]:
+    names = {name: [path.name for path in paths] for name, paths in made_of.items()}
+    return [repr(names), *(path for paths in made_of.values() for path in paths)]
 
 
 def _normalise(root: Path) -> list[str]:
@@ -27,14 +32,14 @@ def _normalise(root: Path) -> list[str]:
     return [str(path.relative_to(root)) for path in paths]
 
 
-def _make_initramfs(out: Path) -> None:
+def _make_initramfs(out: Path, programs: dict[str, list[Path]]) -> None:
     root = out / "root"
     rootfs.add_busybox(root)
     for folder in ("dev", "job", "mnt", "proc", "sys"):
         (root / folder).mkdir()
     rootfs.add_script(GUEST_SOURCES / "init", root / "init")
-    for source in GUEST_SOURCES.glob("*.c"):
-        rootfs.add_compiled([source], root / "bin" / source.stem)
+    for name, objects in programs.items():
+        rootfs.add_compiled(objects, root / "bin" / name)
     # Not compressed: inflating it would take longer than the rest of the boot.
     cpio = ("cpio", "--create", "--format=newc", "--owner=+0:+0", "--reproducible")
     tools.run(*cpio, "-O", out / "initramfs.cpio", cwd=root, stdin="\n".join(_normalise(root)))
@@ -42,7 +47,15 @@ def _make_initramfs(out: Path) -> None:
 
 
 def initramfs() -> Path:
-    entry = cached("initramfs", _common_inputs(), _make_initramfs, "Building the guest image")
+    sources = sorted(GUEST_SOURCES.glob("*.c"))
+    objects = guest_objects.of_sources(sources)
+    programs = {source.stem: [each] for source, each in zip(sources, objects, strict=True)}
+    entry = cached(
+        "initramfs",
+        [*_common_inputs(), GUEST_SOURCES / "init", *_inputs_of(programs)],
+        lambda out: _make_initramfs(out, programs),
+        "Building the guest image",
+    )
     return entry / "initramfs.cpio"
 
 
@@ -50,25 +63,56 @@ def _matching(workload: Workload, patterns: list[str]) -> list[Path]:
     found = []
     for pattern in patterns:
         relative = pattern and not Path(pattern).is_absolute()
-        paths = sorted(workload.folder.glob(pattern)) if relative else []
+        paths = sorted(filter(Path.is_file, workload.folder.glob(pattern))) if relative else []
         if not paths:
             raise InputError(f"{workload.folder} has no file {pattern}")
         found += paths
     return found
 
 
-def _make_root_archive(out: Path, workload: Workload, packages: debian.Packages | None) -> None:
+@dataclass(frozen=True)
+class Contents:
+    """A container's files beside busybox. Its own go by name, with the files they are made of."""
+
+    programs: dict[str, list[Path]]
+    libraries: dict[str, list[Path]]
+    scripts: dict[str, list[Path]]
+    packages: debian.Packages | None
+    packaged_programs: list[str]
+
+    def inputs(self) -> list[Input]:
+        own = [*_inputs_of(self.programs), *_inputs_of(self.libraries), *_inputs_of(self.scripts)]
+        return [*own, self.packages.versions if self.packages else "", repr(self.packaged_programs)]
+
+
+def _contents(workload: Workload) -> Contents:
+    def compiled(sources: dict[str, list[str]], *, shared: bool) -> dict[str, list[Path]]:
+        return {
+            name: guest_objects.of_sources(_matching(workload, patterns), shared=shared)
+            for name, patterns in sources.items()
+        }
+
+    return Contents(
+        programs=compiled(workload.programs, shared=False),
+        libraries=compiled(workload.libraries, shared=True),
+        scripts={script.name: [script] for script in _matching(workload, workload.scripts)},
+        packages=debian.for_guest(*workload.debian.packages) if workload.debian.packages else None,
+        packaged_programs=workload.debian.programs,
+    )
+
+
+def _make_root_archive(out: Path, contents: Contents) -> None:
     root = out / "root"
     rootfs.add_busybox(root)
-    if packages:
-        for program in workload.debian.programs:
-            rootfs.add_from_debian(root, packages.root, program)
-    for name, sources in workload.programs.items():
-        rootfs.add_compiled(_matching(workload, sources), root / "bin" / name)
-    for name, sources in workload.libraries.items():
-        rootfs.add_compiled(_matching(workload, sources), root / "lib" / name, shared=True)
-    for script in _matching(workload, workload.scripts):
-        rootfs.add_script(script, root / "bin" / script.name)
+    if contents.packages:
+        for program in contents.packaged_programs:
+            rootfs.add_from_debian(root, contents.packages.root, program)
+    for name, objects in contents.programs.items():
+        rootfs.add_compiled(objects, root / "bin" / name)
+    for name, objects in contents.libraries.items():
+        rootfs.add_compiled(objects, root / "lib" / name, shared=True)
+    for name, [script] in contents.scripts.items():
+        rootfs.add_script(script, root / "bin" / name)
     tar = ("tar", "--create", "--owner=0", "--group=0", "--numeric-owner", "--no-recursion")
     listing = ("--verbatim-files-from", "--files-from=-")
     tools.run(*tar, "-f", out / "root.tar", *listing, cwd=root, stdin="\n".join(_normalise(root)))
@@ -79,18 +123,11 @@ def root_archive(workload: Workload) -> Path:
     """The container's root file system, as a tar file."""
     if isinstance(workload, ImageWorkload):
         return workload.archive
-    packages = debian.for_guest(*workload.debian.packages) if workload.debian.packages else None
-    contents = workload.model_dump_json(include={"programs", "libraries", "scripts", "debian"})
-    patterns = [p for group in (workload.programs | workload.libraries).values() for p in group]
-    files = [
-        *_matching(workload, patterns + workload.scripts),
-        *sorted(workload.folder.glob("*.h")),
-        rootfs.KERNEL_HEADERS,
-    ]
+    contents = _contents(workload)
     entry = cached(
         "rootfs",
-        [*_common_inputs(), contents, *files, packages.versions if packages else ""],
-        lambda out: _make_root_archive(out, workload, packages),
+        [*_common_inputs(), *contents.inputs()],
+        lambda out: _make_root_archive(out, contents),
         f"Building the container image of {workload.name}",
     )
     return entry / "root.tar"

@@ -6,8 +6,9 @@ from importlib import metadata
 from pathlib import Path
 
 from perspective_sim.build import debian, tools
-from perspective_sim.build.store import Input, cached
-from perspective_sim.paths import HW, QEMU_EXT, ROOT, WORKLOADS
+from perspective_sim.build.compiled import cached_build, prerequisites
+from perspective_sim.build.store import Input, cached, files_below
+from perspective_sim.paths import HW, QEMU_EXT, ROOT
 
 LIBRARIES = (
     "libglib2.0-dev",
@@ -47,7 +48,8 @@ def _sealed(unicorn: Path) -> Path:
         tools.run("ld", "--relocatable", "-d", "--undefined=uc_open", unicorn, "-o", whole)
         tools.run("objcopy", "--wildcard", "--keep-global-symbol=uc_*", whole)
 
-    return cached("unicorn", [metadata.version("unicorn")], seal, "") / "unicorn.o"
+    inputs = [tools.toolchain("g++"), metadata.version("unicorn")]
+    return cached("unicorn", inputs, seal, "") / "unicorn.o"
 
 
 def dependencies() -> Dependencies:
@@ -69,37 +71,48 @@ def dependencies() -> Dependencies:
     )
 
 
-def _object_of(source: Path, needs: Dependencies) -> Path:
-    """Kept by its source and our headers that it includes, so that an edit recompiles little."""
-    command = ("g++", *FLAGS, *needs.compile_flags, f"-I{ROOT}")
-    # With relative paths, which need no quoting.
-    rule = tools.run("g++", "-MM", *needs.compile_flags, "-I.", source.relative_to(ROOT), cwd=ROOT)
-    included = [ROOT / word for word in rule.split()[1:] if word != "\\"]
-    inputs: list[Input] = [tools.compiler_version(), needs.versions, repr(FLAGS)]
-    entry = cached(
-        "plugin-object",
-        [*inputs, *included],
-        lambda out: tools.run(*command, "-c", source, "-o", out / "object.o"),
-        "",
-    )
-    return entry / "object.o"
+def _included(source: Path, needs: Dependencies) -> list[str]:
+    """It and its headers. Ours are relative to ROOT, so that checkouts share what they build."""
+    command = ("g++", *FLAGS, *needs.compile_flags, "-I.", "-M")
+    return prerequisites(tools.run(*command, source.relative_to(ROOT), cwd=ROOT))
 
 
-def _compile(out: Path, needs: Dependencies) -> None:
-    sources = sorted([*QEMU_EXT.rglob("*.cc"), *HW.rglob("*.cc")])
+def _object_of(source: Path, included: list[str], needs: Dependencies, toolchain: str) -> Path:
+    """Kept by its source and the headers that it includes, so that an edit recompiles little."""
+
+    def make(out: Path) -> list[str]:
+        command = ("g++", *FLAGS, *needs.compile_flags, f"-I{ROOT}")
+        tools.run(*command, "-c", source, "-o", out / "object.o")
+        return []
+
+    inputs: list[Input] = [toolchain, repr(FLAGS), *(ROOT / name for name in included)]
+    return cached_build("plugin-object", lambda: inputs, make) / "object.o"
+
+
+def _compile(out: Path, needs: Dependencies, toolchain: str) -> set[str]:
+    """Gives the files that it read."""
+    sources = sorted(p for top in (QEMU_EXT, HW) for p in files_below(top) if p.suffix == ".cc")
+    read = set[str]()
+
+    def compile_one(source: Path) -> Path:
+        read.update(included := _included(source, needs))
+        return _object_of(source, included, needs, toolchain)
+
     with ThreadPoolExecutor(tools.cores()) as pool:
-        objects = list(pool.map(lambda source: _object_of(source, needs), sources))
+        objects = list(pool.map(compile_one, sources))
     library = out / "libperspective.so"
     tools.run("g++", *FLAGS, "-flto=auto", "-shared", "-o", library, *objects, *needs.link_flags)
+    return read
 
 
 def build() -> Path:
-    needs = dependencies()
-    sources = (QEMU_EXT, HW, WORKLOADS / "guest/marker_ids.h")
-    entry = cached(
+    needs, toolchain = dependencies(), tools.toolchain("g++")
+    flags = repr([FLAGS, needs.compile_flags, needs.link_flags])
+    entry = cached_build(
         "plugin",
-        [tools.compiler_version(), needs.versions, repr([FLAGS, needs.link_flags]), *sources],
-        lambda out: _compile(out, needs),
+        lambda: [toolchain, needs.versions, flags, QEMU_EXT, HW],
+        lambda out: _compile(out, needs, toolchain),
         "Building the timing model",
+        relative_to=ROOT,
     )
     return entry / "libperspective.so"

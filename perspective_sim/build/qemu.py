@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from perspective_sim.build import debian, tools
 
@@ -15,6 +16,11 @@ OLDEST_MAJOR = 10
 class Qemu:
     command: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def program(self) -> Path:
+        """Two builds of one version may differ, so this is what belongs in a key."""
+        return Path(self.command[0])
 
     def version(self) -> str:
         found = re.search(r"version ([\d.]+)", tools.run(*self.command, "--version", env=self.env))

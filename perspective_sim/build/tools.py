@@ -71,3 +71,10 @@ def cores() -> int:
 def compiler_version() -> str:
     require_all()
     return run("gcc", "--version").splitlines()[0]
+
+
+def toolchain(compiler: str) -> str:
+    """The versions of gcc or g++, and of the assembler and the linker that it runs."""
+    require_all()
+    helpers = [run(compiler, f"-print-prog-name={name}").strip() for name in ("as", "ld")]
+    return "\n".join(run(program, "--version").splitlines()[0] for program in [compiler, *helpers])

@@ -1,9 +1,13 @@
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
-from perspective_sim.build import image, kernel, kernel_tree, rootfs
-from perspective_sim.build.store import cached, digest
+from perspective_sim.build import image, kernel, kernel_tree, plugin, rootfs
+from perspective_sim.build.compiled import cached_build
+from perspective_sim.build.store import cached, digest, files_below
+from perspective_sim.errors import BuildError
 
 
 @pytest.fixture
@@ -39,6 +43,51 @@ def test_a_digest_follows_contents_and_not_places(tmp_path):
     (tmp_path / "two/file").write_text("other")
     assert digest([tmp_path / "one"]) != digest([tmp_path / "two"])
     assert digest(["ab", "c"]) != digest(["a", "bc"])
+
+
+def test_a_digest_sees_into_a_linked_folder_and_survives_a_circle(tmp_path):
+    for folder in ("top", "elsewhere"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "top/linked").symlink_to("../elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to("../top")
+    (tmp_path / "elsewhere/file").write_text("before")
+    before = digest([tmp_path / "top"])
+    (tmp_path / "elsewhere/file").write_text("after")
+    assert digest([tmp_path / "top"]) != before
+    assert files_below(tmp_path / "top") == [tmp_path / "top/linked/file"]
+
+
+@pytest.mark.usefixtures("_own_cache")
+def test_a_source_that_is_edited_during_its_build_does_not_poison_the_cache(tmp_path):
+    source = tmp_path / "source"
+
+    def copy(out):
+        (out / "copy").write_text(source.read_text())
+        return []
+
+    def edit_and_copy(out):
+        source.write_text("edited")
+        return copy(out)
+
+    source.write_text("first")
+    with pytest.raises(BuildError, match="changed while"):
+        cached_build("thing", lambda: [source], edit_and_copy)
+    source.write_text("first")
+    assert (cached_build("thing", lambda: [source], copy) / "copy").read_text() == "first"
+
+
+@pytest.mark.usefixtures("_own_cache")
+def test_the_plugin_follows_a_header_from_outside_its_folders(tmp_path, monkeypatch):
+    for name, folder in {"ROOT": "", "HW": "hw", "QEMU_EXT": "qemu-ext"}.items():
+        (tmp_path / folder).mkdir(exist_ok=True)
+        monkeypatch.setattr(plugin, name, tmp_path / folder)
+    needs = SimpleNamespace(compile_flags=[], link_flags=[], versions="")
+    monkeypatch.setattr(plugin, "dependencies", lambda: needs)
+    exported = 'extern "C" [[gnu::visibility("default")]] int answer() { return ANSWER; }'
+    (tmp_path / "hw/policy.cc").write_text(f'#include "my own.hh"\n{exported}\n')
+    for answer in (1, 2, 1):
+        (tmp_path / "my own.hh").write_text(f"#define ANSWER {answer}\n")
+        assert ctypes.CDLL(plugin.build()).answer() == answer
 
 
 def test_options_that_kconfig_ignored_are_found():
