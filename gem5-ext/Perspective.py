@@ -20,7 +20,7 @@ class PerspectiveUnit(ClockedObject):
     system = Param.System(Parent.any, "Invalidations reach every unit of this system")
 
     scheme = Param.String("unsafe", "A scheme that hw/schemes/ registers")
-    threat_model = Param.String("spectre", "spectre or futuristic")
+    threat_model = Param.String("spectre", "spectre, bypass or futuristic")
     transmitters = Param.String("loads", "loads or memory")
     scope = Param.String("kernel", "kernel or all")
 

@@ -98,7 +98,7 @@ PerspectiveMMU::startup()
         tracker = std::make_unique<PerspectiveTracker>(
             *cpu, guard.settings().threatModel);
         if (guard.everHolds())
-            tracker->watchBranches();
+            tracker->watchSpeculation();
         if (guard.needs().taint)
             taint = std::make_unique<PerspectiveTaint>(*cpu, *tracker, unit);
         fatal_if(guard.needs().l1 && !params().l1d,

@@ -3,10 +3,13 @@
 #include "gem5-ext/tracker.hh"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <utility>
 
 #include "cpu/o3/cpu.hh"
 #include "cpu/o3/dyn_inst.hh"
+#include "params/BaseO3CPU.hh"
 
 namespace gem5
 {
@@ -20,15 +23,27 @@ isLive(const o3::DynInstPtr &inst)
     return !inst->isSquashed() && !inst->isCommitted();
 }
 
+/** As the LSQ compares addresses: in units of 2^shift bytes. */
+bool
+overlap(const o3::DynInstPtr &a, const o3::DynInstPtr &b, unsigned shift)
+{
+    const auto first = [=](const auto &inst) {
+        return inst->effAddr >> shift;
+    };
+    const auto last = [=](const auto &inst) {
+        return (inst->effAddr + inst->effSize - 1) >> shift;
+    };
+    return first(a) <= last(b) && first(b) <= last(a);
+}
+
 } // anonymous namespace
 
-/** A branch, or a branch inside microcode. */
-class PerspectiveTracker::Control
+/** A branch, a branch inside microcode, or a store. */
+class PerspectiveTracker::Speculation
 {
   public:
-    explicit Control(const o3::DynInstPtr &inst) : inst(inst) {}
+    explicit Speculation(const o3::DynInstPtr &inst) : inst(inst) {}
 
-    perspective::Sequence sequence() const { return inst->seqNum; }
     bool squashed() const { return inst->isSquashed(); }
 
     bool settled() const
@@ -37,7 +52,7 @@ class PerspectiveTracker::Control
             return true;
         if (!inst->isExecuted() || inst->getFault() != NoFault)
             return false;
-        return !inst->mispredicted() || redirected();
+        return !inst->isControl() || !inst->mispredicted() || redirected();
     }
 
   private:
@@ -67,25 +82,83 @@ PerspectiveTracker::PerspectiveTracker(o3::CPU &cpu,
                                        perspective::ThreatModel model)
     : cpu(cpu),
       visibility(
-          std::make_unique<perspective::VisibilityPoint<Control>>(model))
+          std::make_unique<perspective::VisibilityPoint<Speculation>>(model))
 {}
 
 PerspectiveTracker::~PerspectiveTracker() = default;
 
 void
-PerspectiveTracker::watchBranches()
+PerspectiveTracker::watchSpeculation()
 {
-    dispatchListener = std::make_unique<ProbeListenerArgFunc<o3::DynInstPtr>>(
-        cpu.getProbeManager(), "Dispatch", [this](const o3::DynInstPtr &inst) {
-            if (inst->isControl())
-                visibility->dispatched(Control(inst));
-        });
+    using Listener = ProbeListenerArgFunc<o3::DynInstPtr>;
+    listeners.push_back(std::make_unique<Listener>(
+        cpu.getProbeManager(), "Dispatch",
+        [this](const o3::DynInstPtr &inst) { dispatched(inst); }));
+    if (!visibility->waitsForStores())
+        return;
+    // This probe fires just before each execution, and so after the last.
+    listeners.push_back(std::make_unique<Listener>(
+        cpu.getProbeManager(), "Execute", [this](const o3::DynInstPtr &inst) {
+            checkLastStore();
+            lastStore = inst->isStore() ? inst : nullptr;
+        }));
+}
+
+void
+PerspectiveTracker::dispatched(const o3::DynInstPtr &inst)
+{
+    if (inst->isLoad())
+        visibility->dispatchedLoad(inst->seqNum);
+    if (inst->isStore())
+        visibility->dispatchedStore(Speculation(inst));
+    if (inst->isControl())
+        visibility->dispatchedControl(inst->seqNum, Speculation(inst));
+}
+
+/**
+ * A store that finds a younger load already done squashes it, but only some
+ * cycles later. No probe reports that, so this repeats the LSQ's search.
+ */
+void
+PerspectiveTracker::checkLastStore()
+{
+    if (!lastStore || !lastStore->isExecuted())
+        return;
+    const o3::DynInstPtr store = std::exchange(lastStore, nullptr);
+    if (!isLive(store) || !store->effAddrValid())
+        return;
+
+    const unsigned shift =
+        static_cast<const BaseO3CPUParams &>(cpu.params()).LSQDepCheckShift;
+    const auto passedIt = [&](const o3::DynInstPtr &inst) {
+        return inst->isLoad() && inst->effAddrValid() && isLive(inst) &&
+               !inst->strictlyOrdered() && overlap(store, inst, shift);
+    };
+    const auto end = cpu.instList.end();
+    const auto load = std::find_if(store->getInstListIt(), end, passedIt);
+    dropSquashedViolators();
+    if (load != end)
+        violators.push_back(*load);
+}
+
+void
+PerspectiveTracker::dropSquashedViolators()
+{
+    const auto gone = std::remove_if(violators.begin(), violators.end(),
+                                     std::not_fn(isLive));
+    violators.erase(gone, violators.end());
 }
 
 perspective::Sequence
 PerspectiveTracker::frontier()
 {
-    return visibility->frontier([this] { return oldestUncommitted(); });
+    checkLastStore();
+    dropSquashedViolators();
+    perspective::Sequence last =
+        visibility->frontier([this] { return oldestUncommitted(); });
+    for (const o3::DynInstPtr &load : violators)
+        last = std::min<perspective::Sequence>(last, load->seqNum - 1);
+    return last;
 }
 
 perspective::Sequence

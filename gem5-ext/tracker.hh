@@ -4,6 +4,7 @@
 #define __PERSPECTIVE_TRACKER_HH__
 
 #include <memory>
+#include <vector>
 
 #include "cpu/o3/dyn_inst_ptr.hh"
 #include "hw/visibility.hh"
@@ -25,18 +26,26 @@ class PerspectiveTracker
     ~PerspectiveTracker();
 
     /** Needed only by frontier(). It costs host time for each instruction. */
-    void watchBranches();
+    void watchSpeculation();
 
     /** Live instructions up to this one are past their visibility point. */
     perspective::Sequence frontier();
     perspective::Sequence oldestUncommitted() const;
 
   private:
-    class Control;
+    class Speculation;
+
+    void dispatched(const o3::DynInstPtr &inst);
+    void checkLastStore();
+    void dropSquashedViolators();
 
     o3::CPU &cpu;
-    std::unique_ptr<perspective::VisibilityPoint<Control>> visibility;
-    std::unique_ptr<ProbeListener> dispatchListener;
+    std::unique_ptr<perspective::VisibilityPoint<Speculation>> visibility;
+    std::vector<std::unique_ptr<ProbeListener>> listeners;
+    /** The store that the core executed last, until it has been checked. */
+    o3::DynInstPtr lastStore;
+    /** Loads that passed a store to their address, and await their squash. */
+    std::vector<o3::DynInstPtr> violators;
 };
 
 } // namespace gem5

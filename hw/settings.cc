@@ -58,8 +58,9 @@ unsigned Settings::dsvEntryBits() const {
 }
 
 ThreatModel parseThreatModel(const std::string &word) {
-    return choose<ThreatModel>(
-        word, {{"spectre", ThreatModel::Spectre}, {"futuristic", ThreatModel::Futuristic}});
+    return choose<ThreatModel>(word, {{"spectre", ThreatModel::Spectre},
+                                      {"bypass", ThreatModel::Bypass},
+                                      {"futuristic", ThreatModel::Futuristic}});
 }
 
 Transmitters parseTransmitters(const std::string &word) {

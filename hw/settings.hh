@@ -9,6 +9,7 @@ namespace perspective {
 
 enum class ThreatModel : std::uint8_t {
     Spectre,    // visible once every older control instruction has resolved as predicted
+    Bypass,     // and every older store that a load may have passed has its address
     Futuristic, // visible once it is the oldest uncommitted instruction
 };
 

@@ -14,22 +14,38 @@ namespace perspective {
 using Sequence = std::uint64_t;
 
 /**
- * `Control` is the engine's handle on a control instruction. It has
- *   Sequence sequence() const;
+ * `Speculation` is the engine's handle on an instruction that the core has run ahead of: a control
+ * instruction, or a store whose address is not known. It has
  *   bool squashed() const;
- *   bool settled();  // resolved, and nothing younger is still on a path that it did not take
+ *   bool settled();  // resolved, and nothing that it proved wrong is still alive
+ *
+ * The engine announces instructions in program order, each before anything younger can issue.
  */
-template <class Control> class VisibilityPoint {
+template <class Speculation> class VisibilityPoint {
   public:
     explicit VisibilityPoint(ThreatModel model) : model(model) {}
 
-    /** Every control instruction, in program order, before anything younger can issue. */
-    void dispatched(Control control) {
-        while (!controls.empty() && controls.back().squashed()) {
-            controls.pop_back();
+    [[nodiscard]] bool waitsForStores() const { return model == ThreatModel::Bypass; }
+
+    void dispatchedControl(Sequence control, Speculation handle) {
+        cast(control, std::move(handle));
+    }
+
+    /** Only a load can pass a store, so nothing waits for this one until a load follows it. */
+    void dispatchedStore(Speculation handle) {
+        if (waitsForStores()) {
+            while (!unpassed.empty() && isOver(unpassed.front())) {
+                unpassed.pop_front();
+            }
+            unpassed.push_back(std::move(handle));
         }
-        dropSettled();
-        controls.push_back(std::move(control));
+    }
+
+    void dispatchedLoad(Sequence load) {
+        for (Speculation &store : unpassed) {
+            cast(load - 1, std::move(store));
+        }
+        unpassed.clear();
     }
 
     /**
@@ -41,18 +57,35 @@ template <class Control> class VisibilityPoint {
             return oldestUncommitted();
         }
         dropSettled();
-        return controls.empty() ? UINT64_MAX : controls.front().sequence();
+        return shadows.empty() ? UINT64_MAX : shadows.front().after;
     }
 
   private:
+    /** Every instruction after that one may yet be squashed by `cause`. */
+    struct Shadow {
+        Sequence after;
+        Speculation cause;
+    };
+
+    static bool isOver(Speculation &cause) { return cause.squashed() || cause.settled(); }
+
+    void cast(Sequence after, Speculation cause) {
+        while (!shadows.empty() && shadows.back().cause.squashed()) {
+            shadows.pop_back();
+        }
+        dropSettled();
+        shadows.push_back({after, std::move(cause)});
+    }
+
     void dropSettled() {
-        while (!controls.empty() && (controls.front().squashed() || controls.front().settled())) {
-            controls.pop_front();
+        while (!shadows.empty() && isOver(shadows.front().cause)) {
+            shadows.pop_front();
         }
     }
 
     const ThreatModel model;
-    std::deque<Control> controls;
+    std::deque<Shadow> shadows;       // oldest first
+    std::deque<Speculation> unpassed; // the stores since the last load
 };
 
 } // namespace perspective

@@ -70,8 +70,15 @@ inline Cycle Pipeline::ordered(const Step &step, const Front &state, Cycle ready
 
 /** The next micro-op is visible if what it waits for issues in this cycle: the older goes first. */
 inline Cycle Pipeline::visibleAt(Cycle lastCommit) const {
-    const bool spectre = hardware.settings().threatModel == ThreatModel::Spectre;
-    return spectre ? branchesResolved : max<Cycle>(lastCommit, 1) - 1;
+    switch (hardware.settings().threatModel) {
+    case ThreatModel::Spectre:
+        return branchesResolved;
+    case ThreatModel::Bypass:
+        return max(branchesResolved, passedStoresResolved);
+    case ThreatModel::Futuristic:
+        break;
+    }
+    return max<Cycle>(lastCommit, 1) - 1;
 }
 
 inline Cycle Pipeline::operandsUntainted(const Uop &uop) const {
@@ -245,8 +252,10 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
         } else if (uop.kind == Kind::Store) {
             issue = issueAccess(*step, state, ready);
             storeSets.storeIssued(uop.pc, issue);
+            storesResolved = max(storesResolved, issue);
             result = issue + 1;
         } else {
+            passedStoresResolved = storesResolved;
             issue = issueAccess(*step, state, ready);
             if (const StoreRecord *store = violatedStore(*step, issue)) {
                 ++violations;

@@ -135,7 +135,9 @@ class Pipeline {
     History storeWrites{};
     std::array<Booking, 1 << 16> bookings{};
 
-    Cycle branchesResolved = 0; // issue of the last of the control micro-ops so far
+    Cycle branchesResolved = 0;     // issue of the last of the control micro-ops so far
+    Cycle storesResolved = 0;       // and of the stores
+    Cycle passedStoresResolved = 0; // and of those that a load follows
     Cycle memoryBlocked = 0;
     Cycle storesWritten = 0;
     Cycle walkerFree = 0;

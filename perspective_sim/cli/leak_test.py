@@ -21,8 +21,9 @@ DEFAULT_SCHEMES = (
     "control-open",
     "dsv-only",
     "perspective",
-    "perspective-memory",
-    "perspective-futuristic",
+    "perspective-weak",
+    "perspective-static",
+    "perspective++",
     "perspective-tuned",
 )
 TIME_LIMIT_SECONDS = 3600

@@ -13,6 +13,9 @@ from perspective_sim.paths import CONFIGS
 
 LINE_BYTES = 64
 
+# The value of a setting that the machine leaves to each scheme.
+BY_SCHEME = "scheme"
+
 Count = Annotated[int, Field(gt=0, le=1 << 20)]
 
 
@@ -62,8 +65,8 @@ class Memory(Section):
 class Hardware(Section):
     """What Perspective adds to each core: struct Settings of hw/settings.hh."""
 
-    threat_model: Annotated[Literal["spectre", "futuristic"], AnyCase]
-    transmitters: Annotated[Literal["loads", "memory"], AnyCase]
+    threat_model: Annotated[Literal["scheme", "spectre", "bypass", "futuristic"], AnyCase]
+    transmitters: Annotated[Literal["scheme", "loads", "memory"], AnyCase]
     scope: Annotated[Literal["kernel", "all"], AnyCase]
     isv_entries: Count
     isv_ways: Count
@@ -88,6 +91,20 @@ class Hardware(Section):
         return self
 
 
+class Coverage(Section):
+    """Which speculation a defence waits out, and which accesses it holds meanwhile."""
+
+    threat_model: Annotated[Literal["spectre", "bypass", "futuristic"], AnyCase]
+    transmitters: Annotated[Literal["loads", "memory"], AnyCase]
+
+    @classmethod
+    def usual_for(cls, policy: str | None) -> Self:
+        """Views must stop every planted attack. The other defences' papers hold only loads."""
+        if policy == "perspective":
+            return cls(threat_model="bypass", transmitters="memory")
+        return cls(threat_model="spectre", transmitters="loads")
+
+
 class Machine(Section):
     core: Core
     l1i: Cache
@@ -98,6 +115,11 @@ class Machine(Section):
 
     def changed(self, changes: reader.Table, source: object) -> "Machine":
         return reader.validate(Machine, reader.merge(self.model_dump(), changes), source)
+
+    def covering(self, coverage: Coverage) -> "Machine":
+        """With that coverage wherever this machine leaves the choice to the scheme."""
+        chosen = {key: value for key, value in coverage if getattr(self.hardware, key) == BY_SCHEME}
+        return self.model_copy(update={"hardware": self.hardware.model_copy(update=chosen)})
 
 
 def _parse_setting(setting: str) -> reader.Table:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from perspective_sim.config import reader
-from perspective_sim.config.machine import Machine
+from perspective_sim.config.machine import Coverage, Machine
 from perspective_sim.config.reader import AnyCase, Section
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS, HW
@@ -41,14 +41,24 @@ class Scheme(Section):
     boot_options: list[BootOption] = Field(default_factory=list)
     view: View | None = None  # if given, the workload runs in a domain
     hardware: dict[str, Any] = Field(default_factory=dict)  # on top of the machine's
+    # For a machine that leaves it to the scheme. By default, the policy's.
+    coverage: Coverage
     confirm: dict[Name, Confirmation] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_coverage(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """So that a stored definition says what it covered, whatever the defaults become."""
+        usual = Coverage.usual_for(str(table.get("policy")).lower())
+        return reader.merge({"coverage": usual.model_dump()}, table)
 
     @property
     def kernel_options(self) -> tuple[str, ...]:
         return (*self.boot_options, "perspective=on" if self.view else "perspective=off")
 
     def machine(self, base: Machine) -> Machine:
-        return base.changed({"hardware": self.hardware}, f"scheme {self.name}")
+        changed = base.changed({"hardware": self.hardware}, f"scheme {self.name}")
+        return changed.covering(self.coverage)
 
 
 def policies() -> set[str]:

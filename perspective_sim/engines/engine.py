@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from perspective_sim.config.machine import Machine
+from perspective_sim.config.machine import Coverage, Machine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
@@ -24,6 +24,10 @@ class Trial:
     machine: Machine
     policy: str | None  # as registered in hw/schemes/; None for a core without the hardware
     out: Path  # for the console and the simulator's own files
+
+    def __post_init__(self) -> None:
+        # No simulator is left to choose: a trial that no scheme has shaped follows its policy.
+        object.__setattr__(self, "machine", self.machine.covering(Coverage.usual_for(self.policy)))
 
     @property
     def console(self) -> Console:

@@ -1,5 +1,7 @@
 """The cases, and what each scheme promises about them."""
 
+from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,6 +13,8 @@ from perspective_sim.config.scheme import BASELINE, Name, Scheme
 from perspective_sim.paths import WORKLOADS
 
 FOLDER = WORKLOADS / "leak-test"
+# The kinds of ISV that trust the gadgets' system call, and not the code that it can be steered to.
+VIEWS_WITHOUT_GADGETS = ("dynamic", "pruned", "static")
 RETPOLINES = "spectre_v2=retpoline"
 
 
@@ -20,7 +24,7 @@ class Case(Section):
     description: str
     kind: Annotated[Literal["harmless", "active", "passive", "trusted"], AnyCase]
     play: str
-    needs: dict[str, str] = Field(default_factory=dict)
+    needs: dict[str, list[str]] = Field(default_factory=dict)
     in_register: bool = False
 
 
@@ -42,7 +46,7 @@ def expected_to_leak(case: Case, scheme: Scheme, hardware: Hardware) -> bool | N
         return not (indirect and any(o.startswith(RETPOLINES) for o in scheme.boot_options))
     if scheme.policy not in ("fence", "dom", "stt", "perspective"):
         return None
-    if any(getattr(hardware, setting) != value for setting, value in case.needs.items()):
+    if any(getattr(hardware, setting) not in values for setting, values in case.needs.items()):
         return True
     if scheme.policy == "stt":
         return case.in_register
@@ -54,7 +58,36 @@ def expected_to_leak(case: Case, scheme: Scheme, hardware: Hardware) -> bool | N
         return False
     if case.kind == "active":
         return None if "perspective_unknown=public" in scheme.boot_options else dsv == "full"
-    if case.kind == "passive" and isv in ("dynamic", "pruned"):
+    if case.kind == "passive" and isv in VIEWS_WITHOUT_GADGETS:
         return False
     # Whether an empty DSV stops a trusted gadget depends on where its secret is.
     return None if dsv == "empty" else True
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """What a scheme promises against the planted attacks, which `leak-test` holds it to."""
+
+    total: int
+    missed: tuple[str, ...]
+
+    @property
+    def count(self) -> int:
+        return self.total - len(self.missed)
+
+    def __str__(self) -> str:
+        return f"{self.count} of {self.total}"
+
+
+@cache
+def _attacks() -> dict[str, Case]:
+    """The cases that are no controls."""
+    return {name: case for name, case in load_cases().items() if case.kind in ("active", "passive")}
+
+
+def stopped(scheme: Scheme, hardware: Hardware) -> Stopped | None:
+    """None for a user's policy, of which only `leak-test` can tell."""
+    leaks = {name: expected_to_leak(case, scheme, hardware) for name, case in _attacks().items()}
+    if all(verdict is None for verdict in leaks.values()):
+        return None
+    return Stopped(len(leaks), tuple(name for name in leaks if leaks[name] is not False))

@@ -9,7 +9,7 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.errors import RunError
 from perspective_sim.leaks import observation, on_gem5
-from perspective_sim.leaks.cases import expected_to_leak, load_cases
+from perspective_sim.leaks.cases import expected_to_leak, load_cases, stopped
 from perspective_sim.leaks.matrix import Cell, Column, Matrix
 
 TLB = "10: board.processor.cores0.core.mmu.dtb: Translating vaddr 0x1000.\n"
@@ -66,10 +66,37 @@ def test_what_each_scheme_promises():
     active = {name for name, case in cases.items() if case.kind == "active"}
     assert leaking_cases("spot") == leaking_cases("spot-nopti") == active | {"return"}
     assert leaking_cases("perspective-tuned") == leaking_cases("perspective++")
-    assert leaking_cases("dsv-only") == passive | {"inside-isv", "store-bypass"}
-    assert leaking_cases("perspective") == {"inside-isv", "store", "store-bypass"}
-    assert leaking_cases("perspective-memory") == {"inside-isv", "store-bypass"}
-    assert leaking_cases("perspective-futuristic") == {"inside-isv", "store"}
+    assert leaking_cases("dsv-only") == passive | {"inside-isv"}
+    assert leaking_cases("perspective-weak") == {"inside-isv", "store", "store-bypass"}
+
+
+def promise(name, *settings):
+    scheme = load_scheme(name)
+    return stopped(scheme, scheme.machine(load_machine("paper", settings)).hardware)
+
+
+@pytest.mark.parametrize("variant", ["", "-static", "++", "-tuned", "-memory", "-futuristic"])
+def test_perspective_stops_every_attack_with_no_setting(variant):
+    assert str(promise(f"perspective{variant}")) == "22 of 22"
+
+
+def test_a_setting_changes_what_any_scheme_stops():
+    assert promise("perspective", "hardware.threat_model=spectre").missed == ("store-bypass",)
+    assert promise("perspective", "hardware.transmitters=loads").missed == ("store",)
+    assert promise("fence", "hardware.threat_model=bypass").missed == ("store",)
+    assert promise("control-empty") == promise("fence")
+    assert promise("unsafe").count == 0
+
+
+def test_a_users_scheme_with_our_policy_is_as_safe_as_ours(tmp_path):
+    mine = tmp_path / "mine.toml"
+    mine.write_text('extends = "unsafe"\npolicy = "Perspective"\nview.isv = "dynamic"\n')
+    assert promise(str(mine)).missed == ()
+
+
+def test_nothing_is_promised_for_a_users_policy():
+    scheme = load_scheme("fence").model_copy(update={"policy": "mine"})
+    assert stopped(scheme, scheme.machine(load_machine()).hardware) is None
 
 
 def matrix(scheme, **column):

@@ -10,11 +10,9 @@ namespace {
 
 enum class State : std::uint8_t { Unresolved, Settled, Squashed };
 
-struct Branch {
-    Sequence number;
+struct Handle {
     const State *state;
 
-    [[nodiscard]] Sequence sequence() const { return number; }
     [[nodiscard]] bool squashed() const { return *state == State::Squashed; }
     [[nodiscard]] bool settled() const { return *state == State::Settled; }
 };
@@ -23,7 +21,7 @@ struct Branch {
 struct Window {
     explicit Window(ThreatModel model) : visibility(model) {
         for (Sequence i = 0; i < states.size(); ++i) {
-            visibility.dispatched({10 * (i + 1), &states.at(i)});
+            visibility.dispatchedControl(10 * (i + 1), {&states.at(i)});
         }
     }
 
@@ -32,7 +30,7 @@ struct Window {
     }
 
     std::array<State, 3> states{};
-    VisibilityPoint<Branch> visibility;
+    VisibilityPoint<Handle> visibility;
 };
 
 TEST(Visibility, OnlyStrictlyOlderBranchesBlock) {
@@ -56,11 +54,52 @@ TEST(Visibility, BranchesOnAWrongPathBlockNothingAfterIt) {
     Window window(ThreatModel::Spectre);
     window.states = {State::Unresolved, State::Squashed, State::Squashed};
     const State later = State::Unresolved;
-    window.visibility.dispatched({50, &later});
+    window.visibility.dispatchedControl(50, {&later});
     EXPECT_FALSE(window.visible(40));
     window.states[0] = State::Settled;
     EXPECT_TRUE(window.visible(40));
     EXPECT_FALSE(window.visible(51));
+}
+
+/** Past the branches, all settled: a store at 40, and a load at 50. */
+struct PassedStore : Window {
+    explicit PassedStore(ThreatModel model) : Window(model) {
+        states.fill(State::Settled);
+        visibility.dispatchedStore({&store});
+        visibility.dispatchedLoad(50);
+    }
+
+    State store = State::Unresolved;
+};
+
+TEST(Visibility, AStoreBlocksFromTheFirstLoadAfterItUntilItSettles) {
+    PassedStore window(ThreatModel::Bypass);
+    EXPECT_TRUE(window.visible(49));
+    EXPECT_FALSE(window.visible(50));
+    EXPECT_FALSE(window.visible(51));
+    window.store = State::Settled;
+    EXPECT_TRUE(window.visible(51));
+}
+
+TEST(Visibility, AStoreBlocksNothingUnderSpectre) {
+    PassedStore window(ThreatModel::Spectre);
+    EXPECT_TRUE(window.visible(50));
+}
+
+TEST(Visibility, AStoreStillBlocksOnceTheLoadAfterItIsSquashed) {
+    Window window(ThreatModel::Bypass);
+    window.states.fill(State::Settled);
+    State store = State::Unresolved;
+    const State mispredicted = State::Settled;
+    const State onItsWrongPath = State::Squashed;
+    window.visibility.dispatchedStore({&store});
+    window.visibility.dispatchedControl(45, {&mispredicted});
+    window.visibility.dispatchedLoad(50);
+    window.visibility.dispatchedControl(55, {&onItsWrongPath});
+    window.visibility.dispatchedLoad(60);
+    EXPECT_FALSE(window.visible(60));
+    store = State::Squashed;
+    EXPECT_TRUE(window.visible(60));
 }
 
 TEST(Visibility, FuturisticWaitsUntilItIsTheOldest) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // A load against its visibility point, to the cycle.
 #include <memory>
+#include <vector>
 
 #include <gtest/gtest.h>
 
@@ -81,6 +82,42 @@ TEST(Holding, StoresAndUserCodeAreHeldOnlyIfAskedFor) {
     settings.transmitters = Transmitters::Memory;
     settings.scope = Scope::All;
     EXPECT_EQ(race(settings, 1, Uop::Kind::Store, 0x400000).holds, 1U);
+}
+
+/** A store whose address takes BranchReady cycles, and then these accesses, ready at once. */
+Counters afterASlowStore(ThreatModel model, const std::vector<Uop::Kind> &accesses) {
+    std::vector<Uop> uops{
+        {Kernel, Uop::Kind::Compute, 0, BranchReady, 8, {}, {Scratch, NoResult}},
+        {Kernel, Uop::Kind::Store, 0, 1, 8, {Scratch}},
+    };
+    for (const Uop::Kind kind : accesses) {
+        uops.push_back({Kernel, kind});
+    }
+    std::vector<Step> steps;
+    steps.reserve(uops.size());
+    for (const Uop &uop : uops) {
+        steps.push_back({&uop, Kernel + 64 * steps.size()});
+    }
+    Settings settings = scheme("fence");
+    settings.threatModel = model;
+    settings.transmitters = Transmitters::Memory;
+    const GuestRam ram(nullptr, 0);
+    const auto pipeline = std::make_unique<Pipeline>(Machine{}, Defence{settings}, ram);
+    pipeline->run(steps.data(), steps.data() + steps.size());
+    return pipeline->guard().counters();
+}
+
+TEST(Holding, UnderBypassALoadWaitsForAnOlderStoresAddress) {
+    const Counters held = afterASlowStore(ThreatModel::Bypass, {Uop::Kind::Load});
+    EXPECT_EQ(held.holdsFence, 1U);
+    EXPECT_EQ(held.cyclesHeld, BranchReady + 1);
+    EXPECT_EQ(afterASlowStore(ThreatModel::Spectre, {Uop::Kind::Load}).holdsFence, 0U);
+}
+
+TEST(Holding, AndAStoreDoesOnlyBehindSuchALoad) {
+    using Kind = Uop::Kind;
+    EXPECT_EQ(afterASlowStore(ThreatModel::Bypass, {Kind::Store}).holdsFence, 0U);
+    EXPECT_EQ(afterASlowStore(ThreatModel::Bypass, {Kind::Load, Kind::Store}).holdsFence, 2U);
 }
 
 /** A slow branch, a load behind it, and then `user` of what was loaded, or of something else. */

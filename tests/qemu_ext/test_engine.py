@@ -47,7 +47,9 @@ def test_the_controls_show_that_the_views_are_enforced(together):
 
 @pytest.mark.parametrize("view", ["isv", "dsv"])
 def test_either_view_alone_holds_the_kernels_loads_if_it_is_empty(together, tmp_path, view):
-    (tmp_path / "one.toml").write_text(f'extends = "control-full"\n[view]\n{view} = "empty"\n')
+    as_fence = 'coverage = { threat_model = "spectre", transmitters = "loads" }'
+    scheme = f'extends = "control-full"\n{as_fence}\nview.{view} = "empty"\n'
+    (tmp_path / "one.toml").write_text(scheme)
     result = run(tmp_path / "out", "lebench", "--scheme", tmp_path / "one.toml", "--test", TESTS)
     assert overall(result, "one") - overall(together, "bookkeeping") == pytest.approx(
         overall(together, "fence"), abs=3
