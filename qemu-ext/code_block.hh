@@ -25,6 +25,7 @@ struct CodeBlock {
     bool startsHandler = false;
 
     [[nodiscard]] std::uint64_t start() const { return instructions.front().pc; }
+    [[nodiscard]] bool halts() const { return instructions.back().halts; }
 
     /** By falling through, by a direct branch, or by repeating. */
     [[nodiscard]] bool leadsDirectlyTo(const CodeBlock &next) const {

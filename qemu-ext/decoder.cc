@@ -105,6 +105,7 @@ class Splitter {
     }
 
     void classifyEffect() {
+        out.halts = in.mnemonic == ZYDIS_MNEMONIC_HLT;
         if (in.mnemonic == ZYDIS_MNEMONIC_WRMSR) {
             out.effect = Effect::WriteMsr;
         } else if (in.mnemonic == ZYDIS_MNEMONIC_INVLPG) {

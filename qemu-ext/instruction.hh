@@ -37,6 +37,7 @@ struct Instruction {
     Effect effect = Effect::None;
     std::uint8_t operandRegister = 0; // of WriteCr3 and InvalidatePage: 0 is RAX, as encoded
     bool accessesMemory = false;
+    bool halts = false;
     std::vector<Uop> uops;     // of a branch, the last one decides it
     std::vector<Uop> preamble; // of a Repeat, before its first iteration
 

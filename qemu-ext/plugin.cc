@@ -17,8 +17,10 @@
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
+#include "qemu-ext/apic.hh"
 #include "qemu-ext/block_store.hh"
 #include "qemu-ext/guest_registers.hh"
 #include "qemu-ext/tasks/task.hh"
@@ -37,6 +39,8 @@ constexpr std::uint64_t BlocksBetweenReports = 1 << 22;
 struct Cpu {
     StoredBlock *block = nullptr;
     std::vector<Access> accesses;
+    InterruptCommand interruptCommand;
+    bool halted = true; // as far as anyone knows, until its first block
 };
 
 struct Plugin {
@@ -89,8 +93,25 @@ void onBlock(unsigned /*untrustedCpu*/, void *data) {
         findRunningCpu();
     }
     finishBlock(next);
+    if (Cpu &cpu = *plugin->running; std::exchange(cpu.halted, next->code.halts())) {
+        plugin->task->woke(&cpu - plugin->cpus.data());
+    }
     if (++plugin->blocksRun % BlocksBetweenReports == 0) {
         std::ofstream(plugin->spec.progressFile) << plugin->task->progress();
+    }
+}
+
+void onPossibleInterruptCommand(qemu_plugin_meminfo_t info, std::uint64_t address) {
+    const qemu_plugin_hwaddr *target = qemu_plugin_get_hwaddr(info, address);
+    if (target == nullptr || !qemu_plugin_hwaddr_is_io(target)) {
+        return;
+    }
+    const std::uint32_t called = plugin->running->interruptCommand.write(
+        qemu_plugin_hwaddr_phys_addr(target), qemu_plugin_mem_get_value(info).data.u32);
+    for (unsigned core = 0; core < plugin->cpus.size(); ++core) {
+        if ((called >> core & 1) != 0 && plugin->cpus[core].halted) {
+            plugin->task->called(core, plugin->running - plugin->cpus.data());
+        }
     }
 }
 
@@ -99,6 +120,9 @@ void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64
     plugin->running->accesses.push_back({reinterpret_cast<std::uint64_t>(pc), address,
                                          1U << qemu_plugin_mem_size_shift(info),
                                          qemu_plugin_mem_is_store(info)});
+    if (InterruptCommand::mayBeAt(address) && qemu_plugin_mem_is_store(info)) {
+        onPossibleInterruptCommand(info, address);
+    }
 }
 
 /** These instructions end their blocks, so the block is complete once they have begun. */

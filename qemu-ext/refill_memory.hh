@@ -17,8 +17,6 @@
 
 namespace perspective::model {
 
-using Cycle = std::uint64_t;
-
 /**
  * Refills compete with the program's own data for the data TLB and the L1D. All schemes share the
  * front end's, so a scheme that refills keeps a copy of each, which sees both.

@@ -101,13 +101,21 @@ std::uint64_t Simulation::instructions() const {
     return total;
 }
 
-Reading Simulation::read(unsigned scheme) {
+std::vector<Cycle> Simulation::clocks(unsigned scheme) {
     drainAll();
-    Reading reading;
+    std::vector<Cycle> busy;
+    busy.reserve(cores.size());
+    for (const auto &core : cores) {
+        busy.push_back(core->pipelines[scheme]->now());
+    }
+    return busy;
+}
+
+Reading Simulation::read(unsigned scheme) {
+    Reading reading{clocks(scheme), {}};
     for (const auto &core : cores) {
         Pipeline &pipeline = *core->pipelines[scheme];
         const FrontCounters &front = core->front.counters;
-        reading.clocks.push_back(pipeline.now());
         reading.counters["instructions"] += front.instructions;
         reading.counters["micro_ops"] += front.microOps;
         reading.counters["branch_mispredicts"] += front.mispredicts;

@@ -42,6 +42,8 @@ class Simulation {
 
     /** A marker waits to be the oldest instruction, so it times all that came before it. */
     void marker(unsigned index);
+    /** Each core's busy cycles. */
+    std::vector<Cycle> clocks(unsigned scheme);
     Reading read(unsigned scheme);
     [[nodiscard]] std::uint64_t instructions() const;
 

@@ -7,6 +7,8 @@
 
 namespace perspective::model {
 
+using Cycle = std::uint64_t;
+
 /** Renamed registers: the general ones, the vector ones, and then these. */
 enum Register : std::uint8_t {
     NoSource = 0, // always ready

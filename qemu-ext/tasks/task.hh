@@ -39,6 +39,9 @@ class Task {
     /** The core has left `block` for `next`, which is null if that is not yet known. */
     virtual void executed(unsigned core, const CodeBlock &block,
                           const std::vector<Access> &accesses, CodeBlock *next) = 0;
+    /** `caller` interrupts the halted `core`. That wakes when QEMU gives it a turn. */
+    virtual void called(unsigned /*core*/, unsigned /*caller*/) {}
+    virtual void woke(unsigned /*core*/) {}
     virtual void marker(unsigned /*core*/, bool /*begins*/, std::uint64_t /*id*/) {}
 
     [[nodiscard]] virtual std::string progress() const { return "running"; }

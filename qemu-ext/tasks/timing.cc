@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "qemu-ext/tasks/simulated.hh"
+#include "qemu-ext/timeline.hh"
 
 namespace perspective::model {
 namespace {
@@ -16,7 +17,8 @@ namespace {
 class Timing : public Simulated {
   public:
     Timing(const Spec &spec, const Guest &guest)
-        : Simulated(spec, guest), regions(spec.defences.size()) {}
+        : Simulated(spec, guest), regions(spec.defences.size()),
+          timelines(spec.defences.size(), Timeline(spec.machine.cores)) {}
 
     void ready() override { started = std::clock(); }
 
@@ -25,9 +27,21 @@ class Timing : public Simulated {
         simulation.executed(core, block, accesses, next);
     }
 
+    void called(unsigned core, unsigned caller) override {
+        for (unsigned scheme = 0; scheme < timelines.size(); ++scheme) {
+            timelines[scheme].call(core, caller, simulation.clocks(scheme));
+        }
+    }
+
+    void woke(unsigned core) override {
+        for (unsigned scheme = 0; scheme < timelines.size(); ++scheme) {
+            timelines[scheme].wake(core, simulation.clocks(scheme));
+        }
+    }
+
     void marker(unsigned core, bool begins, std::uint64_t id) override {
         simulation.marker(core);
-        begins ? begin(id) : end(id);
+        begins ? begin(core, id) : end(core, id);
     }
 
     [[nodiscard]] std::string progress() const override {
@@ -41,26 +55,31 @@ class Timing : public Simulated {
   private:
     struct Region {
         Reading atBegin;
+        Timeline::Time began = 0;
         std::vector<Cycle> samples;
         std::map<std::string, std::uint64_t> counters;
     };
 
-    void begin(std::uint64_t id);
+    void begin(unsigned core, std::uint64_t id);
     /** Throws std::runtime_error if the region had not begun. */
-    void end(std::uint64_t id);
+    void end(unsigned core, std::uint64_t id);
 
     std::vector<std::map<std::uint64_t, Region>> regions; // by scheme
+    std::vector<Timeline> timelines;                      // likewise
     std::uint64_t samples = 0;
     std::clock_t started = 0;
 };
 
-void Timing::begin(std::uint64_t id) {
+void Timing::begin(unsigned core, std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        regions[scheme][id].atBegin = simulation.read(scheme);
+        Region &region = regions[scheme][id];
+        region.atBegin = simulation.read(scheme);
+        timelines[scheme].startTogether(core, region.atBegin.clocks);
+        region.began = timelines[scheme].now(core, region.atBegin.clocks);
     }
 }
 
-void Timing::end(std::uint64_t id) {
+void Timing::end(unsigned core, std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         Region &region = regions[scheme][id];
         if (region.atBegin.clocks.empty()) {
@@ -68,10 +87,11 @@ void Timing::end(std::uint64_t id) {
                                      ", which had not begun");
         }
         const Reading now = simulation.read(scheme);
-        // QEMU's CPUs take turns, so idle time means nothing. The busiest core sets the pace.
-        Cycle cycles = 0;
-        for (std::size_t core = 0; core < now.clocks.size(); ++core) {
-            cycles = std::max(cycles, now.clocks[core] - region.atBegin.clocks[core]);
+        // A core that never halts waits for no other, so the busiest one may set the pace.
+        Cycle cycles =
+            std::max<Timeline::Time>(timelines[scheme].now(core, now.clocks) - region.began, 0);
+        for (std::size_t each = 0; each < now.clocks.size(); ++each) {
+            cycles = std::max(cycles, now.clocks[each] - region.atBegin.clocks[each]);
         }
         region.samples.push_back(cycles);
         for (const auto &[name, count] : now.counters) {
@@ -91,12 +111,13 @@ std::string Timing::done(unsigned core) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         const Settings &settings = spec.defences[scheme].settings;
         const auto [clocks, counters] = simulation.read(scheme);
+        const Cycle busiest = *std::max_element(clocks.begin(), clocks.end());
         nlohmann::json measurement{
             {"regions", nlohmann::json::object()},
             {"hardware",
              {{"isv_entry_bits", settings.isvEntryBits()},
               {"dsv_entry_bits", settings.dsvEntryBits()}}},
-            {"cycles", *std::max_element(clocks.begin(), clocks.end())},
+            {"cycles", std::max<Timeline::Time>(timelines[scheme].now(core, clocks), busiest)},
             {"instructions", simulation.instructions()},
             {"counters", counters},
             {"host_seconds", seconds},
