@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +72,13 @@ def test_a_run_repeats_bit_for_bit_whatever_shares_it(together, tmp_path):
     for scheme in ("unsafe", "perspective"):
         assert alone.schemes[scheme].tests == together.schemes[scheme].tests
         assert alone.schemes[scheme].totals == together.schemes[scheme].totals
+
+
+def test_two_cores_save_time_only_if_they_work_at_once(tmp_path):
+    result = run(tmp_path, Path(__file__).parent / "two-cores", "--scheme", "unsafe")
+    cycles = {name: test.cycles for name, test in result.schemes["unsafe"].tests.items()}
+    assert cycles["in-turn"] == pytest.approx(cycles["one-core"], rel=0.05)
+    assert cycles["at-once"] == pytest.approx(cycles["one-core"] / 2, rel=0.15)
 
 
 def test_the_machine_file_is_obeyed(together, tmp_path):
