@@ -24,7 +24,7 @@ ALLOWED_SHARE = 0.15
 
 def overheads(result: Result, scheme: str, tests: list[str]) -> list[float]:
     figures = metrics.of_scheme(result, scheme)
-    return [figures[test]["overhead_pct"] for test in tests]
+    return [figures[metrics.row_of(test)]["overhead_pct"] for test in tests]
 
 
 def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterator[str]:

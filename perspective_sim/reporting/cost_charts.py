@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from perspective_sim.config.scheme import BASELINE
-from perspective_sim.reporting import paper
+from perspective_sim.reporting import labels, paper
 from perspective_sim.reporting.chart import Cell, Chart
-from perspective_sim.reporting.collection import OVERHEAD, ByTest, Collection, Series
+from perspective_sim.reporting.collection import Collection
+from perspective_sim.reporting.series import OVERHEAD, ByTest, Series
 from perspective_sim.results.metrics import ALL
+from perspective_sim.results.tables import heading_of
 
 
 def overhead(found: Collection) -> Iterator[Chart]:
@@ -29,10 +31,11 @@ def lebench(found: Collection) -> Iterator[Chart]:
         return series.derive(scheme, lambda run: 1 + run[test][OVERHEAD] / 100)
 
     for each in (series for series in found.main() if series.setting.workload == "lebench"):
-        rows = {test: test for test in each.tests} | {"mean": ALL}
+        rows = {heading_of(test): test for test in [*each.tests, ALL]}
+        which = each.label.removeprefix("lebench, ")
         yield Chart(
-            f"lebench-{each.setting.engine}",
-            f"LEBench latency ({each.setting.engine})",
+            f"lebench-{which}",
+            f"LEBench latency ({which})",
             f"The K-best time of each test, where {BASELINE} is 1.",
             "test",
             {row: {s: latency(each, s, t) for s in each.defences} for row, t in rows.items()},
@@ -72,13 +75,9 @@ def servers(found: Collection) -> Iterator[Chart]:
         style=",.0f",
         paper={n: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
-    lightest_first = sorted(found.series, key=lambda s: s.setting.total_load)
-    sized = {
-        f"{s.label}, {s.setting.size}": s
-        for server in paper.SERVERS
-        for s in lightest_first
-        if s.setting.workload == server and not s.setting.changes
-    }
+    lightest_first = sorted(found.on_main_machine(), key=lambda s: s.total_load)
+    by_server = (s for name in paper.SERVERS for s in lightest_first if s.setting.workload == name)
+    sized = labels.by_label(by_server, lambda s: f"{s.label}, {s.setting.size}")
     yield Chart(
         "kernel-share",
         f"Time in the kernel under {BASELINE}, in %",
@@ -122,23 +121,13 @@ def unknown_memory(found: Collection) -> Iterator[Chart]:
 
 
 def every_run(found: Collection) -> Iterator[Chart]:
-    several_kernels = len({each.setting.kernel for each in found.series}) > 1
-
-    def label(series: Series) -> str:
-        changes = [f"{key} = {value}" for key, value in series.setting.changes]
-        if several_kernels:
-            changes.append(f"kernel {series.setting.kernel[:8]}")
-        tests = series.tests
-        which = f"{len(tests)} tests" if len(tests) > 8 else " ".join(tests)
-        return ", ".join([series.label, series.setting.size, which, *changes])
-
     yield Chart(
         "every-run",
         "Every run",
         "Mean overhead in %, with each machine's differences from the paper's.",
         "run",
         {
-            label(each): {s: each.get(s, OVERHEAD) for s in each.runs if s != BASELINE}
+            each.name: {s: each.get(s, OVERHEAD) for s in each.runs if s != BASELINE}
             for each in found.series
         },
     )

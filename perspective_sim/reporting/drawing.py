@@ -15,6 +15,8 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f
 HATCHES = ("", "///", "...")
 MARKERS = "osD^v"
 MANY_ROWS = 8
+LONGEST_PART = 24  # of a label, in characters
+SLANTED_CHARACTER_INCHES = 0.06
 
 
 def _series(chart: Chart, column: str) -> tuple[list[float], list[float]]:
@@ -59,18 +61,27 @@ def _lines(axes: Axes, chart: Chart) -> None:
         colour, marker = COLOURS[look % len(COLOURS)], MARKERS[look % len(MARKERS)]
         places, (means, margins) = range(len(chart.rows)), _series(chart, column)
         shown = margins if any(margin > 0 for margin in margins) else None
-        axes.errorbar(places, means, shown, color=colour, marker=marker, label=column)
+        axes.errorbar(places, means, shown, color=colour, marker=marker, label=_shortened(column))
     axes.set_xlabel(chart.rows_are)
 
 
+def _shortened(label: str) -> str:
+    """A folder's name can be of any length, and its end says most. The table has all of it."""
+    parts = label.split(", ")
+    return ", ".join(p if len(p) <= LONGEST_PART else f"…{p[-LONGEST_PART:]}" for p in parts)
+
+
 def _figure(chart: Chart) -> Figure:
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    rows = [_shortened(row) for row in chart.rows]
+    slanted = len(rows) > MANY_ROWS
+    overhang = max(0, max(map(len, rows)) - LONGEST_PART) if slanted else 0
+    figure = Figure(figsize=(10, 3.8 + overhang * SLANTED_CHARACTER_INCHES), layout="constrained")
     axes = figure.subplots()
     (_lines if chart.drawing == "lines" else _bars)(axes, chart)
-    if len(chart.rows) > MANY_ROWS:
-        axes.set_xticks(range(len(chart.rows)), chart.rows, rotation=40, ha="right")
+    if slanted:
+        axes.set_xticks(range(len(rows)), rows, rotation=40, ha="right")
     else:
-        axes.set_xticks(range(len(chart.rows)), [row.replace(", ", "\n") for row in chart.rows])
+        axes.set_xticks(range(len(rows)), [row.replace(", ", "\n") for row in rows])
     axes.set_xlim(-0.6, len(chart.rows) - 0.4)
     axes.set_ylabel(chart.unit)
     axes.set_axisbelow(True)

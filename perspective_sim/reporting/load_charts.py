@@ -1,28 +1,30 @@
 """Whether the runs were long enough: overhead against the load."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import permutations
 
 from perspective_sim.reporting.chart import Cell, Chart
-from perspective_sim.reporting.collection import FULL_LOAD, OVERHEAD, Collection, Series
+from perspective_sim.reporting.collection import FULL_LOAD, Collection
+from perspective_sim.reporting.series import OVERHEAD, Series
 from perspective_sim.results.metrics import ALL
 
 
-def _ladders(found: Collection) -> list[list[Series]]:
-    """For each main series, those that differ from it only in their size, lightest first."""
-    alike = defaultdict[object, list[Series]](list)
+def _ladder(found: Collection, main: Series) -> list[Series]:
+    """It and those that differ from it only in their size, one of each size, lightest first."""
+    rungs = {main.setting.size: main}
+    for each in sorted(found.at_other_sizes(main), key=lambda each: -len(each.runs)):
+        if each.load.keys() == main.load.keys() and all(map(each.agrees_with, rungs.values())):
+            rungs.setdefault(each.setting.size, each)
+    return sorted(rungs.values(), key=lambda each: each.total_load)
 
-    def but_for_size(series: Series) -> object:
-        return series.setting.but_for_load, *series.setting.load
 
-    for each in sorted(found.series, key=lambda each: each.setting.total_load):
-        alike[but_for_size(each)].append(each)
-    return [ladder for main in found.main() if len(ladder := alike[but_for_size(main)]) > 1]
+def _ladders(found: Collection) -> dict[str, list[Series]]:
+    """By the label of their main series."""
+    return {m.label: ladder for m in found.main() if len(ladder := _ladder(found, m)) > 1}
 
 
 def _is_doubled(light: Series, heavy: Series) -> bool:
-    load = light.setting.load
+    load = light.load
     twice = {f"{test}={count}": f"{test}={2 * count}" for test, count in load.items()}
     return bool(load) and heavy.setting.command == tuple(
         twice.get(word, word) for word in light.setting.command
@@ -38,11 +40,11 @@ def _largest_move(light: Series, heavy: Series, scheme: str) -> Cell:
 
 
 def overhead_by_load(found: Collection) -> Iterator[Chart]:
-    for ladder in _ladders(found):
+    for label, ladder in _ladders(found).items():
         has_paper = any(each.setting.size == FULL_LOAD for each in ladder)
         yield Chart(
-            f"load-{ladder[0].label}",
-            f"Overhead against the load ({ladder[0].label})",
+            f"load-{label}",
+            f"Overhead against the load ({label})",
             "A line is level once the runs are long enough."
             + " At the paper size, a server's client has a core of its own." * has_paper,
             "size",
@@ -62,10 +64,10 @@ def doubling(found: Collection) -> Iterator[Chart]:
         "Points that the mean overhead moves, under the seed that moves it most.",
         "sizes",
         {
-            f"{light.label}, {light.setting.size} to {heavy.setting.size}": {
+            f"{label}, {light.setting.size} to {heavy.setting.size}": {
                 scheme: _largest_move(light, heavy, scheme) for scheme in light.defences
             }
-            for ladder in _ladders(found)
+            for label, ladder in _ladders(found).items()
             for light, heavy in permutations(ladder, 2)
             if _is_doubled(light, heavy)
         },

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -21,11 +22,13 @@ from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection
 from perspective_sim.reporting.drawing import draw
 from perspective_sim.reporting.typesetting import typeset
+from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE
-from perspective_sim.results.report import make_folder
+from perspective_sim.results.report import Report, make_folder
 
 FILE_NAME = "report.html"
 FIGURES = "figures"
+LONGEST_NAME = 100  # of a figure's files, which may have a folder's in it
 SECTIONS: dict[str, Sequence[Callable[[Collection], Iterator[Chart]]]] = {
     "Cost": (
         *(cost_charts.overhead, cost_charts.lebench, cost_charts.servers),
@@ -47,18 +50,25 @@ def charts(found: Collection) -> dict[str, list[Chart]]:
     schemes = list(dict.fromkeys(name for series in found.main() for name in series.defences))
     for section, makers in SECTIONS.items():
         for chart in (chart for make in makers for chart in make(found) if chart.rows):
-            name = stem = re.sub(r"[^a-z0-9]+", "-", chart.name.lower())
-            while name in taken:
-                name = f"{stem}-{sum(each.startswith(stem) for each in taken) + 1}"
+            stem = re.sub(r"[^a-z0-9]+", "-", chart.name.lower())[:LONGEST_NAME]
+            numbered = (f"{stem}-{number}" for number in count(2))
+            name = next(each for each in chain([stem], numbered) if each not in taken)
             taken.add(name)
             sections.setdefault(section, []).append(replace(chart, name=name, keyed=schemes))
     return sections
 
 
 def problems(found: Collection) -> list[str]:
-    results, reports = found.results.items(), found.reports.items()
+    results, reports = found.results.items(), found.reports
     failed = [f"{n}: {s} failed: {e}" for n, each in results for s, e in each.failures.items()]
     return failed + [f"{name}: {text}" for name, each in reports for text in each.problems()]
+
+
+def _sources(found: Collection) -> list[tuple[str, str, Result | Report]]:
+    """Each file, after its folder and what the page calls it."""
+    names = {folder: each.name for each in found.series for folder in each.folders}
+    results = [(folder, names[folder], each) for folder, each in found.results.items()]
+    return [*results, *((folder, each.FORMAT, each) for folder, each in found.reports)]
 
 
 def write(found: Collection, out: Path) -> list[Path]:
@@ -77,7 +87,7 @@ def write(found: Collection, out: Path) -> list[Path]:
         sections=sections,
         images=images,
         problems=problems(found),
-        sources=found.results | found.reports,
+        sources=_sources(found),
         changes=found.main_changes(),
         confidence=f"{CONFIDENCE:.0%}",
         version=__version__,

@@ -1,10 +1,12 @@
 """Costs taken apart: Linux's own mitigations, the steps of tuning, and profiles."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from perspective_sim.profiling.report import Profile
 from perspective_sim.reporting.chart import Chart
-from perspective_sim.reporting.collection import OVERHEAD, Collection, Series
+from perspective_sim.reporting.collection import Collection
+from perspective_sim.reporting.series import OVERHEAD, Series
 
 UNTUNED = "tuning-none"
 
@@ -48,16 +50,22 @@ def tuning(found: Collection) -> Iterator[Chart]:
 
 
 def profiles(found: Collection) -> Iterator[Chart]:
+    namesakes = Counter((each.workload, each.scheme) for _, each in found.of_kind(Profile))
+
+    def label(folder: str, profile: Profile) -> str:
+        where = f", in {folder}" if namesakes[profile.workload, profile.scheme] > 1 else ""
+        return f"{profile.workload}, {profile.scheme}{where}"
+
     yield Chart(
         "profiles",
         "Held cycles by cause",
         "Holds overlap, so these are more than the time lost.",
         "profile",
         {
-            f"{each.workload}, {each.scheme}": {
+            label(folder, each): {
                 cause: 1000 * cycles / each.cycles for cause, cycles in each.by_cause().items()
             }
-            for _, each in found.of_kind(Profile)
+            for folder, each in found.of_kind(Profile)
         },
         "stacked",
         "held cycles in 1,000 cycles",

@@ -7,9 +7,10 @@ from typing import Any
 
 from perspective_sim.area.report import COLUMNS, AreaReport
 from perspective_sim.config.machine import load_machine
-from perspective_sim.reporting import paper
+from perspective_sim.reporting import labels, paper
 from perspective_sim.reporting.chart import Chart
-from perspective_sim.reporting.collection import Collection, Series, flat
+from perspective_sim.reporting.collection import Collection
+from perspective_sim.reporting.series import Series, flat
 from perspective_sim.slabs.report import COLUMNS as SLAB_COLUMNS
 from perspective_sim.slabs.report import SlabStudy
 
@@ -61,20 +62,30 @@ def hit_rates(found: Collection) -> Iterator[Chart]:
     )
 
 
-def _along_axes(found: Collection) -> dict[str, dict[Any, list[Series]]]:
-    """By key and value, the series that differ from the main machine in that key alone."""
+def _along_axes(found: Collection) -> dict[str, dict[Any, dict[str, Series]]]:
+    """By key, value and line, the series that differ from the main machine in that key alone."""
     usual, main = flat(load_machine().model_dump()), found.main_changes()
     centre = usual | dict(main)
-    at_centre = {each.setting: each for each in found.series if each.setting.changes == main}
-    axes = defaultdict[str, dict[Any, list[Series]]](lambda: defaultdict(list))
+    at_centre = labels.grouped(found.on_main_machine(), lambda each: each.setting)
+    twins = {group[0].setting: group for group in at_centre}
+    lines = defaultdict[str, dict[Series, dict[Any, Series]]](dict)  # by key, twin and value
     for each in found.series:
         moved = [
             (k, v) for k, v in (usual | dict(each.setting.changes)).items() if centre.get(k) != v
         ]
-        if len(moved) == 1 and (twin := at_centre.get(replace(each.setting, changes=main))):
-            [(key, value)] = moved
-            axes[key][value].append(each)
-            axes[key][centre.get(key)].append(twin)
+        if len(moved) != 1 or SCHEME not in each.runs:
+            continue
+        [(key, value)] = moved
+        for twin in filter(each.agrees_with, twins.get(replace(each.setting, changes=main), [])):
+            line = lines[key].setdefault(twin, {centre.get(key): twin})
+            if all(map(each.agrees_with, line.values())):
+                line.setdefault(value, each)
+
+    axes = defaultdict[str, dict[Any, dict[str, Series]]](lambda: defaultdict(dict))
+    for key, by_twin in lines.items():
+        for label, twin in labels.by_label(by_twin, lambda each: each.label).items():
+            for value, each in by_twin[twin].items():
+                axes[key][value][label] = each
     return axes
 
 
@@ -90,7 +101,10 @@ def sensitivity(found: Collection) -> Iterator[Chart]:
                     f"{what[0].upper()}{what[1:]} against {key}",
                     f"Under {SCHEME}.",
                     key,
-                    {str(v): {s.label: s.get(SCHEME, metric) for s in by_value[v]} for v in values},
+                    {
+                        str(v): {n: s.get(SCHEME, metric) for n, s in by_value[v].items()}
+                        for v in values
+                    },
                     "lines",
                     f"{what}, %",
                 )

@@ -16,6 +16,11 @@ HOLDS = "holds_"
 Metrics = dict[str, float]
 
 
+def row_of(test: str) -> str:
+    """What a test is called among the figures, where "all" is taken. No test's name has a space."""
+    return f"{test} (test)" if test == ALL else test
+
+
 def _rates(counters: Mapping[str, int]) -> Metrics:
     """Each counter, holds per 1,000 instructions ("pki"), and the hit rates."""
     rates: Metrics = dict(counters)
@@ -46,7 +51,7 @@ def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
             metrics["overhead_pct"] = 100 * (timing.cycles / baseline.tests[test].cycles - 1)
         metrics["operations_per_second"] = result.machine["core"]["clock_mhz"] * 1e6 / timing.cycles
         metrics["converged"] = int(timing.converged)
-        by_test[test] = metrics | _rates(timing.counters)
+        by_test[row_of(test)] = metrics | _rates(timing.counters)
         summed.update(timing.counters)
 
     overheads = [m["overhead_pct"] for m in by_test.values() if "overhead_pct" in m]

@@ -52,6 +52,7 @@ class Result(BaseModel):
     workload: Name
     size: Name
     command: list[str]  # in the container
+    statistic: str | None = None  # of the workload, which makes one time of a test's samples
     seed: int = 0  # of the guest's memory layout
     machine: dict[str, Any]
     schemes: dict[Name, SchemeResult]

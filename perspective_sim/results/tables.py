@@ -30,6 +30,11 @@ def render_table(
     return "\n".join([title, *(line.rstrip() for line in text.getvalue().splitlines())])
 
 
+def heading_of(row: str) -> str:
+    """In a table of overheads, whose last row is the mean."""
+    return {ALL: "mean", "mean": "mean (test)"}.get(row, row)
+
+
 def _cell(metrics: Metrics, name: str, style: str) -> str:
     return format(metrics[name], style) if name in metrics else "-"
 
@@ -46,7 +51,7 @@ def _overheads(label: str, figures: ByScheme) -> str:
 
     rows = [
         [
-            "mean" if test == ALL else test,
+            heading_of(test),
             cell(BASELINE, test, "cycles", ",.0f"),
             *(cell(scheme, test, "overhead_pct", "+.1f") for scheme in others),
         ]

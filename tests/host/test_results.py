@@ -83,6 +83,22 @@ def test_tables_name_the_engine_and_hide_no_failure(result):
     assert ["b", "1,000*", "+10.0*", "failed"] in rows
 
 
+@pytest.mark.parametrize("name", ["all", "mean"])
+def test_a_test_may_have_the_name_of_the_last_row(result, name):
+    result.schemes = {"unsafe": run(**{name: (100, {}), "a": (100, {})})}
+    result.schemes["fence"] = run(**{name: (150, {}), "a": (110, {})})
+    rows = csv.DictReader(io.StringIO(metrics.to_csv(result)))
+    fence = [row for row in rows if (row["scheme"], row["metric"]) == ("fence", "overhead_pct")]
+    assert {row["test"]: float(row["value"]) for row in fence} == {
+        {"all": "all (test)", "mean": "mean"}[name]: 50,
+        "a": 10,
+        "all": 30,
+    }
+    lines = [line.split() for line in tables.render(result).splitlines()]
+    assert [name, "(test)", "100", "+50.0"] in lines
+    assert ["mean", "-", "+30.0"] in lines
+
+
 def test_without_a_baseline_there_is_no_overhead(result):
     result.schemes["unsafe"] = SchemeResult(definition={}, error="hang")
     assert "overhead_pct" not in metrics.to_csv(result)
