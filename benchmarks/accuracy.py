@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
+from perspective_sim.config.machine import Hardware
 from perspective_sim.config.scheme import BASELINE
-from perspective_sim.results import metrics, record
+from perspective_sim.results import metrics, promises, record
 from perspective_sim.results.record import Result
 from perspective_sim.results.tables import render_table
 
@@ -27,6 +28,11 @@ def overheads(result: Result, scheme: str, tests: list[str]) -> list[float]:
     return [figures[metrics.row_of(test)]["overhead_pct"] for test in tests]
 
 
+def hardware(result: Result, scheme: str) -> Hardware | None:
+    settings = promises.settings_of(result, scheme)
+    return settings[1] if settings else None
+
+
 def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterator[str]:
     schemes = [name for name in gem5.schemes if name != BASELINE and name in qemu.schemes]
     pairs = {s: (overheads(gem5, s, tests), overheads(qemu, s, tests)) for s in schemes}
@@ -37,6 +43,8 @@ def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterato
         return [test, " / ".join(cycles), *both]
 
     rows = [row(index, test) for index, test in enumerate(tests)]
+    stops = {scheme: promises.in_words(gem5, scheme) for scheme in schemes}
+    rows.append([promises.HEADING, "", *stops.values()])
     yield render_table(f"{title}: overhead in %, gem5 / qemu", ["test", "cycles", *schemes], rows)
 
     rows = []
@@ -44,11 +52,11 @@ def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterato
         error = fmean(abs(g - q) for g, q in zip(reference, estimate, strict=True))
         allowed = max(ALLOWED_POINTS, ALLOWED_SHARE * abs(fmean(reference)))
         figures = (fmean(reference), fmean(estimate), error, allowed)
-        rows.append(
-            [scheme, *(f"{x:.1f}" for x in figures), "met" if error <= allowed else "MISSED"]
-        )
+        target = "met" if error <= allowed else "MISSED"
+        rows.append([scheme, *(f"{x:.1f}" for x in figures), target, stops[scheme]])
     headings = ["scheme", "gem5 mean", "qemu mean", "mean absolute error", "allowed", "target"]
-    yield render_table(f"{title}: error in points", headings, rows)
+    yield render_table(f"{title}: error in points", [*headings, promises.HEADING], rows)
+    yield promises.key_to(stops.values())
 
     for side, result in enumerate((gem5, qemu)):
         means = {BASELINE: 0.0} | {scheme: fmean(pair[side]) for scheme, pair in pairs.items()}
@@ -67,6 +75,9 @@ def main() -> None:
         parser.error("a result has a failed run")
 
     for gem5, qemu in zip(results[::2], results[1::2], strict=True):
+        for scheme in sorted(gem5.schemes.keys() & qemu.schemes.keys() - {BASELINE}):
+            if hardware(gem5, scheme) != hardware(qemu, scheme):
+                parser.error(f"{scheme} had other hardware settings on gem5 than on qemu")
         tests = [t for t in gem5.schemes[BASELINE].tests if t in qemu.schemes[BASELINE].tests]
         groups = {"development": [test for test in tests if test in DEVELOPMENT]}
         if not args.development:

@@ -4,8 +4,10 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+from perspective_sim.results import promises
 from perspective_sim.results.repeats import Estimate
 
 Cell = Estimate | float | str | None
@@ -28,6 +30,9 @@ class Chart:
     style: str = ".1f"
     paper: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # likewise
     keyed: Sequence[str] = ()  # columns that look the same in every chart
+    # What the scheme of each cell stops, by row and column.
+    stops: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    under: str = ""  # the scheme of every cell, if the columns are no schemes
 
     @property
     def rows(self) -> list[str]:
@@ -60,17 +65,52 @@ class Chart:
     def of_paper(self, row: str, column: str) -> float | None:
         return self.paper.get(row, {}).get(column)
 
+    @cached_property
+    def _stops_by_column(self) -> dict[str, set[str]]:
+        return {
+            column: {self.stops[row][column] for row in self.cells if self.text(row, column)}
+            for column in (self.columns if self.stops else ())
+        }
+
+    @property
+    def _all_stops(self) -> set[str]:
+        return set[str]().union(*self._stops_by_column.values())
+
+    def heading(self, column: str) -> str:
+        """With what its scheme stops, if that is the same in every row."""
+        stops = self._stops_by_column.get(column, set())
+        return f"{column} (stops {min(stops)})" if len(stops) == 1 and not self.under else column
+
+    def remark(self, row: str, column: str) -> str:
+        """What the cell's scheme stops, unless the heading or the note says so."""
+        stops = self._all_stops if self.under else self._stops_by_column.get(column, set())
+        return (
+            f"stops {self.stops[row][column]}" if len(stops) > 1 and self.text(row, column) else ""
+        )
+
+    @property
+    def note(self) -> str:
+        """For below the figure."""
+        if not (stops := self._all_stops):
+            return ""
+        key = promises.key_to(stops)
+        if not self.under:
+            return key
+        return f"{self.under} stops {min(stops) if len(stops) == 1 else 'what is marked'}. {key}"
+
     def to_csv(self) -> str:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([_as_text(self.rows_are), "series", "value", "margin", "paper"])
+        headings = [_as_text(self.rows_are), "series", "value", "margin", "paper"]
+        writer.writerow([*headings, "attacks_stopped"] if self.stops else headings)
         for row in self.rows:
             for column in (each for each in self.columns if self.text(row, each)):
                 figures: list[float | str | None] = [_as_text(self.text(row, column)), None]
                 if number := self.number(row, column):
                     figures = [round(number.mean, 6), number.margin and round(number.margin, 6)]
                 names = map(_as_text, (row, column))
-                writer.writerow([*names, *figures, self.of_paper(row, column)])
+                stops = [self.stops[row][column]] if self.stops else []
+                writer.writerow([*names, *figures, self.of_paper(row, column), *stops])
         return text.getvalue()
 
 

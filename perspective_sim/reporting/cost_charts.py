@@ -7,9 +7,11 @@ from perspective_sim.config.scheme import BASELINE
 from perspective_sim.reporting import labels, paper
 from perspective_sim.reporting.chart import Cell, Chart
 from perspective_sim.reporting.collection import Collection
-from perspective_sim.reporting.series import OVERHEAD, ByTest, Series
+from perspective_sim.reporting.series import OVERHEAD, ByTest, Series, stops_under
 from perspective_sim.results.metrics import ALL
 from perspective_sim.results.tables import heading_of
+
+WITHOUT_UNKNOWN = "perspective-unknown-public"
 
 
 def overhead(found: Collection) -> Iterator[Chart]:
@@ -23,6 +25,7 @@ def overhead(found: Collection) -> Iterator[Chart]:
         "bars",
         "overhead, %",
         paper={label: paper.overheads(each.setting.workload) for label, each in shown},
+        stops={label: each.stops for label, each in shown},
     )
 
 
@@ -43,6 +46,7 @@ def lebench(found: Collection) -> Iterator[Chart]:
             "normalised latency",
             ".2f",
             paper={"mean": {s: 1 + pct / 100 for s, pct in paper.LEBENCH_OVERHEAD.items()}},
+            stops=dict.fromkeys(rows, each.stops),
         )
 
 
@@ -65,6 +69,7 @@ def servers(found: Collection) -> Iterator[Chart]:
         "bars",
         "throughput lost, %",
         paper={label: paper.THROUGHPUT_LOST for label, _ in shown},
+        stops={label: each.stops for label, each in shown},
     )
     yield Chart(
         "requests",
@@ -101,6 +106,8 @@ def software_and_hardware(found: Collection) -> Iterator[Chart]:
         },
         "stacked",
         "overhead, %",
+        stops=stops_under("perspective", found.main(), ["software", "hardware"]),
+        under="perspective",
     )
 
 
@@ -111,12 +118,14 @@ def unknown_memory(found: Collection) -> Iterator[Chart]:
         "The cost of unknown memory",
         "The points of overhead that go if memory with no owner is in every DSV.",
         "workload",
-        {s.label: {"points": s.gap("perspective", "perspective-unknown-public")} for s in main},
+        {s.label: {"points": s.gap("perspective", WITHOUT_UNKNOWN)} for s in main},
         paper={
             each.label: {"points": paper.UNKNOWN_MEMORY_POINTS}
             for each in main
             if each.setting.workload == "lebench"
         },
+        stops=stops_under(WITHOUT_UNKNOWN, main, ["points"]),
+        under=WITHOUT_UNKNOWN,
     )
 
 
@@ -130,4 +139,5 @@ def every_run(found: Collection) -> Iterator[Chart]:
             each.name: {s: each.get(s, OVERHEAD) for s in each.runs if s != BASELINE}
             for each in found.series
         },
+        stops={each.name: each.stops for each in found.series},
     )

@@ -29,6 +29,7 @@ def _bars(axes: Axes, chart: Chart) -> None:
     stacked, columns, rows = chart.drawing == "stacked", chart.columns, chart.rows
     width = 0.6 if stacked else 0.84 / len(columns)
     above, marks = [0.0] * len(rows), list[tuple[float, float]]()
+    remarks: dict[float, str] = {}  # one for all the parts of a stack
     for index, column in enumerate(columns):
         shift = 0 if stacked else (index - (len(columns) - 1) / 2) * width
         places, (means, margins) = [n + shift for n in range(len(rows))], _series(chart, column)
@@ -41,14 +42,18 @@ def _bars(axes: Axes, chart: Chart) -> None:
             yerr=margins if any(margin > 0 for margin in margins) else None,
             color=COLOURS[look % len(COLOURS)],
             hatch=HATCHES[look // len(COLOURS) % len(HATCHES)],
-            label=column,
+            label=chart.heading(column),
         )
         for n, (row, place) in enumerate(zip(rows, places, strict=True)):
             above[n] += means[n] if stacked and means[n] > 0 else 0
             if chart.text(row, column) == "failed":
                 axes.text(place, 0, " failed", rotation=90, ha="center", va="bottom", clip_on=True)
+            elif remark := chart.remark(row, column):
+                remarks[place] = remark
             if chart.text(row, column) and (figure := chart.of_paper(row, column)) is not None:
                 marks.append((place, figure))
+    for place, remark in remarks.items():
+        axes.text(place, 0, f" {remark}", rotation=90, ha="center", va="bottom", size="x-small")
     axes.axhline(0, color="black", linewidth=0.8)
     if marks:
         style = {"color": "white", "edgecolors": "black", "zorder": 3, "label": "the paper"}
@@ -61,7 +66,12 @@ def _lines(axes: Axes, chart: Chart) -> None:
         colour, marker = COLOURS[look % len(COLOURS)], MARKERS[look % len(MARKERS)]
         places, (means, margins) = range(len(chart.rows)), _series(chart, column)
         shown = margins if any(margin > 0 for margin in margins) else None
-        axes.errorbar(places, means, shown, color=colour, marker=marker, label=_shortened(column))
+        label = _shortened(column) if chart.under else chart.heading(column)
+        axes.errorbar(places, means, shown, color=colour, marker=marker, label=label)
+        for place, row in enumerate(chart.rows):
+            if (remark := chart.remark(row, column)) and chart.number(row, column):
+                point = (place, means[place])
+                axes.annotate(remark, point, (4, 4), textcoords="offset points", size="x-small")
     axes.set_xlabel(chart.rows_are)
 
 
@@ -75,7 +85,8 @@ def _figure(chart: Chart) -> Figure:
     rows = [_shortened(row) for row in chart.rows]
     slanted = len(rows) > MANY_ROWS
     overhang = max(0, max(map(len, rows)) - LONGEST_PART) if slanted else 0
-    figure = Figure(figsize=(10, 3.8 + overhang * SLANTED_CHARACTER_INCHES), layout="constrained")
+    height = (4.4 if chart.stops else 3.8) + overhang * SLANTED_CHARACTER_INCHES
+    figure = Figure(figsize=(10, height), layout="constrained")
     axes = figure.subplots()
     (_lines if chart.drawing == "lines" else _bars)(axes, chart)
     if slanted:
@@ -87,7 +98,9 @@ def _figure(chart: Chart) -> Figure:
     axes.set_axisbelow(True)
     axes.grid(axis="y", color="#dddddd")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3 if chart.stops else 5, frameon=False)
+    if chart.note:
+        figure.supxlabel(chart.note, size="small", color="#555555", wrap=True)
     return figure
 
 

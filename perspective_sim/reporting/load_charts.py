@@ -54,22 +54,26 @@ def overhead_by_load(found: Collection) -> Iterator[Chart]:
             },
             "lines",
             "overhead, %",
+            stops={each.setting.size: each.stops for each in ladder},
         )
 
 
 def doubling(found: Collection) -> Iterator[Chart]:
+    steps = {
+        f"{label}, {light.setting.size} to {heavy.setting.size}": (light, heavy)
+        for label, ladder in _ladders(found).items()
+        for light, heavy in permutations(ladder, 2)
+        if _is_doubled(light, heavy)
+    }
     yield Chart(
         "doubling",
         "What doubling the load does",
         "Points that the mean overhead moves, under the seed that moves it most.",
         "sizes",
         {
-            f"{label}, {light.setting.size} to {heavy.setting.size}": {
-                scheme: _largest_move(light, heavy, scheme) for scheme in light.defences
-            }
-            for label, ladder in _ladders(found).items()
-            for light, heavy in permutations(ladder, 2)
-            if _is_doubled(light, heavy)
+            row: {scheme: _largest_move(light, heavy, scheme) for scheme in light.defences}
+            for row, (light, heavy) in steps.items()
         },
         style="+z.2f",
+        stops={row: light.stops for row, (light, _) in steps.items()},
     )

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.config.sweep import axes_of
-from perspective_sim.results import metrics
+from perspective_sim.results import metrics, promises
 from perspective_sim.results.metrics import ALL, Metrics
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import Estimate, estimate
@@ -89,6 +89,7 @@ class Series:
     folders: list[str] = field(default_factory=list)
     runs: dict[str, dict[int, ByTest]] = field(default_factory=dict)  # by scheme and seed
     recipes: dict[str, str] = field(default_factory=dict)  # by scheme
+    stops: dict[str, str] = field(default_factory=dict)  # by scheme, in words
     label: str = ""  # in the main figures
     name: str = ""  # which no other series has
 
@@ -96,7 +97,8 @@ class Series:
     def of(cls, folder: str, result: Result, setting: Setting) -> "Series":
         runs = {name: {result.seed: metrics.of_scheme(result, name)} for name in result.schemes}
         recipes = {name: _recipe(result, name) for name in result.schemes}
-        return cls(setting, [folder], runs, recipes)
+        stops = {name: promises.in_words(result, name) for name in result.schemes}
+        return cls(setting, [folder], runs, recipes, stops)
 
     def agrees_with(self, other: "Series") -> bool:
         """Whether a scheme's name means the same in both."""
@@ -114,6 +116,7 @@ class Series:
     def take(self, other: "Series") -> None:
         self.folders += other.folders
         self.recipes |= other.recipes
+        self.stops |= other.stops
         for scheme, theirs in other.runs.items():
             ours = self.runs.setdefault(scheme, {})
             for seed, run in theirs.items():
@@ -146,6 +149,9 @@ class Series:
     def defences(self) -> list[str]:
         return [name for name in self.runs if name != BASELINE and not name.startswith(SIDELINES)]
 
+    def stops_of(self, scheme: str) -> str:
+        return self.stops.get(scheme, promises.UNKNOWN)
+
     def gap(self, dearer: str, cheaper: str) -> Estimate | str | None:
         """In points of overhead, seed by seed."""
         ours, theirs = self.runs.get(dearer, {}), self.runs.get(cheaper, {})
@@ -166,3 +172,11 @@ class Series:
 
     def get(self, scheme: str, metric: str) -> Estimate | str | None:
         return self.derive(scheme, lambda run: run[ALL][metric])
+
+
+def stops_under(
+    scheme: str, rows: Iterable[Series], columns: Iterable[str]
+) -> dict[str, dict[str, str]]:
+    """For a chart that has a row for each series, and all its columns of one scheme."""
+    names = list(columns)
+    return {each.label: dict.fromkeys(names, each.stops_of(scheme)) for each in rows}

@@ -16,6 +16,8 @@ def _named(series: Series, prefix: str) -> list[str]:
 
 
 def mitigations(found: Collection) -> Iterator[Chart]:
+    fullest = found.fullest(lambda series: _named(series, "mitigation-"))
+    shown = {each: alone for each in fullest if (alone := _named(each, "mitigation-"))}
     yield Chart(
         "mitigations",
         "Linux's own mitigations, one at a time",
@@ -23,11 +25,11 @@ def mitigations(found: Collection) -> Iterator[Chart]:
         "workload",
         {
             each.label: {s: each.get(s, OVERHEAD) for s in (*alone, "spot-nopti", "spot")}
-            for each in found.fullest(lambda series: _named(series, "mitigation-"))
-            if (alone := _named(each, "mitigation-"))
+            for each, alone in shown.items()
         },
         "bars",
         "overhead, %",
+        stops={each.label: each.stops for each in shown},
     )
 
 
@@ -35,6 +37,7 @@ def tuning(found: Collection) -> Iterator[Chart]:
     def steps(series: Series) -> list[str]:
         return [s for s in _named(series, "tuning-") if s not in (UNTUNED, "tuning-unsafe")]
 
+    shown = found.fullest(steps)
     yield Chart(
         "tuning",
         "What each step of tuning gains by itself",
@@ -42,10 +45,11 @@ def tuning(found: Collection) -> Iterator[Chart]:
         "workload",
         {
             each.label: {s: each.gap(UNTUNED, s) for s in (*steps(each), "perspective-tuned")}
-            for each in found.fullest(steps)
+            for each in shown
         },
         "bars",
         "points of overhead gained",
+        stops={each.label: each.stops for each in shown},
     )
 
 

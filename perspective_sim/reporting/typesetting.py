@@ -1,6 +1,7 @@
 """A chart that has no drawing, as a table in a PDF. The same chart gives the same bytes."""
 
 import io
+import textwrap
 
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
@@ -13,20 +14,27 @@ FONT = {"family": "DejaVu Sans Mono", "size": 9}
 CHARACTER_INCHES = 0.076
 LINE_INCHES = 0.17
 ROWS_A_PAGE = 50
+NOTE_WIDTH = 100
 
 
 def _cell(chart: Chart, row: str, column: str) -> str:
     text, theirs = chart.text(row, column), chart.of_paper(row, column)
-    return f"{text} ({theirs:{chart.style}})" if text and theirs is not None else text
+    if text and theirs is not None:
+        text += f" ({theirs:{chart.style}})"
+    return f"{text}, {remark}" if (remark := chart.remark(row, column)) else text
 
 
 def pages(chart: Chart) -> list[list[str]]:
-    """The lines of each, with the title and the headings on all."""
+    """The lines of each, with the title, the headings and the note on all."""
     columns = chart.columns
     rows = [[row, *(_cell(chart, row, column) for column in columns)] for row in chart.rows]
     title = chart.title + " (the paper's figures in brackets)" * any(chart.paper.values())
     shares = (rows[start : start + ROWS_A_PAGE] for start in range(0, len(rows), ROWS_A_PAGE))
-    return [render_table(title, [chart.rows_are, *columns], share).splitlines() for share in shares]
+    headings, note = (
+        [chart.rows_are, *map(chart.heading, columns)],
+        textwrap.wrap(chart.note, NOTE_WIDTH),
+    )
+    return [render_table(title, headings, share).splitlines() + note for share in shares]
 
 
 def _page(lines: list[str]) -> Figure:

@@ -10,7 +10,7 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.reporting import labels, paper
 from perspective_sim.reporting.chart import Chart
 from perspective_sim.reporting.collection import Collection
-from perspective_sim.reporting.series import Series, flat
+from perspective_sim.reporting.series import Series, flat, stops_under
 from perspective_sim.slabs.report import COLUMNS as SLAB_COLUMNS
 from perspective_sim.slabs.report import SlabStudy
 
@@ -46,6 +46,8 @@ def holds(found: Collection) -> Iterator[Chart]:
         _by_workload(found, CAUSES),
         "stacked",
         "holds in 1,000 instructions",
+        stops=stops_under(SCHEME, found.main(), CAUSES),
+        under=SCHEME,
     )
 
 
@@ -59,6 +61,8 @@ def hit_rates(found: Collection) -> Iterator[Chart]:
         "bars",
         "hits, %",
         paper={each.label: dict.fromkeys(HIT_RATES, paper.HIT_PCT) for each in found.main()},
+        stops=stops_under(SCHEME, found.main(), HIT_RATES),
+        under=SCHEME,
     )
 
 
@@ -107,6 +111,11 @@ def sensitivity(found: Collection) -> Iterator[Chart]:
                     },
                     "lines",
                     f"{what}, %",
+                    stops={
+                        str(v): {n: s.stops_of(SCHEME) for n, s in by_value[v].items()}
+                        for v in values
+                    },
+                    under=SCHEME,
                 )
 
 

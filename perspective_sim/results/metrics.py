@@ -7,6 +7,7 @@ from statistics import fmean
 
 from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results import promises
 from perspective_sim.results.record import Result
 from perspective_sim.results.report import tidy_table
 
@@ -55,8 +56,10 @@ def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
         summed.update(timing.counters)
 
     overheads = [m["overhead_pct"] for m in by_test.values() if "overhead_pct" in m]
-    mean = {"overhead_pct": fmean(overheads)} if overheads else {}
-    return by_test | {ALL: mean | _rates(summed) | dict(run.totals)}
+    overall = {"overhead_pct": fmean(overheads)} if overheads else {}
+    if stopped := promises.stopped(result, scheme):
+        overall |= {"attacks_stopped": stopped.count, "attacks_planted": stopped.total}
+    return by_test | {ALL: overall | _rates(summed) | dict(run.totals)}
 
 
 def to_csv(result: Result) -> str:

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from perspective_sim.config.scheme import BASELINE
+from perspective_sim.results import promises
 from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme
 from perspective_sim.results.record import Result
 
@@ -39,7 +40,7 @@ def _cell(metrics: Metrics, name: str, style: str) -> str:
     return format(metrics[name], style) if name in metrics else "-"
 
 
-def _overheads(label: str, figures: ByScheme) -> str:
+def _overheads(label: str, figures: ByScheme, stops: Mapping[str, str]) -> str:
     tests = dict.fromkeys(test for by_test in figures.values() for test in by_test if test != ALL)
     others = [scheme for scheme in figures if scheme != BASELINE]
 
@@ -57,10 +58,12 @@ def _overheads(label: str, figures: ByScheme) -> str:
         ]
         for test in (*tests, ALL)
     ]
+    rows.append([promises.HEADING, *(f"{stops.get(name, '-')} " for name in [BASELINE, *others])])
     title = f"Overhead against {BASELINE}, in % ({label})"
     table = render_table(title, ["test", f"{BASELINE} cycles", *others], rows)
-    unsettled = any(text.endswith("*") for row in rows for text in row)
-    return table + ("\n* too few samples agreed for K-best, so the least is used" * unsettled)
+    if any(text.endswith("*") for row in rows for text in row):
+        table += "\n* too few samples agreed for K-best, so the least is used"
+    return f"{table}\n{promises.key_to(stops.values())}"
 
 
 def _holds(title: str, heading: str, rows: Mapping[str, Metrics]) -> str:
@@ -86,7 +89,8 @@ def render(result: Result, *, holds_by_test: bool = True) -> str:
     holds = "Holds per 1,000 instructions by cause, and hit rates"
 
     overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
-    parts = [_overheads(label, figures), _holds(f"{holds} ({label})", "scheme", overall)]
+    stops = {scheme: promises.in_words(result, scheme) for scheme in result.schemes}
+    parts = [_overheads(label, figures, stops), _holds(f"{holds} ({label})", "scheme", overall)]
     for scheme, by_test in figures.items():
         if holds_by_test and "isv_hit_pct" in by_test[ALL]:
             totals = result.schemes[scheme].totals

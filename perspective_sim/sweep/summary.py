@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from perspective_sim.config.scheme import BASELINE
-from perspective_sim.results import metrics
+from perspective_sim.results import metrics, promises
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE, estimate
 from perspective_sim.results.report import COLUMNS
@@ -28,12 +28,22 @@ def _table(part: str, outcomes: Outcomes) -> str:
     for point, result in outcomes:
         places[result.workload, *map(str, point.settings.values())].append(result)
     schemes = [scheme.name for scheme in first.experiment.schemes if scheme.name != BASELINE]
-    rows = ([*place, *(_overhead(seeds, s) for s in schemes)] for place, seeds in places.items())
+    stops = {s: {promises.in_words(seeds[0], s) for seeds in places.values()} for s in schemes}
+
+    def cell(seeds: Sequence[Result], scheme: str) -> str:
+        """An axis may change what a scheme stops."""
+        own = f" ({promises.in_words(seeds[0], scheme)})" if len(stops[scheme]) > 1 else ""
+        return _overhead(seeds, scheme) + own
+
+    rows = [[*place, *(cell(seeds, s) for s in schemes)] for place, seeds in places.items()]
+    overall = ["in brackets" if len(words) > 1 else min(words) for words in stops.values()]
+    rows.append([promises.HEADING, *("" for _ in first.settings), *overall])
     label = f"{part}, {first.experiment.size_name}, engine {first.engine.name}"
     if (seeds := len(outcomes) // len(places)) > 1:
         label += f", {CONFIDENCE:.0%} confidence over {seeds} seeds"
     headings = ["workload", *first.settings, *schemes]
-    return render_table(f"Mean overhead against {BASELINE}, in % ({label})", headings, rows)
+    table = render_table(f"Mean overhead against {BASELINE}, in % ({label})", headings, rows)
+    return f"{table}\n{promises.key_to(overall)}"
 
 
 def render(outcomes: Outcomes) -> str:
