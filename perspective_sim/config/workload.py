@@ -81,9 +81,15 @@ def built_in_workloads() -> dict[str, Path]:
     return {path.parent.name: path for path in WORKLOADS.glob("*/workload.toml")}
 
 
+def _name_of(folder: Path) -> str:
+    """The folder's own, as far as a Name can spell it."""
+    name = re.sub(r"[^a-z0-9_.+-]+", "-", folder.name.lower()).lstrip("_.+-")
+    return name[:64] or "workload"
+
+
 def load_workload(name: str) -> Workload:
     """One of workloads/, or the path of a workload.toml or its folder."""
     path = reader.locate("workload", name, built_in_workloads()).resolve()
     path = path / "workload.toml" if path.is_dir() else path
-    place = {"name": path.parent.name, "folder": path.parent}
+    place = {"name": _name_of(path.parent), "folder": path.parent}
     return reader.validate(Workload, reader.read(path) | place, path)

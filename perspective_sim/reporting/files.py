@@ -31,8 +31,9 @@ def _claims_to_be(path: Path, format_name: str) -> bool:
     try:
         fields = DECODER.decode(read_text(path, MAX_BYTES))
     except (IsvError, ValueError, RecursionError):
-        ours, head = f'{{"format":"{format_name}"', _head(path)
-        return bool(head) and (head.startswith(ours) or ours.startswith(head))
+        ours, head = f'"format":"{format_name}"', _head(path)
+        _, brace, inside = head.partition("{")
+        return bool(brace) and (inside.startswith(ours) or f"{{{ours}".startswith(head))
     return isinstance(fields, dict) and str(fields.get("format")).lower() == format_name
 
 

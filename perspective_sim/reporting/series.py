@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 from perspective_sim.config.scheme import BASELINE
@@ -25,7 +26,7 @@ ByTest = dict[str, Metrics]
 
 
 def flat(machine: dict[str, Any]) -> dict[str, Any]:
-    return {key: values[0] for key, values in axes_of(machine) if values}
+    return {key: values[0] for key, values in sorted(axes_of(machine), key=itemgetter(0)) if values}
 
 
 @dataclass(frozen=True)

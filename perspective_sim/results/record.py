@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, PositiveFloat
+from pydantic import AllowInfNan, BaseModel, PositiveFloat
 
 from isvgen.document import read_document
 from isvgen.textfile import write_whole
@@ -19,7 +19,7 @@ FILE_NAME = "result.json"
 class Timing(BaseModel):
     """One test under one scheme."""
 
-    cycles: PositiveFloat  # for one operation, by the workload's statistic
+    cycles: Annotated[PositiveFloat, AllowInfNan(False)]  # an operation's, by the statistic
     samples: int
     converged: bool  # false if K-best found no K samples that agree
     counters: dict[str, int]  # summed over all samples and cores

@@ -70,6 +70,13 @@ def test_so_does_a_file_that_the_assembler_includes(folder):
         assert status(folder) == number
 
 
+@pytest.mark.parametrize(("typed", "name"), [("My Bench", "my-bench"), ("тест", "workload")])
+def test_its_folder_may_have_any_name(folder, typed, name):
+    (folder / "main.c").write_text("int main(void) { return 3; }\n")
+    renamed = folder.rename(folder.with_name(typed))
+    assert (load_workload(str(renamed)).name, status(renamed)) == (name, 3)
+
+
 def test_a_renamed_script_has_its_new_name_and_nothing_else_makes_a_new_image(folder):
     (folder / "main.c").write_text("int main(void) { return 0; }\n")
     before = archive(folder)

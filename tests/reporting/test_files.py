@@ -52,6 +52,8 @@ def test_so_is_what_is_no_file(save, tmp_path):
     [
         (lambda text: text[: len(text) // 2], "bad JSON"),
         (lambda text: text[:7], "bad JSON"),
+        (lambda text: f"// my notes\n{text}", "bad JSON"),
+        (lambda text: text.replace("110.0", "Infinity"), "finite"),
         (lambda text: text.replace('"version": 1', '"version": 99'), "version 99"),
         (lambda text: json.dumps(json.loads(text) | {"schemes": 1}, sort_keys=True), "schemes"),
     ],
@@ -73,6 +75,14 @@ def test_one_that_is_past_recognition_is_known_by_the_table_beside_it(save, tmp_
     (tmp_path / "damaged/result.json").write_text(content)
     with pytest.raises(IsvError, match=r"damaged/result\.json"):
         collect([tmp_path])
+
+
+def test_the_order_of_its_keys_makes_no_other_experiment(save, tmp_path):
+    for seed in (0, 1):
+        save(str(seed), ["l2.ways=8", "hardware.isv_entries=64"], seed=seed, fence=110)
+    path = tmp_path / "1/result.json"
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
+    assert [each.folders for each in collect([tmp_path]).series] == [["0", "1"]]
 
 
 def test_a_dot_folder_is_read_only_if_it_is_given(save, tmp_path):
