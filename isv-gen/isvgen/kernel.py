@@ -4,8 +4,10 @@ import bisect
 import io
 import re
 import struct
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +17,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import NoteSegment
 
 from isvgen.errors import IsvError
+from isvgen.textfile import as_file
 
 MAX_BYTES = 4 << 30
 ELF64_SYMBOL = struct.Struct("<IBBHQQ")
@@ -40,7 +43,8 @@ class KernelImage:
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise IsvError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-            self._bytes = path.read_bytes()
+            with as_file(path, MAX_BYTES) as file:
+                self._bytes = file.read_bytes()
             self._parse(ELFFile(io.BytesIO(self._bytes)))
         except OSError as error:
             raise IsvError(f"cannot read {path}: {error.strerror}") from error
@@ -79,6 +83,16 @@ class KernelImage:
         if not ids:
             raise IsvError(f"{self.path} has no build id")
         self.build_id: str = ids[0]
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """A file for other tools to read, even if this kernel came through a pipe."""
+        if self.path.is_file():
+            yield self.path.resolve()  # another process has another /dev/stdin
+            return
+        with tempfile.NamedTemporaryFile(prefix="perspective-") as copy:
+            Path(copy.name).write_bytes(self._bytes)
+            yield Path(copy.name)
 
     def symbol(self, name: str) -> int:
         if name not in self._addresses:

@@ -37,12 +37,13 @@ def source_name(symbol: str) -> str:
 
 def _look_up(kernel: KernelImage, addresses: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
     """For each address, a function's line and a place's line for each frame."""
-    command = ("addr2line", "--addresses", "--functions", "--inlines", f"--exe={kernel.path}")
+    command = ("addr2line", "--addresses", "--functions", "--inlines", "--exe")
     with tempfile.TemporaryFile("w+") as asked, tempfile.TemporaryFile("w+") as answers:
         asked.writelines(f"{address:x}\n" for address in addresses)
         asked.seek(0)
         try:
-            subprocess.run(command, stdin=asked, stdout=answers, check=True)
+            with kernel.on_disk() as vmlinux:
+                subprocess.run([*command, vmlinux], stdin=asked, stdout=answers, check=True)
         except (OSError, subprocess.CalledProcessError) as error:
             raise IsvError(f"addr2line, of binutils, cannot read {kernel.path}: {error}") from error
         answers.seek(0)
