@@ -3,17 +3,18 @@
 from isvgen.blob import pack
 from isvgen.combine import Difference, diff, merge, port
 from isvgen.dynamic import from_executed, from_names, from_trace
-from isvgen.errors import IsvError, LostEventsError
+from isvgen.errors import IncompleteAuditError, IsvError, LostEventsError, NoInlineFramesError
 from isvgen.explain import why
 from isvgen.file import load, save
 from isvgen.ftrace import Trace, read_ftrace
 from isvgen.gadgets.audit import gadgets_of_audit
 from isvgen.gadgets.gadget import Gadget
-from isvgen.gadgets.reader import read_gadgets
+from isvgen.gadgets.reader import Reports, read_gadgets, read_reports
 from isvgen.image import open_root
 from isvgen.kernel import Function, KernelImage
 from isvgen.kernel_graph import KernelGraph, graph_of
 from isvgen.layout import link_order, with_padding
+from isvgen.names import Resolver
 from isvgen.program.calls import ProgramCalls, reachable_calls
 from isvgen.program.choice import default_programs, is_library_name, programs_of_command
 from isvgen.pruning import Pruning, prune
@@ -32,6 +33,7 @@ __all__ = [
     "FolderRoot",
     "Function",
     "Gadget",
+    "IncompleteAuditError",
     "Isv",
     "IsvError",
     "KernelGraph",
@@ -39,9 +41,12 @@ __all__ = [
     "KernelImage",
     "LostEventsError",
     "Member",
+    "NoInlineFramesError",
     "ProgramCalls",
     "Pruning",
     "Radare2",
+    "Reports",
+    "Resolver",
     "Root",
     "Share",
     "Trace",
@@ -69,6 +74,7 @@ __all__ = [
     "reachable_calls",
     "read_ftrace",
     "read_gadgets",
+    "read_reports",
     "read_seccomp",
     "read_strace",
     "save",

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeGuard, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
 from isvgen.errors import IsvError
+from isvgen.mistaken import what_it_is
 from isvgen.textfile import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -27,24 +28,22 @@ def _one_after_another(text: str) -> list[object]:
 
 
 def _parse(
-    path: Path,
-    max_bytes: int,
-    label: str,
-    kind: str,
-    decode: Callable[[str], object] = DECODER.decode,
+    text: str, label: str, kind: str, decode: Callable[[str], object] = DECODER.decode
 ) -> object:
-    text = read_text(path, max_bytes)
     if not text.strip():
         raise IsvError(f"{label} is empty")
     try:
         return decode(text)
     except ValueError as error:
-        raise IsvError(f"{label} is not a whole {kind} file: bad JSON: {error}") from error
+        problem = f"is not a whole {kind} file: bad JSON: {error}"
+        if not text.lstrip().startswith("{") and (other := what_it_is(text)):
+            problem = f"is not a {kind} file{other}"
+        raise IsvError(f"{label} {problem}") from error
     except RecursionError as error:
         raise IsvError(f"{label} is not a {kind} file: it is nested too deeply") from error
 
 
-def _validate(fields: object, model: type[Model], label: str) -> Model:
+def validate(fields: object, model: type[Model], label: str) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -56,20 +55,33 @@ def _validate(fields: object, model: type[Model], label: str) -> Model:
 
 def read_json(path: Path, model: type[Model], max_bytes: int, label: str) -> Model:
     """Errors speak of the file as `label`."""
-    return _validate(_parse(path, max_bytes, label, "JSON"), model, label)
+    return validate(_parse(read_text(path, max_bytes), label, "JSON"), model, label)
 
 
-def read_json_records(path: Path, model: type[Model], max_bytes: int) -> list[Model]:
+def json_records(text: str, label: str) -> list[object]:
     """An array, or one object after another."""
-    records = cast(list[object], _parse(path, max_bytes, str(path), "JSON", _one_after_another))
-    return [_validate(record, model, str(path)) for record in records]
+    return cast(list[object], _parse(text, label, "JSON", _one_after_another))
+
+
+def names_format(fields: object, name: str) -> TypeGuard[dict[str, object]]:
+    return isinstance(fields, dict) and str(fields.get("format", "")).lower() == name
+
+
+def as_document(fields: dict[str, object], model: type[Model], version: int, label: str) -> Model:
+    if (found := fields.get("version")) != version:
+        raise IsvError(
+            f"{label} has format version {found!r}; this release reads version {version}"
+        )
+    content = {key: value for key, value in fields.items() if key not in ("format", "version")}
+    return validate(content, model, label)
 
 
 def read_document(path: Path, model: type[Model], name: str, version: int, max_bytes: int) -> Model:
     """A file of ours, which names its format and version."""
-    fields = _parse(path, max_bytes, str(path), name)
-    if not isinstance(fields, dict) or str(fields.pop("format", "")).lower() != name:
-        raise IsvError(f'{path} is not a {name} file: it lacks "format": "{name}"')
-    if (found := fields.pop("version", None)) != version:
-        raise IsvError(f"{path} has format version {found!r}; this release reads version {version}")
-    return _validate(fields, model, str(path))
+    text = read_text(path, max_bytes)
+    fields = _parse(text, str(path), name)
+    if not names_format(fields, name):
+        raise IsvError(
+            f'{path} is not a {name} file: it lacks "format": "{name}"{what_it_is(text)}'
+        )
+    return as_document(fields, model, version, str(path))

@@ -2,10 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable
+from pathlib import Path
 
 from isvgen.callgraph import CallGraph
 from isvgen.errors import IsvError
+from isvgen.function_counts import CUT_OFF
 from isvgen.kernel import Function, KernelImage
+from isvgen.names import inlined_into
+from isvgen.source_lines import source_name
 from isvgen.view import Isv, Member
 
 # These run when ftrace's filter by pid has moved to the next task, and `current` has not.
@@ -42,9 +46,28 @@ def from_trace(kernel: KernelImage, addresses: Iterable[int], origin: str) -> Is
     return Isv.of(kernel, "dynamic", origin, (Member.of(kernel, *r) for r in reasons.items()))
 
 
-def from_names(kernel: KernelImage, names: Iterable[str], origin: str) -> tuple[Isv, list[str]]:
-    """The same for a trace that may be of another build. Also the names that match nothing."""
-    matches = {name: kernel.functions_like(name) for name in names}
+def _functions_called(kernel: KernelImage, name: str) -> set[Function]:
+    if name.endswith(CUT_OFF):
+        return {f for f in kernel.functions if f.name.startswith(name.removesuffix(CUT_OFF))}
+    return kernel.functions_like(name) or kernel.functions_like(name.lower())
+
+
+def from_names(
+    kernel: KernelImage, names: Iterable[str], origin: str, cache: Path | None = None
+) -> tuple[Isv, list[str]]:
+    """The same for a trace that may be of another build. Also the names that it has no code for.
+
+    A function that this build inlined into just one other brings that one. Of several, the trace
+    must say which ran. `cache` keeps the kernel's inline frames.
+    """
+    matches = {name: _functions_called(kernel, name) for name in names}
+    missing = [name for name, functions in matches.items() if not functions]
+    inlined = inlined_into(kernel, missing, cache)
+    for name, hosts in inlined.items():
+        if len({source_name(host.name) for host in hosts}) == 1:
+            matches[name] = hosts
+    seen = {function for functions in matches.values() for function in functions}
+    matches |= {name: hosts & seen for name, hosts in inlined.items()}
     addresses = (function.address for functions in matches.values() for function in functions)
     unmatched = sorted(name for name, functions in matches.items() if not functions)
     return from_trace(kernel, addresses, origin), unmatched

@@ -3,19 +3,35 @@
 import re
 from collections import defaultdict
 
+from isvgen.names import Resolver
 from isvgen.view import Isv, Member
 
 # As static.py and dynamic.py write it.
 CALLER = re.compile(r"(?:called:|untraceable: called) by (\S+)(?: at (\d+))?")
 
 
-def why(isv: Isv, name: str) -> list[list[Member]]:
-    """For each member of that name, or part or copy of it: the calls that lead to it, from the
-    system call, entry code or traced function that they start at. Empty if there is none."""
+def _holders(isv: Isv, name: str, resolver: Resolver | None) -> list[Member]:
+    if resolver is None:
+        named = [member for member in isv.functions if member.name == name]
+        return named or [member for member in isv.functions if member.name.startswith(f"{name}.")]
+    kernel = resolver.kernel
+    isv.require_build(kernel)
+    is_one_part = "." in name and kernel.has_symbol(name)  # such as NAME.cold
+    functions = kernel.functions_named(name) if is_one_part else resolver.require(name)
+    offsets = {function.address - kernel.text_start for function in functions}
+    return [member for member in isv.functions if member.offset in offsets]
+
+
+def why(isv: Isv, name: str, resolver: Resolver | None = None) -> list[list[Member]]:
+    """For each member that has code of that function: the calls that lead to it, from the system
+    call, entry code or traced function that they start at.
+
+    With a resolver, none means that the view lacks the code. Without one, only members' names
+    are compared, and none proves nothing.
+    """
     by_name = defaultdict(list)
     for member in isv.functions:
         by_name[member.name].append(member)
-    family = [member for member in isv.functions if member.name.startswith(f"{name}.")]
 
     def path_to(member: Member) -> list[Member]:
         path = [member]
@@ -28,4 +44,4 @@ def why(isv: Isv, name: str) -> list[list[Member]]:
             )
         return path
 
-    return [path_to(member) for member in by_name.get(name) or family]
+    return [path_to(member) for member in _holders(isv, name, resolver)]

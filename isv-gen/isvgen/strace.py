@@ -1,10 +1,12 @@
 """The system calls in a log of strace."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from isvgen import syscalls
 from isvgen.errors import IsvError
+from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.textfile import read_log
 
 MAX_BYTES = 64 << 30
@@ -14,19 +16,38 @@ CALL = re.compile(
           | [\d:.]++ (?:<[^\n]{0,64}?>)?  # a pid with its name, or a time
           | \(\+ [ \d.]++ \)            # the time since the last call
         ) [ \t]*+ ){0,8}
-    (?: (\w++) \( | <\.\.\.\ (\w++)\ resumed
-      | (?<=[ \t]) ([a-z]\w*+) [ \t]*+ $  # a row of the summary
-    )""",
+    (?: (\w++) \( | <\.\.\.\ (\w++)\ resumed )""",
     re.MULTILINE | re.VERBOSE,
 )
+# The summary has its columns in any order, and a spreadsheet may have saved it.
+GAP = r'[ \t,;|"]'
+HEADER = re.compile(r'^(?=[a-z%/ \t,;|"]*+$).*\bsyscall\b.*', re.MULTILINE | re.IGNORECASE)
+FIGURES = rf"(?:{GAP}|[\d.%])*+"
+ROW = re.compile(rf"^{FIGURES}([a-z_]\w*+){FIGURES}$", re.MULTILINE | re.IGNORECASE)
+BY_NUMBER = re.compile(r"syscall_(0x[\da-f]{1,8}|[1-9]\d{0,8})")  # newer than that strace
+OLDER_NAMES = {"pread": "pread64", "pwrite": "pwrite64"}
+
+
+def _calls(words: Iterable[str]) -> set[str]:
+    names = {OLDER_NAMES.get(word, word) for word in map(str.lower, words)}
+    numbers = {int(found[1], 0) for found in map(BY_NUMBER.fullmatch, names) if found}
+    names |= {syscalls.NAMES[number] for number in numbers & syscalls.NAMES.keys()}
+    return names & syscalls.NUMBERS.keys()
 
 
 def read_strace(path: Path) -> frozenset[str]:
     """With any of strace's columns, or its summary alone. Other lines are passed over."""
-    found: set[str] = set()
+    found, in_summary, start = set[str](), False, ""
     for chunk in read_log(path, MAX_BYTES):
-        names = {"".join(groups).lower() for groups in set(CALL.findall(chunk))}
-        found |= names & syscalls.NUMBERS.keys()
+        start = start or chunk[:LOOKED_AT]
+        found |= _calls("".join(groups) for groups in set(CALL.findall(chunk)))
+        # Before the summary, a word and a number are the traced program's own output.
+        header = None if in_summary or "syscall" not in chunk.lower() else HEADER.search(chunk)
+        in_summary = in_summary or bool(header) or not found
+        if in_summary:
+            found |= _calls(ROW.findall(chunk, header.end() if header else 0))
     if not found:
-        raise IsvError(f"{path} has no system calls: it is empty, or no log of strace")
+        raise IsvError(
+            f"{path} has no system calls: it is empty, or no log of strace{what_it_is(start)}"
+        )
     return frozenset(found)

@@ -101,7 +101,8 @@ def full_view(kernel: KernelImage) -> Isv:
 
 
 def named_view(kernel: KernelImage, names: Iterable[str]) -> Isv:
-    """Every function of each name, with the parts and copies that the compiler made of it."""
+    """The functions with these symbols, and their parts. To distrust all the code of a function,
+    which may also have been inlined, use Resolver.view_of."""
     found: set[Function] = set()
     for name in names:
         if not (functions := kernel.functions_named(name)):

@@ -1,12 +1,15 @@
 """perspective isv trace, and perspective isv import"""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 import isvgen
-from perspective_sim import tracing
+from isvgen import layers
+from isvgen.textfile import as_file
+from perspective_sim import static_views, tracing
 from perspective_sim.build import kernel
-from perspective_sim.cli import isv_shared, options, output
+from perspective_sim.cli import isv_output, isv_shared, options, output
 from perspective_sim.errors import InputError
 
 
@@ -15,7 +18,7 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "trace", trace, summary)
     options.add_workload(parser, default_size=tracing.TRACE_SIZE)
     options.add_time_limit(parser)
-    isv_shared.add_output(parser)
+    isv_output.add(parser)
     add = parser.add_argument
     add("--exact", action="store_true", help="take the executed code from the qemu engine")
     add("--scheme", default="perspective", help="whose kernel to trace (default: %(default)s)")
@@ -24,17 +27,21 @@ def register(commands: options.Commands) -> None:
     summary = "Write the view for the text of ftrace or `trace-cmd report`."
     parser = options.add_command(commands, "import", import_trace, summary)
     add = parser.add_argument
-    add("trace", type=Path, help="ftrace's or trace-cmd's text")
-    isv_shared.add_output(parser)
-    add("--task", action="append", default=[], help="only this task's events: a name or a pid")
+    add("trace", type=Path, help="ftrace's or trace-cmd's text, or a table of counts")
+    isv_output.add(parser)
+    add("--task", action="append", default=[], help="only this task and its threads: name or pid")
     add("--allow-lost", action="store_true", help="accept a trace that lost events")
     isv_shared.add_kernel(parser)
 
 
 def trace(args: argparse.Namespace) -> int:
+    isv_output.check(args, [args.image, *isv_output.files_of_scheme(args.scheme)])
     scheme = options.scheme_with_view(args.scheme)
-    isv_shared.check_output(args, args.image, args.vmlinux)
-    workload = options.workload(args)
+    with ExitStack() as copies:
+        if args.image:
+            args.image = copies.enter_context(as_file(args.image, layers.MAX_BYTES))
+        workload = options.workload(args)
+    isv_output.check(args, isv_output.files_of_workload(workload))
     size = workload.size(args.size)
     expected = isvgen.KernelImage(args.vmlinux) if args.vmlinux else None
     built = kernel.build(scheme.kernel_fragments)
@@ -48,12 +55,25 @@ def trace(args: argparse.Namespace) -> int:
 
 
 def import_trace(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args, args.trace, args.vmlinux)
+    isv_output.check(args, [args.trace])
     try:
         seen = isvgen.read_ftrace(args.trace, args.task, allow_lost=args.allow_lost)
     except isvgen.LostEventsError as error:
         raise InputError(f"{error}. Use a larger buffer, or --allow-lost") from error
     origin = f"ftrace in {args.trace.name}" + (f", of {', '.join(args.task)}" if args.task else "")
     origin += ", which lost events" if seen.losses else ""
-    isv, unmatched = isvgen.from_names(isv_shared.kernel_of(args), seen.functions, origin)
-    return isv_shared.save(args, isv, not_in_this_kernel=unmatched, losses=seen.losses)
+    image, cache = isv_shared.kernel_of(args), static_views.graph_cache()
+    isv, unmatched = isvgen.from_names(image, seen.functions, origin, cache)
+    if seen.possible_threads:
+        output.stderr.print(
+            "The trace has no TGID column, so threads cannot be told from other processes. "
+            "Give --task for each thread, or record with options/record-tgid."
+        )
+    return isv_shared.save(
+        args,
+        isv,
+        not_in_this_kernel=unmatched,
+        losses=seen.losses,
+        calls_without_a_name=seen.unread,
+        tasks_left_out=seen.possible_threads,
+    )

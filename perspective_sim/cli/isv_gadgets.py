@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 
 import isvgen
-from isvgen.source_lines import has_inline_frames
+from isvgen.gadgets.reader import report_files
 from isvgen.textfile import write_whole
 from perspective_sim import static_views
-from perspective_sim.cli import isv_shared, options, output
+from perspective_sim.cli import isv_output, isv_shared, options
+from perspective_sim.errors import InputError
 
 
 def register(commands: options.Commands) -> None:
@@ -24,7 +25,10 @@ def register(commands: options.Commands) -> None:
         metavar="REPORT",
         help="of `perspective audit`, Kasper, smatch or InSpectre Gadget, or a list of names",
     )
-    isv_shared.add_output(parser)
+    about = "accept an audit that was interrupted, or of which a part failed"
+    parser.add_argument("--allow-incomplete", action="store_true", help=about)
+    isv_shared.add_symbols_only(parser)
+    isv_output.add(parser)
 
     summary = "Write the settings that bound syzkaller or Kasper to a view."
     parser = options.add_command(commands, "export", export, summary)
@@ -38,30 +42,40 @@ def register(commands: options.Commands) -> None:
         default=tools[0],
         help="the tool that will read it",
     )
-    isv_shared.add_output(parser)
+    isv_output.add(parser)
 
 
 def prune(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args, *args.gadgets, args.vmlinux)
-    isv, gadgets = isvgen.load(args.file), isvgen.read_gadgets(args.gadgets)
-    kernel = isv_shared.kernel_of_view(args, isv)
-    if not has_inline_frames(kernel):
-        output.stderr.print(f"{kernel.path} has no debug information: inlined copies are missed.")
+    isv_output.check(args, [file for path in args.gadgets for file in report_files(path)])
+    isv = isvgen.load(args.file)
+    try:
+        reports = isvgen.read_reports(args.gadgets, allow_incomplete=args.allow_incomplete)
+    except isvgen.IncompleteAuditError as error:
+        raise InputError(f"{error}. Run it to its end, or give --allow-incomplete") from error
+    kernel, gadgets = isv_shared.kernel_of_view(args, isv), sorted(reports.gadgets)
     origin = " and ".join(path.absolute().name for path in args.gadgets)
-    found = isvgen.prune(isv, kernel, gadgets, origin, static_views.graph_cache())
+    origin += ", of an incomplete audit" if reports.gaps else ""
+    origin += ", by symbols only" if args.symbols_only else ""
+    with isv_shared.needing_inline_frames():
+        cache = static_views.graph_cache()
+        found = isvgen.prune(isv, kernel, gadgets, origin, cache, symbols_only=args.symbols_only)
+    unlisted = reports.passed_over_count - len(reports.passed_over)
     if not args.json:
         counts = (len(gadgets), len(found.were_inside), len(found.were_outside))
-        print("findings   {:,}: {:,} were inside the view, {:,} outside".format(*counts))
+        text = "findings   {:,}: {:,} were inside the view, {:,} outside".format(*counts)
+        isv_output.emit(args, None, text)
     return isv_shared.save(
         args,
         found.view,
         removed=[member.name for member in found.removed],
         matched_nothing=[gadget.label for gadget in found.unmatched],
+        lines_passed_over=reports.passed_over + ([f"and {unlisted:,} more"] if unlisted else []),
+        not_audited=reports.gaps,
     )
 
 
 def export(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args, args.file, args.vmlinux)
+    isv_output.check(args, [args.file])
     isv = isvgen.load(args.file)
     calls = static_views.calls_of_view(isv_shared.kernel_of_view(args, isv), isv)
     settings = isvgen.syzkaller_settings(isv, calls, kasper=args.tool == "kasper")
@@ -70,5 +84,5 @@ def export(args: argparse.Namespace) -> int:
     lacking = sorted(set(calls) - set(enabled))
     text = f"Wrote {len(enabled)} system calls to {args.output}"
     text += f"\n{args.tool} does not describe {' '.join(lacking)}" if lacking else ""
-    output.emit(args, {"enabled": enabled, "undescribed": lacking}, text)
+    isv_output.emit(args, {"enabled": enabled, "undescribed": lacking}, text)
     return 0

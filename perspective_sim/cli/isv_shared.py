@@ -3,20 +3,16 @@
 import argparse
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import isvgen
 from isvgen.view import as_text
+from perspective_sim import static_views
 from perspective_sim.build import kernel
-from perspective_sim.cli import output
+from perspective_sim.cli import isv_output
 from perspective_sim.errors import InputError
-
-
-def add_output(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar=metavar, help="where to write it"
-    )
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:
@@ -38,16 +34,24 @@ def kernel_of_view(args: argparse.Namespace, isv: isvgen.Isv) -> isvgen.KernelIm
     return image
 
 
-def check_output(args: argparse.Namespace, *inputs: Path | None) -> None:
-    """Before long work."""
-    target = args.output
-    if not target.absolute().parent.is_dir():
-        raise InputError(f"there is no folder {target.parent} to write {target.name} in")
-    if target.exists() and any(p and p.exists() and p.samefile(target) for p in inputs):
-        raise InputError(f"{target} is an input, and would be overwritten")
+def add_symbols_only(parser: argparse.ArgumentParser) -> None:
+    about = "do without the kernel's debug information, and so miss inlined copies"
+    parser.add_argument("--symbols-only", action="store_true", help=about)
 
 
-def _listing(heading: str, items: Sequence[str]) -> list[str]:
+@contextmanager
+def needing_inline_frames() -> Iterator[None]:
+    try:
+        yield
+    except isvgen.NoInlineFramesError as error:
+        raise InputError(f"{error}. Give a vmlinux that has it, or --symbols-only") from error
+
+
+def resolver(args: argparse.Namespace, image: isvgen.KernelImage) -> isvgen.Resolver:
+    return isvgen.Resolver(image, static_views.graph_cache(), symbols_only=args.symbols_only)
+
+
+def listing(heading: str, items: Sequence[str]) -> list[str]:
     shown = [as_text(item) for item in items]
     one_a_line = any(" " in item for item in items)
     lines = shown if one_a_line else textwrap.wrap(" ".join(shown), 88, break_on_hyphens=False)
@@ -78,9 +82,9 @@ def summarise(
         *(f"           {number:,} {reason}" for reason, number in reasons.most_common()),
         f"code       {isv.text_bytes:,} bytes",
         *(f"{name:10} {s.in_view:,} of {s.in_kernel:,}" for name, s in (shares or {}).items()),
-        *(line for heading, items in lists.items() if items for line in _listing(heading, items)),
+        *(line for heading, items in lists.items() if items for line in listing(heading, items)),
     ]
-    output.emit(args, data, "\n".join(lines))
+    isv_output.emit(args, data, "\n".join(lines))
     return 0
 
 

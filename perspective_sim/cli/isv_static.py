@@ -1,13 +1,18 @@
 """perspective isv static"""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import isvgen
+from isvgen import layers
 from isvgen.layers import looks_like_archive
+from isvgen.mistaken import LOOKED_AT, what_it_is
+from isvgen.seccomp import read_profile
+from isvgen.textfile import as_file
 from perspective_sim import static_views
 from perspective_sim.build import radare2
-from perspective_sim.cli import isv_shared, options
+from perspective_sim.cli import isv_output, isv_shared, options
 from perspective_sim.config.workload import built_in_workloads, load_workload
 from perspective_sim.errors import InputError
 
@@ -17,22 +22,36 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(commands, "static", static, summary)
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="a program, a root folder, an image, or a workload")
-    isv_shared.add_output(parser)
+    isv_output.add(parser)
     add("--program", action="append", default=[], help="in the root (default: what it runs)")
     add("--module", action="append", default=[], help="a library that is opened with dlopen")
-    add("--seccomp", type=Path, metavar="PROFILE", help="only the calls that it lets through")
+    for flag, metavar, about in (
+        ("--seccomp", "PROFILE", "only the calls that it, or another one given, lets through"),
+        ("--strace", "LOG", "only the calls in this log, or in another one given"),
+    ):
+        add(flag, type=Path, action="append", default=[], metavar=metavar, help=about)
     add("--cap-add", action="append", default=[], metavar="CAP", help="as in `docker run`")
-    add("--strace", type=Path, metavar="LOG", help="only the calls in this log")
     add("--indirect", action="store_true", help="add what the kernel calls through pointers")
     isv_shared.add_kernel(parser)
 
 
-def _analyse(args: argparse.Namespace) -> isvgen.ProgramCalls:
-    source: Path = args.source
+def _refuse_settings(source: Path) -> None:
+    with source.open("rb") as file:
+        start = file.read(LOOKED_AT)
+    if not start.startswith((b"\x7fELF", b"#!")) and (
+        other := what_it_is(start.decode(errors="replace"))
+    ):
+        raise InputError(f"{source} is no program, root folder or image{other}")
+
+
+def _analyse(args: argparse.Namespace, source: Path) -> isvgen.ProgramCalls:
     is_named = not source.exists() and str(source).lower() in built_in_workloads()
     if is_named or source.suffix.lower() == ".toml":
-        return static_views.workload_calls(load_workload(str(source)), args.program, args.module)
+        workload = load_workload(str(source))
+        isv_output.check(args, isv_output.files_of_workload(workload))
+        return static_views.workload_calls(workload, args.program, args.module)
     if source.is_file() and not looks_like_archive(source):
+        _refuse_settings(source)
         host = isvgen.FolderRoot(Path("/"))
         host.name, host.working_folder = "this system", str(Path.cwd())
         programs = [str(source.absolute()), *args.program]
@@ -43,27 +62,36 @@ def _analyse(args: argparse.Namespace) -> isvgen.ProgramCalls:
 
 
 def static(args: argparse.Namespace) -> int:
-    inputs = [path for path in (args.source, args.seccomp, args.strace) if path]
+    inputs = [path for path in (args.source, *args.seccomp, *args.strace) if path]
     if not inputs:
         raise InputError("give a program, a root folder or an image, or else --seccomp or --strace")
     if not args.source and (args.program or args.module):
         raise InputError("--program and --module need a root folder or an image to look in")
-    isv_shared.check_output(args, *inputs, args.vmlinux)
-    limits = [isvgen.read_seccomp(args.seccomp, args.cap_add)] if args.seccomp else []
-    limits += [logged := isvgen.read_strace(args.strace)] if args.strace else []
-    report = {}
+    isv_output.check(args, inputs)
+    profiles = [read_profile(path) for path in args.seccomp]
+    logged = frozenset(call for path in args.strace for call in isvgen.read_strace(path))
+    limits = [logged] if args.strace else []
+    report: dict[str, Sequence[str]] = {}
     if args.source:
-        found = _analyse(args)
+        with as_file(args.source, layers.MAX_BYTES) as source:
+            found = _analyse(args, source)
         limits.append(found.names)
         report = {
             "programs": found.programs,
             "unresolved_call_sites": found.unresolved,
             "users_of_dlopen": found.dlopen_users,
-            "logged_but_not_reachable": tuple(sorted(logged - found.names) if args.strace else ()),
+            "logged_but_not_reachable": sorted(logged - found.names),
         }
-    calls = sorted(frozenset.intersection(*limits))
-    origin = f"{len(calls)} system calls of {' and '.join(p.absolute().name for p in inputs)}"
-    origin += ", with indirect calls" if args.indirect else ""
     kernel = isv_shared.kernel_of(args)
+    if profiles:
+        allowed = (profile.calls(args.cap_add, kernel.release) for profile in profiles)
+        limits.append(frozenset[str]().union(*allowed))
+        unknown = {name for profile in profiles for name in profile.unknown_calls()}
+        report["unknown_system_calls"] = sorted(unknown)
+    sources = " and ".join(path.absolute().name for path in inputs)
+    if not (calls := sorted(frozenset.intersection(*limits))):
+        raise InputError(f"no system call is left by {sources}")
+    origin = f"{len(calls)} system calls of {sources}"
+    origin += ", with indirect calls" if args.indirect else ""
     view = static_views.view_of_calls(kernel, calls, origin, indirect=args.indirect)
     return isv_shared.save(args, view, system_calls=calls, **report)

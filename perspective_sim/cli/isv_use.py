@@ -4,10 +4,14 @@ import argparse
 from pathlib import Path
 
 import isvgen
+from isvgen.names import inlined_into
+from isvgen.source_lines import has_inline_frames, source_name
 from isvgen.textfile import write_whole
 from isvgen.view import as_text
+from perspective_sim import static_views
 from perspective_sim.build import kernel
-from perspective_sim.cli import isv_shared, options, output
+from perspective_sim.cli import isv_output, isv_shared, options, output
+from perspective_sim.errors import InputError
 
 
 def register(commands: options.Commands) -> None:
@@ -22,29 +26,31 @@ def register(commands: options.Commands) -> None:
 
     parser = command("why", why, "Say why a function is in a view. If it is not, exit with 1.")
     parser.add_argument("function", help="its name in the kernel")
+    isv_shared.add_symbols_only(parser)
 
     parser = command("diff", diff, "List the functions that only one of two views has.")
     parser.add_argument("other", type=Path, help="the second ISV file")
 
     parser = command("merge", merge, "Write the union of views.")
     parser.add_argument("others", type=Path, nargs="+", metavar="other", help="more ISV files")
-    isv_shared.add_output(parser)
+    isv_output.add(parser)
 
     summary = "Carry a view over to another build of the kernel, by the names of its functions."
     parser = options.add_command(commands, "port", port, summary)
     parser.add_argument("file", type=Path, help="an ISV file")
-    isv_shared.add_output(parser)
+    isv_output.add(parser)
     isv_shared.add_kernel(parser)
 
     parser = command(
         "pack", pack, "Write a view in the form that a cgroup's perspective.isv takes."
     )
-    isv_shared.add_output(parser, "BLOB")
+    isv_output.add(parser, "BLOB")
 
     summary = "Write functions in the form that perspective.deny takes."
     parser = options.add_command(commands, "deny", deny, summary)
     parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="none lifts every denial")
-    isv_shared.add_output(parser, "BLOB")
+    isv_shared.add_symbols_only(parser)
+    isv_output.add(parser, "BLOB")
     isv_shared.add_kernel(parser)
 
 
@@ -57,24 +63,48 @@ def _load(args: argparse.Namespace, *others: Path) -> list[isvgen.Isv]:
     return views
 
 
+def _kernel_at_hand(args: argparse.Namespace, isv: isvgen.Isv) -> isvgen.KernelImage | None:
+    """Without building one."""
+    if args.vmlinux:
+        return isv_shared.kernel_of_view(args, isv)
+    return kernel.built(isv.kernel.build_id)
+
+
 def show(args: argparse.Namespace) -> int:
-    [isv] = _load(args)
+    isv = isvgen.load(args.file)
+    image = _kernel_at_hand(args, isv) if args.vmlinux or not args.functions else None
     if args.functions:
         names = sorted(member.name for member in isv.functions)
         output.emit(args, names, "\n".join(names))
         return 0
-    image = isvgen.KernelImage(args.vmlinux) if args.vmlinux else kernel.built(isv.kernel.build_id)
     if image is None:
         output.stderr.print("For the count by subsystem, give this view's kernel as --vmlinux.")
     return isv_shared.summarise(args, isv, isvgen.by_subsystem(isv, image) if image else None)
 
 
+def _paths(args: argparse.Namespace, isv: isvgen.Isv) -> list[list[isvgen.Member]]:
+    """The view's own names can show that it has a function, but not that it lacks one."""
+    image, by_name = _kernel_at_hand(args, isv), isvgen.why(isv, args.function)
+    if image and (has_inline_frames(image) or not by_name):
+        with isv_shared.needing_inline_frames():
+            return isvgen.why(isv, args.function, isv_shared.resolver(args, image))
+    if by_name or args.symbols_only:
+        return by_name
+    raise InputError(
+        f"the view has no function named {args.function!r}, but may have it inlined in another. "
+        "Give this view's kernel as --vmlinux, or --symbols-only"
+    )
+
+
 def why(args: argparse.Namespace) -> int:
-    [isv] = _load(args)
-    paths = isvgen.why(isv, args.function)
-    lines = [] if paths else [f"{as_text(args.function)} is not in the view"]
-    for first, *called in paths:
+    isv = isvgen.load(args.file)
+    paths, name = _paths(args, isv), as_text(args.function)
+    lines = [] if paths else [f"{name} is not in the view"]
+    for path in paths:
+        first, *called = path
         lines += [f"{first.name} ({first.reason})", *(f"  calls {each.name}" for each in called)]
+        if source_name(path[-1].name).lower() != source_name(name).lower():
+            lines.append(f"  has the code of {name}")
     data = {"origin": isv.origin, "paths": [[each.model_dump() for each in p] for p in paths]}
     output.emit(args, data, "\n".join([f"{isv.kind} view: {isv.origin}", *lines]))
     return 0 if paths else 1
@@ -92,26 +122,38 @@ def diff(args: argparse.Namespace) -> int:
 
 
 def merge(args: argparse.Namespace) -> int:
+    isv_output.check(args)  # a view may be merged into
     return isv_shared.save(args, isvgen.merge(_load(args, *args.others)))
 
 
 def port(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args, args.file, args.vmlinux)
-    isv, unmatched = isvgen.port(isvgen.load(args.file), isv_shared.kernel_of(args))
-    return isv_shared.save(args, isv, not_in_this_kernel=unmatched)
+    isv_output.check(args, [args.file])
+    old, image = isvgen.load(args.file), isv_shared.kernel_of(args)
+    isv, unmatched = isvgen.port(old, image)
+    # Their hosts are not added: the old view may have been pruned of them.
+    inlined = inlined_into(image, unmatched, static_views.graph_cache())
+    absent = [name for name in unmatched if name not in inlined]
+    return isv_shared.save(args, isv, not_in_this_kernel=absent, inlined_in_this_kernel=[*inlined])
 
 
 def pack(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args, args.file, args.vmlinux)
-    return _write_blob(args, *_load(args))
+    isv_output.check(args, [args.file])
+    size = _write_blob(args, *_load(args))
+    isv_output.emit(args, {"bytes": size}, f"Wrote {size:,} bytes to {args.output}")
+    return 0
 
 
 def deny(args: argparse.Namespace) -> int:
-    return _write_blob(args, isvgen.named_view(isv_shared.kernel_of(args), args.functions))
+    isv_output.check(args)
+    with isv_shared.needing_inline_frames():
+        denied = isv_shared.resolver(args, isv_shared.kernel_of(args)).view_of(args.functions)
+    size, names = _write_blob(args, denied), [member.name for member in denied.functions]
+    lines = [f"Wrote {size:,} bytes to {args.output}", *isv_shared.listing("denied", names)]
+    isv_output.emit(args, {"bytes": size, "denied": names}, "\n".join(lines))
+    return 0
 
 
 def _write_blob(args: argparse.Namespace, isv: isvgen.Isv) -> int:
     blob = isvgen.pack(isv)
     write_whole(args.output, blob)
-    output.emit(args, {"bytes": len(blob)}, f"Wrote {len(blob):,} bytes to {args.output}")
-    return 0
+    return len(blob)

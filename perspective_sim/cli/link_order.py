@@ -4,25 +4,30 @@ import argparse
 from pathlib import Path
 
 from isvgen.textfile import write_whole
-from perspective_sim.cli import isv_shared, options, output
+from perspective_sim.cli import isv_output, options
 from perspective_sim.config.workload import load_workload
 from perspective_sim.link_order import header_for
 
 
 def register(commands: options.Commands) -> None:
     summary = "Write a link order that puts the functions that workloads trust side by side."
-    add = options.add_command(commands, "link-order", link_order, summary).add_argument
+    parser = options.add_command(commands, "link-order", link_order, summary)
+    add = parser.add_argument
     add("workloads", nargs="+", metavar="WORKLOAD", help="as for `run`")
     add("--scheme", default="perspective++", help="whose views count (default: %(default)s)")
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the header to write")
+    isv_output.add(parser)
+
+
+def _is_link_order(path: Path) -> bool:
+    return b"#define PERSPECTIVE_LINK_ORDER" in path.read_bytes()
 
 
 def link_order(args: argparse.Namespace) -> int:
-    isv_shared.check_output(args)
-    header = header_for(
-        options.scheme_with_view(args.scheme), [load_workload(w) for w in args.workloads]
-    )
+    workloads = [load_workload(name) for name in args.workloads]
+    inputs = [path for workload in workloads for path in isv_output.files_of_workload(workload)]
+    isv_output.check(args, inputs + isv_output.files_of_scheme(args.scheme), _is_link_order)
+    header = header_for(options.scheme_with_view(args.scheme), workloads)
     write_whole(args.output, header)
     count = header.count("HOT(")
-    output.emit(args, {"functions": count}, f"Wrote {count:,} functions to {args.output}")
+    isv_output.emit(args, {"functions": count}, f"Wrote {count:,} functions to {args.output}")
     return 0

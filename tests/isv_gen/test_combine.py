@@ -65,7 +65,11 @@ def test_the_commands(isv, tmp_path, monkeypatch, capsys):
         0,
         "dynamic view: a test\nvfs_read (traced)\n  calls vfs_read.cold\n",
     )
-    assert run("why b vfs_read") == (1, "dynamic view: a test\nvfs_read is not in the view\n")
+    assert run("why b vfs_read") == (2, "")  # without its kernel, nobody can tell
+    assert run("why b vfs_read --symbols-only") == (
+        1,
+        "dynamic view: a test\nvfs_read is not in the view\n",
+    )
     assert run("diff b a")[1].startswith("+ vfs_read\n+ vfs_read.cold\n0 only in the first, 2 only")
     assert json.loads(run("merge b a -o b --json")[1])["functions"] == 3
     assert run("show b --functions") == (0, "entry_SYSCALL_64\nvfs_read\nvfs_read.cold\n")

@@ -161,3 +161,102 @@ def test_the_limits_hold(saved, monkeypatch, limit):
     monkeypatch.setattr(ftrace, limit, 3)
     with pytest.raises(IsvError, match="the limit of 3 "):
         read_ftrace(saved(FUNCTION))
+
+
+@each_format
+def test_a_trace_may_come_through_a_pipe(piped, text):
+    assert read_ftrace(piped(gzip.compress(text.encode())), ["41"]).functions == OWN
+
+
+@pytest.mark.parametrize(
+    "column", [" 1)   0.1 us  |  ", " sh-1 [000] 1.000001: funcgraph_entry: 0.1 us |  "]
+)
+@pytest.mark.parametrize(
+    ("call", "functions"),
+    [
+        ("fput(); (ret=0x0)", {"fput"}),
+        ("fput(); (2) (ret=-22)", {"fput"}),
+        ("fput() { (1)", {"fput"}),
+        ("} /* fput */ (ret=0x1)", {"fput"}),
+        ("fput(); /* = 0x0 */", {"fput"}),
+        ("} /* fput = -11 */", {"fput"}),
+        ("fput(file=0x1, n=2); /* ret=0x0 */", {"fput"}),
+        ("fput(); /* <-ksys_read+0x1/0x9 ret=0x0 */", {"fput", "ksys_read"}),
+        pytest.param(f"fput({'a=1, ' * 400}b=2) {{", {"fput"}, id="long arguments"),
+    ],
+)
+def test_what_options_add_to_a_call_does_not_hide_it(saved, column, call, functions):
+    trace = read_ftrace(saved(f"{column}{call}\n"))
+    assert (trace.functions, trace.unread) == (functions, ())
+
+
+def test_a_call_without_a_name_is_listed(saved):
+    line = "0)   0.250 us    |    0xffffffffc0001000();"
+    assert [each[-21:] for each in read_ftrace(saved(GRAPH + line)).unread] == [line[-21:]]
+
+
+THREADS = """\
+          pool-7-12      (     10) [001] .....  1.000001: of_thread
+           serve-10      (     10) [000] .....  1.000002: of_leader
+           <...>-13      (     10) [000] .....  1.000003: of_nameless
+           other-20      (     20) [000] .....  1.000004: of_other
+          pool-8-21      (     20) [000] .....  1.000005: of_others_thread
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "functions"),
+    [
+        ("10", {"of_leader", "of_thread", "of_nameless"}),
+        ("serve", {"of_leader", "of_thread", "of_nameless"}),
+        ("12", {"of_thread"}),
+        ("pool-7", {"of_thread"}),
+    ],
+)
+def test_a_process_has_its_threads(saved, task, functions):
+    trace = read_ftrace(saved(THREADS), [task])
+    assert (trace.functions, trace.possible_threads) == (functions, ())
+
+
+def test_tasks_that_may_be_threads_are_listed(saved):
+    assert read_ftrace(saved(FUNCTION), ["41"]).possible_threads == ("other-7",)
+
+
+def test_each_task_must_be_in_the_trace(saved):
+    with pytest.raises(IsvError, match=r"no function calls of sevre$"):
+        read_ftrace(saved(THREADS), ["other", "sevre"])
+
+
+COUNTS = {
+    "trace_stat": "  Function   Hit    Time    Avg    s^2\n  --------   ---    ----    ---    ---\n"
+    "  vfs_read   12    3.000 us    0.250 us    0.001 us\n  fput.part.0  1  0.1 us  0.1 us  0 us\n",
+    "funccount": 'Tracing 3 of "*"...\nFUNC  COUNT\nvfs_read 12\nfput.part.0 1\nidle 0\n',
+    "bpftrace": "Attaching 2 probes...\n@[kprobe:vfs_read]: 12\n@[fput.part.0]: 1\n",
+    "uniq -c": "     12 vfs_read\n      1 fput.part.0\n",
+    "spreadsheet": 'A title;\nCalls;Function\n12;"vfs_read"\n1;fput.part.0\n;\n',
+}
+
+
+@each_way
+@pytest.mark.parametrize("text", COUNTS.values(), ids=COUNTS)
+def test_a_table_of_counts_is_read(saved, text, resave):
+    assert read_ftrace(saved(resave(text))).functions == {"vfs_read", "fput.part.0"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (
+            " sh-1 [000] ..... 1.000001: sched_waking: comm=a pid=2\n"
+            " sh-1 [000] ..... 1.000002: sys_read(fd: 3, count: 1)\n"
+            " sh-1 [000] ..... 1.000003: sys_getpid()\n",
+            r"only trace events \(sched_waking, sys_getpid, sys_read\)",
+        ),
+        ('read(3, "", 1) = 0\n', "a log of strace"),
+        ("calls syscall\n12 read\n", "the line 'calls syscall'"),
+        ("apiVersion: v1\nkind: Pod\n", "a Kubernetes manifest"),
+    ],
+)
+def test_another_kind_of_file_is_named(saved, content, cause):
+    with pytest.raises(IsvError, match=cause):
+        read_ftrace(saved(content))

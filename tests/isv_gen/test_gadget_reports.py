@@ -1,12 +1,14 @@
 """Each sample has the layout that its tool's own code writes."""
 
 import json
+import quopri
+import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isvgen import IsvError, read_gadgets
+from isvgen import IsvError, read_gadgets, read_reports
 from isvgen.gadgets import reader
 from resaving import each_way
 
@@ -78,6 +80,18 @@ SAMPLES = {
     "InSpectre": (INSPECTRE, PLAIN),
     "InSpectre from a spreadsheet": ("A title,,\n" + INSPECTRE.replace(";", ",") + ",,\n", PLAIN),
     "names": ("# mine\nfirst()\nsecond.cold+0x1/0x9 [ext4]  # from an advisory\n", PLAIN),
+    "names with comments that quote tools": (
+        "# see fs/a.c:9 other() warn: odd\nfirst # not x() warn: potential spectre issue\nsecond\n",
+        PLAIN,
+    ),
+    "names as a list or in a row": (
+        "- first\n2. second,,\na_b(), c_d\n",
+        PLAIN | {("a_b",), ("c_d",)},
+    ),
+    "InSpectre's older table": (
+        "name;address;pc;transmitter\nfirst;0x10;0x14;TransmitterType.LOAD\nsecond;0x20;0x24;\n",
+        PLAIN,
+    ),
 }
 
 
@@ -119,6 +133,13 @@ def test_a_log_gives_each_function_without_its_decorations(saved, reports):
     [
         ("\n", "is empty"),
         ("first\nSome words here\n", "is no report .* 'Some words here'"),
+        (SMATCH + "fs/c.c:4 warn: potential spectre issue 'x'\n", "line 5 looks like a finding"),
+        ("a() warn: odd b warn: possible spectre second half. 'x'", "line 1 looks like a finding"),
+        (SMATCH + "first;0x10;TransmitterType.LOAD\n", "line 5 looks like a finding"),
+        (KASPER_LOG + "*** MDS report with data_la\n", "looks like a finding"),
+        (SMATCH + json.dumps(DOCUMENTS), "line 5 looks like a finding"),
+        ('pc;pc_symbol\n0x1;"first\n0x2;second\n', "line 2 is in a damaged table"),
+        ('{"_id": "x", "line_info": ""}', "give its collection `reports` too"),
         ('{"runs": []}', "no audit.json and no export"),
         (json.dumps(DOCUMENTS)[:-9], "bad JSON"),
         ('{"format": "perspective-audit", "version": 2}', "format version 2"),
@@ -133,3 +154,61 @@ def test_the_limit_on_findings_holds(saved, monkeypatch):
     monkeypatch.setattr(reader, "MAX_GADGETS", 1)
     with pytest.raises(IsvError, match="limit of 1 findings"):
         read_gadgets([saved(SMATCH)])
+
+
+@pytest.mark.parametrize(("text", "expected"), SAMPLES.values(), ids=SAMPLES)
+def test_each_format_reads_the_same_from_a_pipe(piped, text, expected):
+    assert frames(piped(text)) == expected
+
+
+@given(st.permutations([KASPER_LOG, KASPER_REPORTS, SMATCH, INSPECTRE, "first\nsecond\n"]))
+def test_a_file_may_mix_the_formats(saved, parts):
+    text, expected = "", set()
+    for index, part in enumerate(parts):
+        own = part.replace("first", f"first{index}").replace("second", f"second{index}")
+        own = own.replace(f"second{index} half", "second half")
+        text, expected = text + own, expected | frames(saved(own))
+    assert len(expected) == 2 * len(parts)
+    assert frames(saved(text)) == expected
+
+
+@pytest.mark.parametrize("quoting", ["", "> > "])
+@pytest.mark.parametrize("width", range(12, 130, 9))
+def test_warnings_may_be_wrapped_anywhere(saved, width, quoting):
+    lines = textwrap.wrap(SMATCH.partition("\n")[2], width)
+    found = frames(saved("".join(f"{quoting}{line}\n" for line in lines)))
+    assert found >= PLAIN
+    assert ("other",) not in found
+
+
+def test_a_mail_may_be_quoted_printable(saved):
+    lines = (
+        f"{'d' * n}/a.c:1 name_{n}() warn: potential spectre issue 'x'\n" for n in range(30, 70)
+    )
+    mail = quopri.encodestring("".join(lines).encode())
+    assert frames(saved(mail)) == {(f"name_{n}",) for n in range(30, 70)}
+
+
+def test_a_backtrace_is_no_list_of_names(saved):
+    log = kasper_block("MDS", "first").replace("[   12.000001][  T321] ", "")
+    log = log.replace("^^^^  END", "Call Trace:\n dump_stack+0x1/0x9\n^^^^  END")
+    assert frames(saved(f"{log}second+0x1/0x9\n")) == PLAIN
+
+
+def test_a_kind_of_report_that_is_new_to_us_counts(saved):
+    assert frames(saved(kasper_block("LVI", "first", in_spec="1"))) == {("first",)}
+
+
+def test_what_may_hide_a_finding_is_listed(saved):
+    doubtful = ["Please look at do_other too", "# a.c:1 x() warn: potential spectre issue 'y'"]
+    path = saved("\n".join([*doubtful, "Best regards to all", SMATCH]))
+    listed = [f"{path}, line {number}: {line}" for number, line in enumerate(doubtful, 1)]
+    assert read_reports([path]).passed_over == listed
+
+
+def test_a_folder_has_its_subfolders_and_must_have_something(tmp_path):
+    (tmp_path / "net").mkdir()
+    with pytest.raises(IsvError, match="has no report"):
+        frames(tmp_path)
+    (tmp_path / "net/warnings").write_text(SMATCH)
+    assert frames(tmp_path) == PLAIN

@@ -7,7 +7,6 @@ import pytest
 
 import isvgen
 from isvgen import Gadget, source_lines
-from isvgen.pruning import Locator
 from perspective_sim import static_views
 from perspective_sim.cli.main import main
 
@@ -16,7 +15,7 @@ pytestmark = pytest.mark.guest
 
 @pytest.fixture(scope="module")
 def locate(kernel_image):
-    locator = Locator(kernel_image, static_views.graph_cache())
+    locator = isvgen.Resolver(kernel_image, static_views.graph_cache())
     return lambda *frames: {function.name for function in locator.locate(Gadget("", frames))}
 
 
@@ -71,3 +70,10 @@ def test_export_gives_each_tool_only_what_it_accepts(view, tmp_path):
     [pattern] = area["filter"]["functions"]
     names = ("vfs_read", "vfs_read.part.0", "vfs_readv", "path_mount")
     assert [bool(re.search(pattern, name)) for name in names] == [True, True, False, False]
+
+
+def test_deny_and_why_know_the_copies_that_were_inlined(kernel_image, view, tmp_path, capsys):
+    assert main(["isv", "deny", "do_prlimit", "-o", str(tmp_path / "blob"), "--json"]) == 0
+    assert "__x64_sys_getrlimit" in json.loads(capsys.readouterr().out)["denied"]
+    assert main(["isv", "why", str(view), "new_sync_read"]) == 0
+    assert "calls vfs_read\n  has the code of new_sync_read" in capsys.readouterr().out

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from isvgen import IsvError, read_seccomp, syscalls
+from perspective_sim import static_views
 from resaving import each_way
 
 ALL = frozenset(syscalls.NUMBERS)
@@ -87,3 +88,92 @@ def test_an_allow_list_is_the_union_of_its_rules(saved, first, second):
 def test_what_is_no_profile_is_refused_with_the_cause(saved, content, cause):
     with pytest.raises(IsvError, match=cause):
         read_seccomp(saved(content))
+
+
+def test_the_machines_own_architecture_is_implied(piped):
+    text = json.dumps(json.loads(DOCKER) | {"architectures": ["SCMP_ARCH_X86"]})
+    assert read_seccomp(piped(text)) == ALWAYS | {"clone"}
+
+
+@pytest.mark.parametrize(("release", "calls"), [("5.9.1", {"read"}), ("5.10.0-9", {"write"})])
+def test_the_kernels_release_chooses_among_rules(saved, release, calls):
+    since = {"minKernel": "5.10"}
+    rules = rule("ALLOW", "read", excludes=since), rule("ALLOW", "write", includes=since)
+    assert read_seccomp(saved(profile("ERRNO", *rules)), release=release) == calls
+
+
+@pytest.mark.parametrize(
+    ("key", "misspelt"),
+    [
+        ("syscalls", "sycalls"),
+        ("syscalls", "rules"),
+        ("names", "nmaes"),
+        ("includes", "include"),
+        ("caps", "cap"),
+        ("args", "arg"),
+    ],
+)
+def test_a_misspelt_key_is_refused(saved, key, misspelt):
+    with pytest.raises(IsvError, match=f"unknown key '{misspelt}'"):
+        read_seccomp(saved(DOCKER.replace(f'"{key}"', f'"{misspelt}"')))
+
+
+OPERATOR = """\
+apiVersion: security-profiles-operator.x-k8s.io/v1beta1
+kind: SeccompProfile
+spec:
+  defaultAction: SCMP_ACT_ERRNO
+  syscalls:
+  - action: SCMP_ACT_ALLOW
+    args: null
+    includes: {minKernel: 5.10}
+    names: [read]
+"""
+POD = "apiVersion: v1\nkind: Pod\n"
+READ = profile("ERRNO", rule("ALLOW", "read", comment="why", errnoRet=1))
+HOLDERS = {
+    "config.json": f'{{"ociVersion": "1.0.2", "linux": {{"seccomp": {READ}}}}}',
+    "SeccompProfile": f"{POD}---\n{OPERATOR}---\n",
+    "ConfigMap": f"apiVersion: v1\nkind: ConfigMap\ndata:\n  a.json: {json.dumps(READ)}\n",
+    "List": f'{{"apiVersion": "v1", "items": [{{"kind": "SeccompProfile", "spec": {READ}}}]}}',
+}
+
+
+@each_way
+@pytest.mark.parametrize("text", HOLDERS.values(), ids=HOLDERS)
+def test_a_profile_is_found_inside_other_files(saved, text, resave):
+    assert read_seccomp(saved(resave(text))) == {"read"}
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"ociVersion": "1.0.2"}', "config.json with no profile"),
+        (POD, r"Kubernetes manifest \(Pod\) that holds no seccomp profile"),
+        (f"{OPERATOR}  baseProfileName: runc\n", "adds to the profile 'runc'"),
+        (f"{OPERATOR}---\n{OPERATOR}", "holds 2 profiles"),
+        ("read(3) = 0\n", "a log of strace"),
+        (BOMB, "more than the limit"),
+        ("a: &a [*a]", "nested too deeply"),
+    ],
+    ids=["config.json", "Pod", "base", "two", "strace", "bomb", "circle"],
+)
+def test_a_file_without_one_whole_profile_is_named(saved, content, cause):
+    with pytest.raises(IsvError, match=cause):
+        read_seccomp(saved(content))
+
+
+def test_profiles_and_logs_add_up(run_isv, piped, monkeypatch, isv):
+    monkeypatch.setattr(static_views, "view_of_calls", lambda *_, **__: isv)
+    too_new = rule("ALLOW", "kill", includes={"minKernel": "5.11"})
+    first = piped(profile("ERRNO", rule("ALLOW", "read", "mount", "raed", "socketcall"), too_new))
+    second = piped(profile("ERRNO", rule("ALLOW", "write")))
+    logs = f"--strace {piped('read() = 0')} --strace {piped('write() = 0')}"
+    logs += f" --strace {piped('kill() = 0')}"
+    found = run_isv(f"static --seccomp {first} --seccomp {second} {logs} -o view")
+    assert (found["system_calls"], found["unknown_system_calls"]) == (["read", "write"], ["raed"])
+    nothing = run_isv(f"static --seccomp {piped(profile('ERRNO'))} -o view", status=2)
+    assert "no system call is left" in nothing["error"]

@@ -57,3 +57,29 @@ def test_any_mix_of_columns_gives_just_the_calls(saved, lines):
 def test_what_is_no_log_is_refused(saved, content):
     with pytest.raises(IsvError, match="has no system calls"):
         read_strace(saved(content))
+
+
+COLUMNS = {
+    "% time": ["60.00", "40.00", "100.00"],
+    "seconds": ["0.000003", "0.000002", "0.000005"],
+    "calls": ["3", "1", "4"],
+    "errors": ["", "1", "1"],
+    "syscall": ["read", "access", "total"],
+}
+
+
+@given(
+    st.permutations(sorted(COLUMNS)),
+    st.sets(st.sampled_from(sorted(COLUMNS))),
+    st.sampled_from(" ,;\t"),
+)
+def test_a_summary_may_have_any_columns_in_any_order(saved, order, hidden, separator):
+    shown = [[name, *COLUMNS[name]] for name in order if name == "syscall" or name not in hidden]
+    table = "".join(f"{separator.join(row)}\n" for row in zip(*shown, strict=True))
+    assert read_strace(saved(table)) == {"read", "access"}
+    assert read_strace(saved(f"kill 12\nbrk(0) = 0\n{table}")) == {"brk", "read", "access"}
+
+
+def test_an_older_straces_names_are_known(piped):
+    log = "syscall_0x1b3(0) = 7\nsyscall_334(0) = 0\npread(3) = 0\n"
+    assert read_strace(piped(log)) == {"clone3", "rseq", "pread64"}

@@ -1,48 +1,82 @@
 """Kasper's console logs, its text reports, and its database as `mongoexport` writes it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from pydantic import BaseModel, Field
 
 from isvgen.gadgets.gadget import Gadget
+from isvgen.gadgets.line_format import LineFormat
 
-# The log calls them MDS, CC and PC. Its KASAN reports are accesses that nobody controls.
-KINDS = {"MDS": "MDS", "CC": "cache", "CACHE": "cache", "PC": "port", "PORT": "port"}
+KINDS = {"CC": "cache", "CACHE": "cache", "PC": "port", "PORT": "port"}
+UNCONTROLLED = "KASAN"  # such a report is of an access that nobody controls
 LOG_START = re.compile(r"\*\*\* (\w+) report with .*in_spec = (\w+)", re.IGNORECASE)
-LOG_SITE = re.compile(r"BUG: KASAN: \S+ in ([^\s(]+)", re.IGNORECASE)
+LOG_SITE = re.compile(r"BUG: KASAN: [\w -]{1,60}? in ([^\s(]+)", re.IGNORECASE)
+LOG_END = re.compile(r"\^ +END REPORT", re.IGNORECASE)
 REPORT_START = re.compile(r"== Covert channel \d+: (\w+)", re.IGNORECASE)
-REPORT_SITE = "== function offset:"
+REPORT_SITE = re.compile(r"== Function Offset:(.*)", re.IGNORECASE)
+BACKTRACE_START = re.compile(r"Call Trace:|^== \[", re.IGNORECASE)
+FRAME = re.compile(
+    r"\(inlined by\) |(?!.*[;,\t])(?:\? )?[\w.$]++(?:\+0x| \(\S+:\S+\))|</?[A-Z]+>$", re.IGNORECASE
+)
 
 
-def from_log(lines: Iterable[str]) -> Iterator[Gadget]:
-    kind = None
-    for line in lines:
+def _kind(word: str) -> str | None:
+    """None if it is no gadget. A kind that we do not know counts as one."""
+    return (
+        None if word.upper() == UNCONTROLLED else KINDS.get(word.upper(), word.upper() or "gadget")
+    )
+
+
+class Text(LineFormat):
+    """A console log, or text reports. In those the site is a symbol, or a line "NAME (FILE:LINE)"
+    for each frame, from the innermost."""
+
+    def __init__(self, found: Callable[[Gadget], None]) -> None:
+        super().__init__(found)
+        self._awaits_site = False
+        self._kind: str | None = None
+        self._frames: list[str] | None = None
+        self._in_backtrace = False
+
+    def take(self, line: str) -> bool:
+        if self._frames is not None:
+            if FRAME.match(line) or not (self._frames or line.startswith("==")):
+                self._frames.append(line)
+                return True
+            self.end()
         if start := LOG_START.search(line):
-            if kind:
-                yield Gadget(f"{kind} report that was cut off", ())
-            kind = KINDS.get(start[1].upper()) if start[2].lower() == "true" else None
-        elif kind and (site := LOG_SITE.search(line)):
-            yield Gadget.named(f"{kind} at {site[1]}", [site[1]])
-            kind = None
-    if kind:
-        yield Gadget(f"{kind} report that was cut off", ())
+            self._start(None if start[2].lower() in ("false", "0") else _kind(start[1]))
+        elif start := REPORT_START.match(line):
+            self._start(_kind(start[1]))
+        elif site := LOG_SITE.search(line):
+            if not self._awaits_site:
+                self.found(Gadget(f"report at {site[1]}, of a kind that it does not give", ()))
+            self._frames = [site[1]]
+            self.end()
+        elif site := REPORT_SITE.match(line):
+            self._kind = self._kind if self._awaits_site else "gadget"
+            self._frames = list(filter(None, [site[1].strip()]))
+        elif LOG_END.search(line):
+            self._in_backtrace = False
+        elif BACKTRACE_START.search(line):
+            self._in_backtrace = True
+        else:
+            return self._in_backtrace and bool(FRAME.match(line))
+        return True
 
+    def _start(self, kind: str | None) -> None:
+        self.end()
+        self._kind = kind
+        self._awaits_site = self._in_backtrace = self.was_seen = True
 
-def from_reports(lines: Iterable[str]) -> Iterator[Gadget]:
-    """The site is a symbol, or a line "NAME (FILE:LINE)" for each frame, from the innermost."""
-    kind, frames = None, None
-    for line in (*lines, "=="):
-        if frames is not None and line.startswith("=="):
-            if kind:
-                yield Gadget.named(f"{kind} at {' in '.join(frames)}", frames)
-            frames = None
-        if start := REPORT_START.match(line):
-            kind = KINDS.get(start[1].upper())
-        elif line.lower().startswith(REPORT_SITE):
-            frames = list(filter(None, [line[len(REPORT_SITE) :].strip()]))
-        elif frames is not None:
-            frames.append(line)
+    def end(self) -> None:
+        if self._kind and self._frames:
+            self.was_seen = True
+            self.found(Gadget.named(f"{self._kind} at {' in '.join(self._frames)}", self._frames))
+        elif self._kind:
+            self.found(Gadget(f"{self._kind} report that was cut off", ()))
+        self._kind, self._frames, self._awaits_site = None, None, False
 
 
 class _Key(BaseModel):
@@ -65,5 +99,5 @@ def from_database(documents: list[Document]) -> Iterator[Gadget]:
     }
     for each in documents:
         kind = each.report_type or (each.key.report_type if isinstance(each.key, _Key) else "")
-        if (site := each.func_offset) is not None and kind.upper() in KINDS:
-            yield Gadget.named(f"{KINDS[kind.upper()]} at {site}", frames.get(site) or [site])
+        if (site := each.func_offset) is not None and _kind(kind):
+            yield Gadget.named(f"{_kind(kind)} at {site}", frames.get(site) or [site])
