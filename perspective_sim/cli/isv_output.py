@@ -14,6 +14,8 @@ from perspective_sim.config import reader
 from perspective_sim.config.workload import Workload
 from perspective_sim.errors import InputError
 
+PROGRAM_STARTS = (b"\x7fELF", b"#!")
+
 
 def add(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
     parser.add_argument(
@@ -38,7 +40,7 @@ def _is_view(path: Path) -> bool:
 
 def _is_program(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
+        return file.read(4).startswith(PROGRAM_STARTS)
     return False
 
 
@@ -68,7 +70,7 @@ def check(
         is_part = path.is_dir() and _is_inside(target, path) and not is_earlier_output(target)
         if is_part or path.samefile(target):
             raise InputError(f"{target} is an input, and would be overwritten")
-    # Kernels, programs and libraries are also read that no argument names.
+    # Kernels, libraries and scripts are also read that no argument names.
     if target.stat().st_size and _is_program(target):
         raise InputError(f"{target} is a program, and would be overwritten")
 

@@ -38,9 +38,8 @@ def register(commands: options.Commands) -> None:
 def _refuse_settings(source: Path) -> None:
     with source.open("rb") as file:
         start = file.read(LOOKED_AT)
-    if not start.startswith((b"\x7fELF", b"#!")) and (
-        other := what_it_is(start.decode(errors="replace"))
-    ):
+    other = what_it_is(start.decode(errors="replace"))
+    if other and not start.startswith(isv_output.PROGRAM_STARTS):
         raise InputError(f"{source} is no program, root folder or image{other}")
 
 

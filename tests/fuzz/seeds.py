@@ -28,7 +28,9 @@ def seeds():
         b" a b-41 [001] d..1. 12.000001: vfs_read <-ksys_read\n 1) a-41 | 0.250 us | fput();\n",
         "strace": b"[pid 12] 10:00:00.1 read(0, <unfinished ...>\n13 <... futex resumed>) = 0\n",
         "seccomp": json.dumps({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": [rule]}).encode(),
-        "gadgets": b'pc;pc_symbol;transmitter\n0x10;vfs_read;"TransmitterType.LOAD"\n',
+        "gadgets": b'pc;pc_symbol;transmitter\n0x10;vfs_read;"TransmitterType.LOAD"\n'
+        b"> a.c:1 fput()\n> warn: potential spectre issue 'x'\n"
+        b"== Covert channel 1: MDS\n== Function Offset: f+0x1/0x9\nvfs_write\n",
         "image": tar(docker_files([layer.rstrip(b"\0") + bytes(1024)], Cmd=["/start"])),
         "program": program(),
     }

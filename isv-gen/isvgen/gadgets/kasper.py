@@ -10,7 +10,7 @@ from isvgen.gadgets.line_format import LineFormat
 
 KINDS = {"CC": "cache", "CACHE": "cache", "PC": "port", "PORT": "port"}
 UNCONTROLLED = "KASAN"  # such a report is of an access that nobody controls
-LOG_START = re.compile(r"\*\*\* (\w+) report with .*in_spec = (\w+)", re.IGNORECASE)
+LOG_START = re.compile(r"\*\*\* (\w+) report with .{0,200}in_spec = (\w+)", re.IGNORECASE)
 LOG_SITE = re.compile(r"BUG: KASAN: [\w -]{1,60}? in ([^\s(]+)", re.IGNORECASE)
 LOG_END = re.compile(r"\^ +END REPORT", re.IGNORECASE)
 REPORT_START = re.compile(r"== Covert channel \d+: (\w+)", re.IGNORECASE)
