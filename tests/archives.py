@@ -27,8 +27,13 @@ def tar(entries):
     return content.getvalue()
 
 
+def _platform(name):
+    architecture, _, variant = name.partition("/")
+    return {"os": "linux", "architecture": architecture} | ({"variant": variant} if variant else {})
+
+
 def _configuration(process, architecture="amd64"):
-    return json.dumps({"architecture": architecture, "os": "linux", "config": process}).encode()
+    return json.dumps(_platform(architecture) | {"config": process}).encode()
 
 
 def docker_files(layers, **process):
@@ -41,6 +46,7 @@ def docker_files(layers, **process):
 
 
 def oci_files(layers, architectures=("arm64", "amd64"), **process):
+    """Each image has the layers, and a variable that names its architecture."""
     files = {"oci-layout": b'{"imageLayoutVersion": "1.0.0"}'}
 
     def blob(content):
@@ -49,10 +55,11 @@ def oci_files(layers, architectures=("arm64", "amd64"), **process):
         files[f"blobs/sha256/{digest}"] = data
         return {"digest": f"sha256:{digest}"}
 
-    manifests = [
-        blob({"config": blob(_configuration(process, name)), "layers": list(map(blob, layers))})
-        | {"platform": {"os": "linux", "architecture": name}}
-        for name in architectures
-    ]
+    def image(name):
+        named = process | {"Env": [*process.get("Env", ()), f"BUILT_FOR={name}"]}
+        manifest = {"config": blob(_configuration(named, name)), "layers": list(map(blob, layers))}
+        return blob(manifest) | {"platform": _platform(name)}
+
+    manifests = list(map(image, architectures))
     files["index.json"] = json.dumps({"manifests": [blob({"manifests": manifests})]}).encode()
     return files

@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, RootModel
 
 from isvgen.document import read_json
 from isvgen.errors import IsvError
-from isvgen.layers import LayeredRoot, Scratch
+from isvgen.layers import MAX_BYTES, LayeredRoot, Scratch
 from isvgen.root import FolderRoot, Root
 
 MAX_JSON_BYTES = 16 << 20
@@ -24,15 +24,20 @@ Model = TypeVar("Model", bound=BaseModel)
 class _Platform(BaseModel):
     architecture: str = "amd64"
     os: str = "linux"
+    variant: str | None = None
 
     @property
     def is_ours(self) -> bool:
-        return (self.os.lower(), self.architecture.lower()) == ("linux", "amd64")
+        return self.os.lower() == "linux" and self.architecture.lower() in ("amd64", "x86_64")
 
 
 class _Descriptor(BaseModel):
     digest: str = Field(pattern=r"^sha(256|512):[0-9a-f]+$")
     platform: _Platform = _Platform()
+
+    @property
+    def path(self) -> str:
+        return f"blobs/{self.digest.replace(':', '/')}"
 
 
 class _Manifest(BaseModel):
@@ -61,6 +66,19 @@ class _Config(_Platform):
     config: _Process | None = None
 
 
+class _Candidate(NamedTuple):
+    """One of the images in a file."""
+
+    config: _Config
+    layers: list[str] | list[_Descriptor]
+    variant: str | None  # if the index names it
+
+    @property
+    def level(self) -> str:
+        """Of the instruction set: v1 runs on every x86-64 processor."""
+        return (self.variant or self.config.variant or "v1").lower()
+
+
 class _Image:
     """The files that describe an image, and its layers."""
 
@@ -72,6 +90,8 @@ class _Image:
             raise IsvError(f"{self._name} is refused: it names {path!r}, which has `..` in it")
         if not (source := self._files.file(path)):
             raise IsvError(f"{self._name} is not a whole image: it lacks {path!r}")
+        if source.stat().st_size > MAX_BYTES:
+            raise IsvError(f"{path!r} of {self._name} is over the limit of {MAX_BYTES:,} bytes")
         return source
 
     def _read(self, source: Path, model: type[Model], what: str) -> Model:
@@ -79,45 +99,61 @@ class _Image:
 
     def _blob(self, descriptor: _Descriptor) -> Path:
         algorithm, _, digest = descriptor.digest.partition(":")
-        source = self._file(f"blobs/{algorithm}/{digest}")
+        source = self._file(descriptor.path)
         with source.open("rb") as file:
             if hashlib.file_digest(file, algorithm).hexdigest() != digest:
                 raise IsvError(f"{self._name} is damaged: {descriptor.digest} has another hash")
         return source
 
-    def _only(self, images: list[Model]) -> Model:
-        if len(images) != 1:
-            raise IsvError(f"{self._name} has {len(images)} images for linux/amd64; save just one")
-        return images[0]
+    def _saved_images(self) -> Iterator[_Candidate]:
+        listing = self._read(self._file("manifest.json"), RootModel[list[_Saved]], "manifest")
+        for saved in {each.config: each for each in listing.root}.values():
+            config = self._read(self._file(saved.config), _Config, "configuration")
+            yield _Candidate(config, saved.layers, None)
 
-    def _parts(self) -> list[Path]:
-        """The configuration, then the layers from the bottom."""
-        if self._files.file("manifest.json"):
-            listing = self._read(self._file("manifest.json"), RootModel[list[_Saved]], "manifest")
-            saved = self._only(listing.root)
-            return [self._file(path) for path in (saved.config, *saved.layers)]
-        source = self._file("index.json")
+    def _indexed_images(self) -> Iterator[_Candidate]:
+        level: list[tuple[Path, str | None]] = [(self._file("index.json"), None)]
         for _ in range(MAX_INDEX_DEPTH):
-            manifest = self._read(source, _Manifest, "manifest")
-            if manifest.config:
-                return [self._blob(part) for part in (manifest.config, *manifest.layers)]
-            ours = {each.digest: each for each in manifest.manifests if each.platform.is_ours}
-            source = self._blob(self._only(list(ours.values())))
-        raise IsvError(f"{self._name} nests its indexes more than {MAX_INDEX_DEPTH} deep")
+            listed: dict[str, _Descriptor] = {}
+            for source, variant in level:
+                manifest = self._read(source, _Manifest, "manifest")
+                if manifest.config:
+                    config = self._read(self._blob(manifest.config), _Config, "configuration")
+                    yield _Candidate(config, manifest.layers, variant)
+                ours = [each for each in manifest.manifests if each.platform.is_ours]
+                # An index also lists the variants that were never pulled.
+                present = [each for each in ours if self._files.file(each.path)]
+                listed |= {each.digest: each for each in present or ours}
+            level = [(self._blob(each), each.platform.variant) for each in listed.values()]
+        if level:
+            raise IsvError(f"{self._name} nests its indexes more than {MAX_INDEX_DEPTH} deep")
+
+    def _choose(self) -> _Candidate:
+        """The image for x86-64 that asks least of the processor."""
+        is_saved = self._files.file("manifest.json")
+        images = list(self._saved_images() if is_saved else self._indexed_images())
+        ours = [image for image in images if image.config.is_ours]
+        if images and not ours:
+            other = images[0].config
+            raise IsvError(f"{self._name} is for {other.os}/{other.architecture}, not x86-64")
+        lowest = min((image.level for image in ours), default="")
+        chosen = [image for image in ours if image.level == lowest]
+        if len(chosen) != 1:
+            raise IsvError(f"{self._name} has {len(chosen)} images for linux/amd64; save just one")
+        return chosen[0]
 
     def unpack(self, scratch: Scratch) -> Root:
-        configuration, *layers = self._parts()
-        config = self._read(configuration, _Config, "configuration")
-        if not config.is_ours:
-            raise IsvError(f"{self._name} is for {config.os}/{config.architecture}, not x86-64")
+        config, layers, _ = self._choose()
         if len(layers) > MAX_LAYERS:
             raise IsvError(f"{self._name} has more than the limit of {MAX_LAYERS} layers")
         root, process = LayeredRoot(self._name, scratch), config.config or _Process()
         for layer in layers:
-            root.add_layer(layer)
+            root.add_layer(self._file(layer) if isinstance(layer, str) else self._blob(layer))
         root.entrypoint, root.arguments = process.entrypoint or [], process.cmd or []
         root.environment = {k: v for k, _, v in (e.partition("=") for e in process.env or ())}
         root.working_folder = f"/{(process.workingdir or '').lstrip('/')}"
+        if not root.resolve(root.working_folder):
+            root.make_folders(root.working_folder)  # as runtimes do
         return root
 
 

@@ -9,25 +9,26 @@ import gzip
 import io
 import lzma
 import posixpath
-import shutil
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import zstandard
 
 from isvgen.errors import IsvError
-from isvgen.root import Entry, Root
+from isvgen.root import MAX_LINKS, Entry, Root
 
 MAX_BYTES = 16 << 30
 MAX_ENTRIES = 1_000_000
 MAX_PATH_BYTES = 4096
 MAX_HEADER_BYTES = 1 << 20
-# Past the allowance, data that grows more than this is taken for a decompression bomb.
+# Past the allowance, data that grows more than this is taken for a decompression bomb. Blocks of
+# zeros do not count, since they take no room.
 MAX_RATIO, ALLOWANCE_BYTES = 100, 64 << 20
+ZEROS = bytes(64 << 10)
 WHITEOUT, OPAQUE = ".wh.", ".wh..wh..opq"
 DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], object]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
@@ -46,24 +47,52 @@ class Scratch:
     def __init__(self, folder: Path, packed_bytes: int) -> None:
         self._folder = folder
         self.limit = min(MAX_BYTES, ALLOWANCE_BYTES + MAX_RATIO * packed_bytes)
-        self._bytes = self._entries = 0
+        self._read = self._written = self._entries = 0
 
     def admit(self, member: tarfile.TarInfo, archive: str) -> None:
+        header = max(member.offset_data - member.offset, 0)
         self._entries += 1
-        self._bytes += max(member.size, 0) + max(member.offset_data - member.offset, 0)
+        self._read += header + sum(max(size, 0) for _, size in _stored_parts(member))
         if self._entries > MAX_ENTRIES:
             raise IsvError(f"{archive} has more than the limit of {MAX_ENTRIES:,} entries")
-        if self._bytes > self.limit:
+        if self._read > MAX_BYTES:
+            raise IsvError(f"{archive} unpacks to more than the limit of {MAX_BYTES:,} bytes")
+        self._spend(header, archive)
+
+    def admit_folder(self, path: str, archive: str) -> None:
+        """One that has no entry of its own."""
+        self._spend(tarfile.BLOCKSIZE + len(path), archive)
+
+    def _spend(self, size: int, archive: str) -> None:
+        self._written += size
+        if self._written > self.limit:
             raise IsvError(
                 f"{archive} unpacks to more than {self.limit:,} bytes, the limit for its size: "
                 "it may be a decompression bomb"
             )
 
-    def keep(self, content: IO[bytes]) -> Path:
+    def keep(self, stream: Any, member: tarfile.TarInfo, archive: str) -> Path:
+        """Copy a member out of the archive's stream, with holes where it has only zeros."""
         path = self._folder / str(self._entries)
+        stream.seek(member.offset_data)
         with path.open("xb") as file:
-            shutil.copyfileobj(content, file)
+            for start, size in _stored_parts(member):
+                for offset in range(start, start + size, len(ZEROS)):
+                    wanted = min(len(ZEROS), start + size - offset)
+                    if len(block := stream.read(wanted)) < wanted:
+                        raise EOFError("unexpected end of data")
+                    if block != ZEROS:
+                        self._spend(wanted, archive)
+                        file.seek(offset)
+                        file.write(block)
+            file.truncate(member.size)
         return path
+
+
+def _stored_parts(member: tarfile.TarInfo) -> list[tuple[int, int]]:
+    """The offset and size of each. `tar --sparse` leaves a file's holes out."""
+    parts: Any = member.sparse
+    return [(0, member.size)] if parts is None else parts
 
 
 class _BoundedHeader(tarfile.TarInfo):
@@ -117,7 +146,8 @@ class LayeredRoot(Root):
         super().__init__(name)
         self._scratch = scratch
         self._folders: dict[str, dict[str, Entry]] = {"/": {}}
-        self._added: set[str] = set()  # by the current layer
+        self._added: set[str] = set()  # by the current layer, with the folders above
+        self._devices: set[str] = set()  # and pipes; they count as absent
 
     def entry(self, path: str) -> Entry | None:
         folder, name = posixpath.split(path)
@@ -139,54 +169,64 @@ class LayeredRoot(Root):
     def _add(self, archive: tarfile.TarFile, member: tarfile.TarInfo) -> None:
         if max(len(member.name), len(member.linkname)) > MAX_PATH_BYTES:
             raise self._refusal(member, f"has a path of more than {MAX_PATH_BYTES} bytes")
-        steps = [step for step in member.name.split("/") if step not in ("", ".")]
-        if ".." in steps:
-            raise self._refusal(member, "has `..` in its path")
-        if not steps:
+        path = posixpath.normpath(member.name.lstrip("/"))
+        if path.split("/")[0] == "..":
+            raise self._refusal(member, "leaves the image by the `..` in its path")
+        if path == ".":
             return
-        folder, name = self._make_folders(steps[:-1], member), steps[-1]
+        parent, name = posixpath.split(path)
+        if (folder := self.make_folders(parent)) is None:
+            raise self._refusal(member, "is written through a loop of links")
         if name == OPAQUE:
-            self._hide_lower_layers(folder)
-        elif name.startswith(WHITEOUT):
-            self._remove(folder, name.removeprefix(WHITEOUT))
-        elif entry := self._entry_of(archive, member, folder):
+            self._hide_lower_layers(folder, self.names_in(folder))
+        elif name.startswith(WHITEOUT) and name != WHITEOUT:
+            self._hide_lower_layers(folder, [name.removeprefix(WHITEOUT)])
+        elif entry := self._entry_of(archive, member):
             self._put(folder, name, entry)
         else:
             self._remove(folder, name)
+            self._devices.add(posixpath.join(folder, name))
 
-    def _entry_of(
-        self, archive: tarfile.TarFile, member: tarfile.TarInfo, folder: str
-    ) -> Entry | None:
-        """Nothing for a device or a pipe."""
+    def _entry_of(self, archive: tarfile.TarFile, member: tarfile.TarInfo) -> Entry | None:
+        """Nothing for a device or a pipe, or a hard link to one."""
         mode, owner = member.mode & 0o7777, (member.uid, member.gid)
         if member.issym():
-            inside = posixpath.join(folder, member.linkname).lstrip("/")
-            if posixpath.normpath(inside).split("/")[0] == "..":
-                raise self._refusal(member, f"links out of the image, to {member.linkname!r}")
             return Entry("link", target=member.linkname)
         if member.islnk():
             parent, name = posixpath.split(member.linkname)
-            entry = self._folders.get(self.resolve(f"/{parent}") or "", {}).get(name)
-            if ".." in parent.split("/") or entry is None or entry.kind == "folder":
+            folder = self.resolve(f"/{parent}") or ""
+            entry = self._folders.get(folder, {}).get(name)
+            if entry is None and posixpath.join(folder, name) in self._devices:
+                return None
+            if entry is None or entry.kind == "folder":
                 raise self._refusal(member, f"links to {member.linkname!r}, no file of the image")
             return entry
         if member.isdir():
             return Entry("folder", mode=mode, owner=owner)
-        if member.isreg() and (content := archive.extractfile(member)):
-            return Entry("file", self._scratch.keep(content), mode=mode, owner=owner)
+        if member.isreg():
+            source = self._scratch.keep(archive.fileobj, member, self.name)
+            return Entry("file", source, mode=mode, owner=owner)
         return None
 
-    def _make_folders(self, steps: list[str], member: tarfile.TarInfo) -> str:
-        folder = "/"
-        for step in steps:
-            entry, path = self._folders[folder].get(step), posixpath.join(folder, step)
-            if entry is None or entry.kind == "file":
-                self._put(folder, step, Entry("folder"))
-            elif entry.kind == "link":
-                path = self.resolve(path) or ""
-                if entry.target.startswith("/") or path not in self._folders:
-                    raise self._refusal(member, f"is written through a link to {entry.target!r}")
-            self._added.add(folder := path)
+    def make_folders(self, path: str) -> str | None:
+        """Where the path leads, with its links followed inside the root. Nothing for a loop."""
+        folder, ahead, links = "/", path.split("/"), 0
+        while ahead:
+            step = ahead.pop(0)
+            entry = self._folders[folder].get(step)
+            if entry and entry.kind == "link":
+                if (links := links + 1) > MAX_LINKS:
+                    return None
+                folder = "/" if entry.target.startswith("/") else folder
+                ahead[:0] = entry.target.split("/")
+            elif step == "..":
+                folder = posixpath.dirname(folder)
+            elif step not in ("", "."):
+                if entry is None or entry.kind == "file":
+                    self._scratch.admit_folder(posixpath.join(folder, step), self.name)
+                    self._put(folder, step, Entry("folder"))
+                folder = posixpath.join(folder, step)
+                self._added.add(folder)
         return folder
 
     def _put(self, folder: str, name: str, entry: Entry) -> None:
@@ -204,12 +244,12 @@ class LayeredRoot(Root):
             path = doomed.pop()
             doomed += [posixpath.join(path, child) for child in self._folders.pop(path, ())]
 
-    def _hide_lower_layers(self, top: str) -> None:
-        folders = [top]
-        while folders:
-            folder = folders.pop()
-            for name in self.names_in(folder):
-                if (path := posixpath.join(folder, name)) in self._added:
-                    folders.append(path)
-                else:
-                    self._remove(folder, name)
+    def _hide_lower_layers(self, top: str, names: list[str]) -> None:
+        """A whiteout spares what its own layer has, wherever the two stand in the archive."""
+        pending = [(top, name) for name in names]
+        while pending:
+            folder, name = pending.pop()
+            if (path := posixpath.join(folder, name)) in self._added:
+                pending += [(path, child) for child in self.names_in(path)]
+            else:
+                self._remove(folder, name)

@@ -1,10 +1,11 @@
 """A container's files, looked up as the container would: no link leads out of its root."""
 
+import fnmatch
 import os
 import posixpath
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from typing import Literal
 from isvgen.errors import IsvError
 
 MAX_LINKS = 40  # as in Linux
+MAX_MATCHES = 10_000
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -63,12 +65,40 @@ class Root(ABC):
         entry = self.entry(resolved) if (resolved := self.resolve(path)) else None
         return entry.source if entry and entry.kind == "file" else None
 
+    def search(self, name: str, folders: Iterable[str], working_folder: str) -> str | None:
+        """As execvp looks along PATH: a file that may be executed comes before one that may not."""
+        places = [name] if "/" in name else [posixpath.join(folder, name) for folder in folders]
+        paths = [posixpath.join(working_folder, place) for place in places]
+        files = [path for path in paths if self.file(path)]
+        return next(filter(self.is_executable, files), files[0] if files else None)
+
+    def is_executable(self, path: str) -> bool:
+        entry = self.entry(resolved) if (resolved := self.resolve(path)) else None
+        return bool(entry and entry.kind == "file" and entry.mode & 0o111)
+
     def find_program(self, name: str) -> str:
         folders = self.environment.get("PATH", DEFAULT_PATH).split(":")
-        for path in [name] if "/" in name else (posixpath.join(f, name) for f in folders):
-            if self.file(path):
-                return posixpath.join(self.working_folder, path)
-        raise IsvError(f"{self.name} has no program {name!r}")
+        if not (path := self.search(name, folders, self.working_folder)):
+            raise IsvError(f"{self.name} has no program {name!r}")
+        return path
+
+    def glob(self, pattern: str) -> list[str]:
+        """The paths that match an absolute pattern of the shell's."""
+        paths = ["/"]
+        for step in filter(None, pattern.split("/")):
+            if set(step) & set("*?["):
+                paths = [posixpath.join(p, name) for p in paths for name in self._match(p, step)]
+            else:
+                paths = [posixpath.join(path, step) for path in paths]
+            if len(paths) > MAX_MATCHES:
+                raise IsvError(f"{pattern} matches over {MAX_MATCHES:,} paths of {self.name}")
+        return [path for path in paths if self.resolve(path)]
+
+    def _match(self, path: str, pattern: str) -> list[str]:
+        folder = self.resolve(path)
+        names = self.names_in(folder) if folder and not self.file(folder) else []
+        shown = [name for name in names if pattern.startswith(".") or not name.startswith(".")]
+        return fnmatch.filter(shown, pattern)
 
     def walk(self) -> Iterator[tuple[str, Entry]]:
         """Everything, each folder before what is in it."""
