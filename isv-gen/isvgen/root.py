@@ -48,6 +48,8 @@ class Root(ABC):
     def resolve(self, path: str) -> str | None:
         """The path with its links followed, if it leads to something."""
         reached, ahead, links = "/", posixpath.join(self.working_folder, path).split("/"), 0
+        if any("\0" in step for step in ahead):  # early Python 3.11 would cut the path there
+            return None
         while ahead:
             step = posixpath.normpath(posixpath.join(reached, ahead.pop(0)))
             entry = self.entry(step)

@@ -1,6 +1,7 @@
 """The system calls that are found in programs which are compiled here."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -70,12 +71,36 @@ def test_a_stripped_go_program(tmp_path):
     assert not found.names & {"reboot", "swapon"}
 
 
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="there is no musl-gcc")
+@pytest.mark.skipif(not shutil.which("strace"), reason="there is no strace")
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -static", "-Os -static -s"])
+def test_a_musl_program_makes_no_call_that_was_not_found(tmp_path, flags):
+    program, log = tmp_path / "busy", tmp_path / "log"
+    subprocess.run(["musl-gcc", *flags.split(), "-o", program, SOURCES / "busy.c"], check=True)
+    subprocess.run(["strace", "-f", "-o", log, program], check=True, capture_output=True)
+    made = set(re.findall(r"^\d+ +(\w+)\(", log.read_text(), re.MULTILINE))
+    assert made >= {"arch_prctl", "set_tid_address", "setuid", "setresgid"}
+    found = calls(str(program)).names
+    assert made - found == set()
+    assert not found & ONLY_ELSEWHERE_IN_LIBC
+
+
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="there is no musl-gcc")
+def test_musls_dynamic_linker_is_its_c_library(tmp_path, saved):
+    subprocess.run(["musl-gcc", "-o", tmp_path / "busy", SOURCES / "busy.c"], check=True)
+    loader = "/lib/ld-musl-x86_64.so.1"
+    files = {"busy": (tmp_path / "busy").read_bytes(), loader: Path(loader).read_bytes()}
+    with isvgen.open_root(saved(tar(files))) as root:
+        assert calls("/busy", root=root).names >= {"arch_prctl", "set_tid_address", "setuid"}
+
+
 def test_an_image_names_its_programs_and_has_its_own_libraries(tmp_path, saved):
     program = Path(compiled(tmp_path / "main", "main.c")).read_bytes()
     script = {"start": b"#!/usr/bin/env shell\r\n", "bin/shell": Link("main"), "bin/main": program}
+    script["usr/bin/env"] = program
     image = docker_files([tar(script)], Entrypoint=["/start"], Cmd=["main", "--flag"])
     with isvgen.open_root(saved(tar(image))) as root:
-        assert isvgen.default_programs(root) == ["/bin/shell", "/bin/main"]
+        assert isvgen.default_programs(root) == ["/usr/bin/env", "/bin/shell", "/bin/main"]
         with pytest.raises(IsvError, match=r"needs the library 'libc\.so\.6'"):
             calls("main", root=root)
 

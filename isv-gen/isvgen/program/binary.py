@@ -1,6 +1,7 @@
 """What an x86-64 ELF program or library says about itself."""
 
 import io
+import re
 import struct
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from isvgen.program import bounds
 
 MAX_BYTES = 1 << 30
 ELF_MAGIC = b"\x7fELF"
+LOADABLE = re.compile(rb"\x7fELF\x02.{11}[\x02\x03]\0\x3e\0", re.DOTALL)
 RELOCATION = ENUM_RELOC_TYPE_x64
 RELATIVE, IRELATIVE = RELOCATION["R_X86_64_RELATIVE"], RELOCATION["R_X86_64_IRELATIVE"]
 COPY, ABSOLUTE = RELOCATION["R_X86_64_COPY"], RELOCATION["R_X86_64_64"]
@@ -41,6 +43,12 @@ def is_elf(path: Path) -> bool:
         return file.read(len(ELF_MAGIC)) == ELF_MAGIC
 
 
+def is_loadable(path: Path) -> bool:
+    """Whether it starts as an x86-64 program or shared library does."""
+    with path.open("rb") as file:
+        return bool(LOADABLE.match(file.read(20)))
+
+
 class Binary:
     """Raises IsvError for any other file. `name` is its path in the container."""
 
@@ -48,6 +56,8 @@ class Binary:
         self.name, self.source = name, source
         self.interpreter: str | None = None
         self.needed: list[str] = []
+        self.optional: list[str] = []  # libraries that take over its symbols, if they are there
+        self.auditors: list[str] = []  # libraries that watch the dynamic linker
         self.search_paths: dict[str, list[str]] = {"DT_RPATH": [], "DT_RUNPATH": []}
         self.exports: dict[str, list[int]] = defaultdict(list)  # every version of each name
         self.functions: dict[int, int] = {}  # the end by the start, where the file tells
@@ -141,7 +151,14 @@ class Binary:
 
     def _parse_dynamic(self, dynamic: Any) -> None:
         values = {tag["d_tag"]: tag["d_val"] for tag in dynamic.iter_tags()}
-        self.needed = [tag.needed for tag in dynamic.iter_tags("DT_NEEDED")]
+
+        def libraries(*kinds: str) -> list[str]:
+            tags = (tag for kind in kinds for tag in dynamic.iter_tags(kind))
+            return [dynamic._get_stringtable().get_string(tag["d_val"]) for tag in tags]
+
+        self.needed = libraries("DT_NEEDED")
+        self.optional = libraries("DT_FILTER", "DT_AUXILIARY")
+        self.auditors = re.findall("[^:]+", ":".join(libraries("DT_AUDIT", "DT_DEPAUDIT")))
         for kind, folders in self.search_paths.items():
             for tag in dynamic.iter_tags(kind):
                 folders += getattr(tag, kind.removeprefix("DT_").lower()).split(":")

@@ -4,6 +4,7 @@ registers, the stack, and the callers of wrappers such as libc's syscall() and G
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from iced_x86 import (
@@ -29,6 +30,7 @@ CONSTANTS = {OpKind.IMMEDIATE8TO32, OpKind.IMMEDIATE8TO64, OpKind.IMMEDIATE32}
 CONSTANTS |= {OpKind.IMMEDIATE32TO64, OpKind.IMMEDIATE64}
 WRITES = {OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 ARGUMENTS = {Register.RDI, Register.RSI, Register.RDX, Register.RCX, Register.R8, Register.R9}
+FRAME = {Register.RSP, Register.RBP}
 INFO = InstructionInfoFactory()
 
 
@@ -183,6 +185,26 @@ class Tracer:
         unexplained = not (local or remote or is_start) and not (here and here.mnemonic in PADDING)
         if unexplained or (is_start and place in self._reach.pointed_at):
             yield place, None
+        if is_start and holder.register in ARGUMENTS and holder.offset is not None:
+            for site in self._reach.taken_at.get(place, ()):
+                yield from self._in_context(site, holder.offset)
+
+    def _in_context(self, site: Place, offset: int) -> Iterator[tuple[Place, Source]]:
+        """A callback reads the value from a structure. The code that takes its address, at `site`,
+        may pass one on its stack along with it, as musl does for setuid and its kin."""
+        function = self._function(site)
+        ahead = (each for address, each in function.at.items() if address > site.address)
+        if not (call := next(filter(is_call, ahead), None)):
+            return
+        earlier = [each for address, each in reversed(function.at.items()) if address < call.ip]
+        for register in ARGUMENTS:
+            member: Source = Holder(register, offset)
+            for instruction in takewhile(lambda each: not is_call(each), earlier):
+                if not isinstance(member, Holder) or member.register in FRAME:
+                    break
+                member = _before(instruction, member)[0]
+            if isinstance(member, Holder) and member.register in FRAME:
+                yield Place(site.code, call.ip), member
 
     def numbers(self, site: Place) -> Numbers:
         result, pending = Numbers(), [(site, Holder(Register.RAX))]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from isvgen.program.code import Code, Use
 
-# What glibc's dynamic linker, and the unwinder, call with no relocation that leads there.
+# What the dynamic linkers of glibc and musl, and the unwinder, call with no relocation.
 FOUND_BY_NAME = (
     *("__libc_early_init", "malloc", "calloc", "realloc", "free"),
     *("pthread_mutex_lock", "pthread_mutex_unlock"),
+    *("__dls2b", "__dls3"),
     *("__gcc_personality_v0", "__gxx_personality_v0"),
 )
 
@@ -21,33 +22,43 @@ class Place(NamedTuple):
 
 
 class Reach:
-    """`mapped` is the program and then its libraries, in the order of symbol look-up."""
+    """`mapped` has the programs, by default its first, with their modules and libraries."""
 
-    def __init__(self, mapped: Sequence[Code], modules: Sequence[Code]) -> None:
+    def __init__(
+        self, mapped: Sequence[Code], modules: Sequence[Code], programs: Sequence[Code] = ()
+    ) -> None:
         self.syscalls: list[Place] = []
+        self.data: list[Place] = []  # whose address reachable code can get
         self.branches_to: dict[Place, list[Place]] = defaultdict(list)
         self.pointed_at: set[Place] = set()  # so called from places that we do not know
+        self.taken_at: dict[Place, list[Place]] = defaultdict(list)  # by instructions
         self.symbols_used: dict[str, set[Code]] = defaultdict(set)
         self._mapped = mapped
+        # Every definition, since one that interposes often goes on to the next.
+        self._definitions: dict[str, list[Place]] = defaultdict(list)
+        for code in mapped:
+            for symbol, addresses in code.binary.exports.items():
+                self._definitions[symbol] += [Place(code, address) for address in addresses]
         # Only the instruction that names it reads an entry of the GOT.
         self._slots = {c: sorted(c.binary.pointers.keys() - c.binary.import_slots) for c in mapped}
         self._seen: set[Place] = set()
         self._pending: list[Place] = []
 
-        self._add_roots(mapped[0], modules)
+        self._add_roots(programs or mapped[:1], modules)
         while self._pending:
             code, start = self._pending.pop()
             if code.binary.is_code(start):
                 self._follow_function(code, code.function_at(start))
             else:
+                self.data.append(Place(code, start))
                 self._follow_pointers(code, *code.data_at(start))
 
-    def _add_roots(self, program: Code, modules: Sequence[Code]) -> None:
-        binary = program.binary
+    def _add_roots(self, programs: Sequence[Code], modules: Sequence[Code]) -> None:
+        is_dynamic = any(program.binary.interpreter for program in programs)
         for code in self._mapped:
             # The dynamic linker is the one library that needs no other and has an entry point.
-            is_loader = binary.interpreter and not code.binary.needed
-            starts = [code.binary.entry] if code is program or is_loader else []
+            is_loader = is_dynamic and not code.binary.needed
+            starts = [code.binary.entry] if code in programs or is_loader else []
             for address in (*starts, *code.binary.run_by_loader):
                 self._point_at(code, address)
             for table in code.binary.read_by_loader:
@@ -55,25 +66,22 @@ class Reach:
             if code.binary.is_go:  # its linker drops dead code, and methods have no pointers
                 for start in code.binary.functions:
                     self._visit(code, start)
-        for slot in self._slots[program]:
-            self._load(program, slot)
-        for code in modules if binary.entry else (program, *modules):
+        for program in programs:
+            for slot in self._slots[program]:
+                self._load(program, slot)
+        for code in (*modules, *(program for program in programs if not program.binary.entry)):
             for address in {a for versions in code.binary.exports.values() for a in versions}:
                 self._point_at(code, address)
-        by_name = [self._definitions(name, self._mapped) for name in FOUND_BY_NAME]
-        by_name += [self._definitions(name, self._mapped[1:]) for name in binary.copied]
-        for place in (place for places in by_name for place in places):
-            self._point_at(*place)
-
-    def _definitions(self, symbol: str, scope: Sequence[Code]) -> list[Place]:
-        """Every definition, since one that interposes often goes on to the next."""
-        return [Place(code, a) for code in scope for a in code.binary.exports.get(symbol, ())]
+        copied = (name for program in programs for name in program.binary.copied)
+        for name in (*FOUND_BY_NAME, *copied):
+            for place in self._definitions[name]:
+                self._point_at(*place)
 
     def _kept_at(self, code: Code, slot: int) -> list[Place]:
         pointer = code.binary.pointers.get(slot)
         if isinstance(pointer, str):
             self.symbols_used[pointer].add(code)
-            return self._definitions(pointer, self._mapped)
+            return self._definitions[pointer]
         return [] if pointer is None else [Place(code, pointer)]
 
     def _past_stub(self, code: Code, address: int) -> list[Place]:
@@ -108,6 +116,7 @@ class Reach:
             elif use is Use.LOAD:
                 self._load(code, target)
             elif use is Use.ADDRESS:
+                self.taken_at[Place(code, target)].append(Place(code, site))
                 self._point_at(code, target)
             elif use is not Use.SWITCH:
                 follow = self._past_stub if use is Use.BRANCH else self._kept_at

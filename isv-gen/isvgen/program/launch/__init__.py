@@ -1,0 +1,1 @@
+"""Which programs a command starts, through wrappers, scripts and shells. Nothing is run."""
