@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import isvgen
-from perspective_sim.build import image, radare2
+from perspective_sim.build import image, own_image, radare2
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import Input, cached
-from perspective_sim.config.workload import Workload
+from perspective_sim.config.workload import ImageWorkload, Workload
 from perspective_sim.errors import InputError
 from perspective_sim.paths import cache_dir
 
@@ -33,6 +33,9 @@ def workload_calls(
     """Those of the workload's own programs, or some of them. Busybox, which only sets a run up, is
     left out. Every library that the workload lists counts as a module."""
     listed = workload.binaries()
+    if isinstance(workload, ImageWorkload):
+        with own_image.root_of(workload) as root:
+            return isvgen.reachable_calls(root, [*programs] or listed, [*modules], radare2.get())
     modules = [*modules, *filter(isvgen.is_library_name, listed)]
     programs = list(programs) or [path for path in listed if path not in modules]
     if not programs:
@@ -48,6 +51,6 @@ def static_isv(kernel: Kernel, workload: Workload) -> isvgen.Isv:
         isvgen.save(view, out / "view.isv")
 
     inputs: list[Input] = [kernel.vmlinux, image.root_archive(workload), *workload.binaries()]
-    inputs += [workload.name, Path(isvgen.__file__).parent, Path(__file__)]
+    inputs += [workload.name, *workload.command, Path(isvgen.__file__).parent, Path(__file__)]
     entry = cached("isv", inputs, analyse, f"Finding the system calls of {workload.name}")
     return isvgen.load(entry / "view.isv")

@@ -5,6 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef CALL
+#define CALL SYS_getpid
+#endif
+
 int main(void) {
 #ifdef LOOKS_UP_A_USER
     getpwnam("nobody");
