@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +21,6 @@ from perspective_sim.paths import HW, QEMU_EXT
 
 MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/machine.hh
 MOST_DRAM_CYCLES = 4000  # so that two page walks fit in a Step of qemu-ext/uop.hh
-SHARED_MEMORY = Path("/dev/shm")
 
 # QEMU's CPUs take turns, each running for its share of the time to the next timer. That would be
 # milliseconds, in which one spins or queues work while the other stands still. This filter, on a
@@ -33,11 +32,15 @@ SHORT_TURNS = (
 )
 
 
-def _room_for(machine: Machine) -> Path | None:
-    """The guest's RAM is a file. It is faster in shared memory, where a container has little."""
-    wanted = (os.cpu_count() or 1) * machine.memory.size_mb << 20
-    usable = os.access(SHARED_MEMORY, os.W_OK) and shutil.disk_usage(SHARED_MEMORY).free > wanted
-    return SHARED_MEMORY if usable else None
+@contextmanager
+def _nameless_files(*names: str) -> Iterator[dict[str, int]]:
+    """Descriptors of files in memory. These go with their last process, however that ends."""
+    with ExitStack() as opened:
+        files = {}
+        for name in names:
+            files[name] = os.memfd_create(f"perspective-{name}")
+            opened.callback(os.close, files[name])
+        yield files
 
 
 class QemuEngine:
@@ -70,14 +73,14 @@ class QemuEngine:
         """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""
         first, library = trials[0], plugin.build()
         machine = first.machine
-        with tempfile.TemporaryDirectory(prefix="perspective-", dir=_room_for(machine)) as scratch:
-            files = {name: Path(scratch, name) for name in ("ram", "output", "progress")}
-            with files["ram"].open("wb") as ram:
-                ram.truncate(machine.memory.size_mb << 20)
+        with _nameless_files("ram", "output", "progress", "spec") as descriptors:
+            # QEMU inherits the descriptors, so these paths hold there too.
+            files = {name: Path(f"/proc/self/fd/{fd}") for name, fd in descriptors.items()}
+            os.ftruncate(descriptors["ram"], machine.memory.size_mb << 20)
             schemes = [
                 t.machine.hardware.model_dump() | {"policy": t.policy or BASELINE} for t in trials
             ]
-            spec = Path(scratch, "spec.json")
+            spec = files.pop("spec")
             fields = {"machine": machine.model_dump(), "schemes": schemes, "task": task}
             spec.write_text(json.dumps(fields | settings | files, default=str))
             console = qemu_vm.run_guest(
@@ -91,10 +94,11 @@ class QemuEngine:
                     f"file={qemu_vm.option_value(library)},spec={qemu_vm.option_value(spec)}",
                 ],
                 status=lambda: read_log(files["progress"]) or "booting",
+                pass_fds=list(descriptors.values()),
             )
-            if not files["output"].exists():
-                raise console.failure("the guest's job ended before it was ready to be measured")
             output = files["output"].read_text()
+            if not output:
+                raise console.failure("the guest's job ended before it was ready to be measured")
         for trial in trials[1:]:
             trial.out.mkdir(parents=True, exist_ok=True)
             shutil.copy(console.path, trial.console.path)

@@ -40,6 +40,7 @@ def run_guest(
     ram_file: Path | None = None,
     extra: Sequence[str] = (),
     status: Callable[[], str] = lambda: "running",
+    pass_fds: Sequence[int] = (),
 ) -> Console:
     """Run the guest's job to its successful end, with the logs in `out`. Else raise RunError.
 
@@ -64,6 +65,7 @@ def run_guest(
         backend = f"memory-backend-file,id=ram,size={memory_mb}M,share=on"
         command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
         command += ["-machine", "memory-backend=ram"]
-    supervise("QEMU", command, console, out / "qemu.log", watch, env=program.env, status=status)
+    log = out / "qemu.log"
+    supervise("QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds)
     console.require_success()
     return console

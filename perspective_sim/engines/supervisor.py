@@ -29,7 +29,8 @@ class Watch:
     progress: Callable[[str], None] = lambda _: None
 
 
-def _dying_with_us(command: Sequence[str]) -> list[str]:
+def dying_with_us(command: Sequence[str]) -> list[str]:
+    """The command, such that it ends with the thread that starts it, even after `kill -9`."""
     setpriv = shutil.which("setpriv")
     return [setpriv, "--pdeathsig", "KILL", *command] if setpriv else list(command)
 
@@ -77,16 +78,18 @@ def supervise(
     *,
     env: Mapping[str, str] | None = None,
     status: Callable[[], str] = lambda: "running",
+    pass_fds: Sequence[int] = (),
 ) -> None:
     """Return if the simulator exits cleanly and its guest has not panicked. Else raise RunError."""
     console.path.unlink(missing_ok=True)
     with log.open("wb") as output:
         process = subprocess.Popen(
-            _dying_with_us(command),
+            dying_with_us(command),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
             env={**os.environ, **(env or {})},
+            pass_fds=pass_fds,
         )
     try:
         _wait(process, console, watch, status)
