@@ -53,7 +53,7 @@ def guest(args: argparse.Namespace) -> int:
     built = kernel.build(scheme.kernel_fragments)
     job = script_guest(built, scheme.kernel_options, f"echo {STARTED}{script}\n", files)
     console = qemu_vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
-    printed = console.text().partition(STARTED)[2].rpartition("@perspective exit")[0]
-    output.say_where(out)
+    printed = console.text().partition(STARTED)[2].rpartition("\n@perspective exit")[0]
+    output.say_where(args.result_folder.finish())
     output.emit(args, {"output": printed}, printed)
     return 0

@@ -12,6 +12,7 @@ from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import cached
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.errors import InputError
+from perspective_sim.guest.console import WORKLOAD_ENDED
 from perspective_sim.guest.layout import shuffling_script
 
 PAYLOAD_ADDRESS = 256 << 20
@@ -103,11 +104,13 @@ def workload_guest(
     start of the workload's command: making a container is no part of a container's view.
     Root runs the scripts `beforehand` and `afterwards` outside the container."""
     files = {"root.tar": image.root_archive(workload).read_bytes()}
-    views, epilogue = [], ""
+    views = []
+    # ftrace-run says it itself, ahead of its reports.
+    epilogue = "" if traced else f"printf %s {shlex.quote(WORKLOAD_ENDED)}\n"
     if domain:
         files["view.isv"] = isvgen.pack(domain.isv)
         views = domain.arguments("view.isv")
-        epilogue = "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
+        epilogue += "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
     command = [*runner, *views, "--keep-root", "workload", "root.tar", *workload.command_line(size)]
     script = f"{beforehand}{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"

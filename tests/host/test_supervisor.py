@@ -48,6 +48,11 @@ def test_a_bad_end_gives_its_cause_and_the_console(simulate, script, cause):
         simulate(script)
 
 
+def test_a_program_that_prints_a_panic_goes_on(simulate):
+    printed = r"""printf 'Kernel panic - not syncing: a quotation\n' >>"$0"; sleep 0.3"""
+    assert simulate(f"{printed}; say '@perspective exit 0'").panic() is None
+
+
 def test_a_hang_ends_at_the_time_limit(simulate):
     with pytest.raises(RunError, match=r"time limit of 0\.5 s"):
         simulate("exec sleep 600", Watch(0.5))

@@ -134,6 +134,7 @@ int main(int argc, char **argv) {
         }
     }
 
+    printf("\n@perspective workload ended\n"); /* see perspective_sim/guest/console.py */
     for (uint64_t offset = 0; offset < IMAGE_SPAN; offset += seen[offset / 8] != 0 ? 1 : 8) {
         if ((seen[offset / 8] >> offset % 8 & 1) != 0) {
             printf("@perspective address %lx\n", ImageBase + offset);

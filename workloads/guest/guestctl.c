@@ -23,6 +23,17 @@ static void seed_random_pool(void) {
     TRY(ioctl(TRY(open("/dev/random", O_WRONLY)), RNDADDENTROPY, &seed));
 }
 
+/* The kernel ends its own lines with CR LF. No program can send a CR from here on, so the host can
+ * tell a panic from a program that prints one. */
+static void reserve_carriage_return(void) {
+    struct termios modes;
+    TRY(tcgetattr(STDOUT_FILENO, &modes));
+    modes.c_oflag = OPOST | OCRNL;
+    TRY(tcsetattr(STDOUT_FILENO, TCSANOW, &modes));
+    const struct termios locked = {.c_oflag = OPOST | OCRNL | ONLCR};
+    TRY(ioctl(STDOUT_FILENO, TIOCSLCKTRMIOS, &locked));
+}
+
 /* The host put files in reserved memory: each a line "name size" and its bytes, then a NUL. */
 static void unpack_payload(off_t address, size_t limit) {
     const char *next =
@@ -54,6 +65,7 @@ int main(int argc, char **argv) {
     const char *command = argc > 1 ? argv[1] : "";
     if (strcmp(command, "start") == 0 && argc == 4) {
         seed_random_pool();
+        reserve_carriage_return();
         announce(MARKER_BOOTED);
         unpack_payload(strtol(argv[2], NULL, 0), strtoul(argv[3], NULL, 0));
     } else if (strcmp(command, "ready") == 0) {
