@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from perspective_sim.errors import PerspectiveError
+from perspective_sim.locks import locked
 from perspective_sim.paths import cache_dir
 
 # The cache may be a folder that has the user's own files too, so only these are ever touched.
@@ -37,6 +39,7 @@ KINDS = {
     "unicorn": "Unicorn",
 }
 ENTRY = re.compile(r"[0-9a-f]{20}(\.partial)?|[0-9a-f]{40}.*\.json|bookworm|bullseye|sid|objects")
+USERS = "commands.lock"
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,31 @@ class Holding:
     kind: str
     entries: int
     bytes: int
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Keeps finished entries from being cleaned away. It waits for a cleaning that is under way."""
+    with ExitStack() as held:
+        with suppress(OSError):  # some commands need no cache, and the others say what is wrong
+            cache_dir().mkdir(parents=True, exist_ok=True)
+            held.enter_context(locked(cache_dir() / USERS, shared=True, wait=True))
+        yield
+
+
+@contextmanager
+def unused() -> Iterator[None]:
+    """For cleaning finished entries: a running command may come back to any that it has seen."""
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(cache_dir() / USERS))
+        except BlockingIOError as error:
+            raise PerspectiveError(
+                f"another command is using {cache_dir()}, so nothing was removed; "
+                "try again when it has ended"
+            ) from error
+        yield
 
 
 def _entries(kind: str) -> list[Path]:

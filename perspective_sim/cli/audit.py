@@ -11,7 +11,7 @@ from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.workload import EVALUATED, load_workload
+from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
@@ -81,6 +81,7 @@ def _replay(args: argparse.Namespace, target: Target, chosen: list[Driver], watc
 
 
 def audit(args: argparse.Namespace) -> int:
+    options.workloads(args.workload)  # each names its driver
     target = _target(args.scheme, isvgen.load(args.isv) if args.isv else None)
     chosen, time_limit = _drivers(args, target), args.time_limit or runner.TIME_LIMIT_SECONDS
     if args.replay:
@@ -95,7 +96,7 @@ def audit(args: argparse.Namespace) -> int:
 
 
 def gadget_study(args: argparse.Namespace) -> int:
-    workloads = [load_workload(name) for name in args.workloads or EVALUATED]
+    workloads = list(options.workloads(args.workloads or EVALUATED).values())
     out = options.made_folder(args, "gadget-study")
     with output.progress_lines() as progress:
         pool = Pool(args.time_limit or runner.TIME_LIMIT_SECONDS, args.jobs, progress)

@@ -36,6 +36,8 @@ def list_cache(args: argparse.Namespace) -> int:
 def clean(args: argparse.Namespace) -> int:
     kinds = reader.pick("kind", args.kinds or KINDS, KINDS)
     partly = not (args.kinds or args.all)
+    if not partly:
+        args.held.enter_context(housekeeping.unused())
     outcomes = [housekeeping.clean(kind, only_unfinished=partly) for kind in kinds]
     if busy := sum(count for _, count in outcomes):
         output.stderr.print(f"Another process is making {busy} entries, which stay.")

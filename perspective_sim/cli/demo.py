@@ -10,6 +10,7 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.experiment import Experiment
 from perspective_sim.results import tables
+from perspective_sim.results.folder import claim
 
 TESTS = {
     "lebench": (
@@ -33,11 +34,12 @@ def register(commands: options.Commands) -> None:
 
 def demo(args: argparse.Namespace) -> int:
     out: Path = args.out or options.new_folder("demo")
+    folders = {name: args.held.enter_context(claim(out / name)) for name in TESTS}
     schemes, engine = [load_scheme(name) for name in run.DEFAULT_SCHEMES], QemuEngine()
     results = []
     for name, tests in TESTS.items():
         plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests)
-        results.append(run.run_with_progress(plan, engine, out / name))
+        results.append(run.run_with_progress(plan, engine, folders[name]))
     text = "\n".join(tables.render(result, holds_by_test=False) for result in results)
     output.emit(args, [run.as_json(result) for result in results], text)
     return max(map(run.report_failures, results))

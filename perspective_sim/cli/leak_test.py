@@ -47,7 +47,8 @@ def leak_test(args: argparse.Namespace) -> int:
     cases = reader.pick("case", args.case or cases, cases)
     schemes = [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES]
     machine, engine = load_machine(args.machine, args.set or ()), options.engine(args)
-    out = args.out or options.new_folder("leak-test")
+    folder = options.claimed_folder(args, "leak-test")
+    out = folder.begin()
     with output.progress_lines() as progress:
         pool = Pool(args.time_limit or TIME_LIMIT_SECONDS, args.jobs, progress)
         matrix = runner.run(
@@ -57,9 +58,11 @@ def leak_test(args: argparse.Namespace) -> int:
             machine,
             out,
             pool,
+            home=folder,
             keep_traces=args.keep_traces,
             resume=args.resume,
         )
     status = output.conclude(args, matrix, out)
-    discard(out)
+    if not matrix.failed():
+        discard(folder.path)
     return status

@@ -4,14 +4,13 @@ import argparse
 import io
 import json
 import os
-import signal
 import sys
-import threading
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 
 from isvgen import IsvError
 from perspective_sim import __version__
-from perspective_sim.build import kernel_config, kernel_source
+from perspective_sim.build import housekeeping, kernel_config, kernel_source
 from perspective_sim.cli import (
     audit,
     cache,
@@ -20,6 +19,7 @@ from perspective_sim.cli import (
     completion,
     demo,
     doctor,
+    endings,
     guest,
     isv,
     leak_test,
@@ -31,6 +31,7 @@ from perspective_sim.cli import (
     slab_study,
     sweep,
 )
+from perspective_sim.cli.parser import Parser
 from perspective_sim.errors import InputError, PerspectiveError
 
 INTERRUPTED = 130
@@ -42,7 +43,7 @@ COMMANDS = (
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="perspective",
         description="Measure speculation views, a kernel defence against transient execution.",
         epilog="Exit status: 0 for success, 1 for a failed run or check, 2 for wrong input.",
@@ -66,9 +67,19 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def _fail(args: argparse.Namespace, message: str, status: int) -> int:
-    print(f"perspective: {message}", file=sys.stderr)
-    if args.json:
-        print(json.dumps({"error": message}))
+    with suppress(OSError):  # the terminal may be gone
+        print(f"perspective: {message}", file=sys.stderr)
+        if args.json:
+            print(json.dumps({"error": message}))
+    return status
+
+
+def _carry_out(args: argparse.Namespace) -> int:
+    with ExitStack() as args.held:  # until the command ends
+        args.held.enter_context(endings.own_scratch_folder())
+        if args.handler is not cache.clean:
+            args.held.enter_context(housekeeping.in_use())
+        status: int = args.handler(args)
     return status
 
 
@@ -80,12 +91,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     chosen = {kernel_source.VARIABLE: args.linux, kernel_config.VARIABLE: args.kernel_config}
     os.environ.update({name: value for name, value in chosen.items() if value})
     output.show_notes()
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` tidies up too
+    endings.treat_signals_as_ctrl_c()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in any locale
     try:
-        status: int = args.handler(args)
+        status = _carry_out(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

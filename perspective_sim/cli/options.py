@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 import isvgen
 from perspective_sim.build.own_image import image_workload
+from perspective_sim.cli.parser import AppendSetting
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme, load_scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
@@ -20,7 +21,7 @@ from perspective_sim.engines.gem5 import Gem5Engine
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
-from perspective_sim.results.report import make_folder
+from perspective_sim.results.folder import ResultFolder, claim
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -115,6 +116,15 @@ def add_workloads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=default)
 
 
+def workloads(given: Sequence[str]) -> dict[str, Workload]:
+    """By their names, which results and folders go by."""
+    by_name: dict[str, Workload] = {}
+    for each in map(load_workload, given):
+        if by_name.setdefault(each.name, each) != each:
+            raise InputError(f"two different workloads are named {each.name}")
+    return by_name
+
+
 def add_gem5(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gem5", metavar="BINARY", help="your gem5 (default: $GEM5)")
 
@@ -137,11 +147,16 @@ def new_folder(name: str) -> Path:
     return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
 
 
+def claimed_folder(args: argparse.Namespace, name: str) -> ResultFolder:
+    """--out, or a new one. It is this command's until that ends."""
+    folder: ResultFolder = args.held.enter_context(claim(args.out or new_folder(name)))
+    args.result_folder = folder
+    return folder
+
+
 def made_folder(args: argparse.Namespace, name: str) -> Path:
-    """For the results: --out, or a new one."""
-    out: Path = args.out or new_folder(name)
-    make_folder(out)
-    return out
+    """For the logs, and for the report that `output.conclude` then puts in its place."""
+    return claimed_folder(args, name).begin()
 
 
 def add_schemes(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
@@ -167,7 +182,7 @@ def add_machine(parser: argparse.ArgumentParser, machine: str) -> None:
     add("--machine", default=machine, help=f"a name in configs/machines/, or a file ({default})")
     add(
         "--set",
-        action="append",
+        action=AppendSetting,
         metavar="KEY=VALUE",
         help="change the machine, as in hardware.isv_entries=256; may be repeated",
     )

@@ -38,7 +38,7 @@ def say_where(out: Path) -> None:
 def conclude(args: argparse.Namespace, report: Report, out: Path) -> int:
     """Save and print the report, and give the exit status."""
     report.save(out)
-    say_where(out)
+    say_where(args.result_folder.finish(failed=report.failed()))
     problems = list(report.problems())
     emit(args, report.document() | {"problems": problems}, report.render())
     return 1 if problems else 0

@@ -23,7 +23,7 @@ def register(commands: options.Commands) -> None:
 def profile(args: argparse.Namespace) -> int:
     scheme = load_scheme(args.scheme)
     plan = options.experiment(args, [scheme])
-    out = args.out or options.new_folder(f"profile-{plan.workload.name}")
+    out = options.made_folder(args, f"profile-{plan.workload.name}")
     with output.progress_lines() as progress:
         watch = Watch(plan.time_limit, progress=lambda status: progress(scheme.name, status))
         report = runner.profile(plan, scheme, out, watch, args.top)

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from perspective_sim import experiment
@@ -10,6 +9,7 @@ from perspective_sim.cli import options, output
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.engine import Engine
 from perspective_sim.results import metrics, tables
+from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Result
 
 DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
@@ -24,18 +24,18 @@ def register(commands: options.Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     plan = options.experiment(args, [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES])
-    out = args.out or options.new_folder(plan.workload.name)
-    result = run_with_progress(plan, options.engine(args), out, args.jobs)
+    engine, folder = options.engine(args), options.claimed_folder(args, plan.workload.name)
+    result = run_with_progress(plan, engine, folder, args.jobs)
     output.emit(args, as_json(result), tables.render(result))
     return report_failures(result)
 
 
 def run_with_progress(
-    plan: experiment.Experiment, engine: Engine, out: Path, jobs: int | None = None
+    plan: experiment.Experiment, engine: Engine, folder: ResultFolder, jobs: int | None = None
 ) -> Result:
     with output.progress_lines() as progress:
-        result = experiment.run(plan, engine, out, jobs, progress)
-    output.say_where(out)
+        result = experiment.run(plan, engine, folder.begin(), jobs, progress)
+    output.say_where(folder.finish(failed=bool(result.failures)))
     return result
 
 

@@ -5,7 +5,7 @@ import argparse
 from perspective_sim.build import qemu
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.workload import EVALUATED, load_workload
+from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.slabs.measure import measure
 from perspective_sim.slabs.report import SlabStudy
@@ -20,7 +20,7 @@ def register(commands: options.Commands) -> None:
 
 
 def slab_study(args: argparse.Namespace) -> int:
-    workloads = {w.name: w for w in map(load_workload, args.workloads or EVALUATED)}
+    workloads = options.workloads(args.workloads or EVALUATED)
     minutes = max(workload.size(args.size).time_limit_minutes for workload in workloads.values())
     out = options.made_folder(args, "slab-study")
     with output.progress_lines() as progress:

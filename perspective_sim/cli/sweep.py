@@ -6,14 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from isvgen.textfile import write_whole
 from perspective_sim.cli import options, output, run
 from perspective_sim.config.sweep import Sweep, load_sweep
 from perspective_sim.engines.parallel import Progress
-from perspective_sim.errors import InputError
-from perspective_sim.results.report import make_folder
+from perspective_sim.results.folder import ResultFolder, claim
 from perspective_sim.sweep import points, runner, studies, summary
 from perspective_sim.sweep.executors import Executor, LocalExecutor
 from perspective_sim.sweep.points import Point
@@ -49,12 +45,15 @@ def _describe(point: Point) -> dict[str, object]:
     return {"folder": str(point.folder), "part": point.part, "settings": point.settings}
 
 
-def _carry_out(args: argparse.Namespace, plan: Sweep, chosen: Sequence[Point], out: Path) -> int:
+def _carry_out(
+    args: argparse.Namespace, plan: Sweep, chosen: Sequence[Point], home: ResultFolder
+) -> int:
+    out = home.path
     with output.progress_lines() as progress:
-        results = runner.run(chosen, _executor(args, plan, out, progress), out)
+        results = runner.run(chosen, _executor(args, plan, out, progress), home)
     outcomes = list(zip(chosen, results, strict=True))
-    write_whole(out / "results.csv", summary.to_csv(outcomes))
-    write_whole(out / "summary.txt", text := summary.render(outcomes))
+    home.write("results.csv", summary.to_csv(outcomes))
+    home.write("summary.txt", text := summary.render(outcomes))
     problems = [f"{p.folder} {s} failed: {e}" for p, r in outcomes for s, e in r.failures.items()]
     problems += [f"{s} failed" for s in plan.studies if not studies.run(s, out, args.jobs)]
     output.say_where(out)
@@ -74,11 +73,5 @@ def sweep(args: argparse.Namespace) -> int:
         output.emit(args, {"points": listed}, summary.render_plan(chosen) + then)
         return 0
     out: Path = args.out or Path("out", plan.name)
-    make_folder(out)
-    try:
-        with FileLock(out / ".sweep.lock", timeout=0):
-            return _carry_out(args, plan, chosen, out)
-    except Timeout as error:
-        raise InputError(
-            f"another sweep is writing to {out}; give this one its own --out"
-        ) from error
+    with claim(out, trees=map(Path, plan.parts)) as home:
+        return _carry_out(args, plan, chosen, home)

@@ -66,6 +66,8 @@ def run_guest(
         command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
         command += ["-machine", "memory-backend=ram"]
     log = out / "qemu.log"
-    supervise("QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds)
+    supervise(
+        "QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds
+    )
     console.require_success()
     return console

@@ -1,6 +1,7 @@
 """The columns that a leak test has finished, from which another can go on."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from isvgen.document import read_document
 from isvgen.errors import IsvError
 from isvgen.textfile import write_whole
 from perspective_sim.leaks.matrix import Column, Matrix
+from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.report import MAX_BYTES
 
 FILE_NAME = "leaks.partial"  # which no report reads
@@ -21,6 +23,19 @@ def discard(folder: Path) -> None:
     (folder / FILE_NAME).unlink(missing_ok=True)
 
 
+def _load(file: Path) -> Matrix:
+    return read_document(file, Matrix, Matrix.FORMAT, Matrix.VERSION, MAX_BYTES)
+
+
+def keep_unless_known(home: ResultFolder, known: Mapping[str, Column]) -> None:
+    """The file is about to be replaced, and may have schemes that this test does not take over."""
+    file = home.path / FILE_NAME
+    with suppress(IsvError):
+        if all(known.get(n) == column for n, column in _load(file).schemes.items() if column.cells):
+            return
+    home.keep([file])
+
+
 def _inputs(matrix: Matrix, scheme: str) -> object:
     """As JSON has them, so that those in memory compare with those from a file."""
     shared = matrix.model_dump(mode="json", exclude={"schemes"})
@@ -32,7 +47,7 @@ def finished(planned: Matrix, folder: Path) -> dict[str, Column]:
     found = {}
     for name in (Matrix.FILE_NAME, FILE_NAME):
         with suppress(IsvError):
-            earlier = read_document(folder / name, Matrix, Matrix.FORMAT, Matrix.VERSION, MAX_BYTES)
+            earlier = _load(folder / name)
             for scheme in planned.schemes.keys() & earlier.schemes.keys():
                 column = earlier.schemes[scheme]
                 if column.cells and _inputs(earlier, scheme) == _inputs(planned, scheme):

@@ -20,7 +20,7 @@ from perspective_sim.leaks.cases import Case, expected_to_leak
 from perspective_sim.leaks.matrix import SECRETS, Cell, Column, Matrix
 from perspective_sim.leaks.observation import differences
 from perspective_sim.leaks.stage import Play, guest_for
-from perspective_sim.results.report import make_folder
+from perspective_sim.results.folder import ResultFolder
 
 Cells = dict[str, Cell]
 
@@ -79,19 +79,20 @@ def run(
     out: Path,
     pool: Pool,
     *,
+    home: ResultFolder,
     keep_traces: bool = False,
     resume: bool = False,
 ) -> Matrix:
     """A scheme that fails does not stop the others. It is in the matrix, with its error.
 
-    With `resume`, a scheme that `out` already holds, from the same inputs, does not run again.
+    The logs go to `out`, and each finished scheme to `home`. With `resume`, a scheme that `home`
+    already holds, from the same inputs, does not run again.
     """
     by_name = {scheme.name: scheme for scheme in with_baseline(schemes)}
     machines = {name: scheme.machine(machine) for name, scheme in by_name.items()}
     engine.require_support(machine)
     left_out = _left_out(engine, cases)
     plays = {name: case.play for name, case in cases.items() if name not in left_out}
-    make_folder(out)
     trials = {
         name: Trial(guest_for(scheme), machines[name], scheme.policy, out.absolute() / name)
         for name, scheme in by_name.items()
@@ -112,7 +113,8 @@ def run(
         cannot_express=left_out,
         schemes=columns,
     )
-    known = progress.finished(matrix, out) if resume else {}
+    known = progress.finished(matrix, home.path) if resume else {}
+    progress.keep_unless_known(home, known)
     groups = groups_of(engine, {name: trial for name, trial in trials.items() if name not in known})
     turn = threading.Lock()
 
@@ -124,7 +126,7 @@ def run(
     def keep(name: str, cells: Cells) -> None:
         with turn:
             judge(name, cells)
-            progress.save(matrix, out)
+            progress.save(matrix, home.path)
         for case, secret in () if keep_traces else itertools.product(cells, SECRETS):
             shutil.rmtree(trials[name].out / f"{case}-{secret}")
 

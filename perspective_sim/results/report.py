@@ -56,6 +56,11 @@ class Report(BaseModel):
     def problems(self) -> Iterator[str]:
         """None if the verdict is good."""
 
+    def failed(self) -> bool:
+        """Whether a run in one of its tables has an `error`. A bad verdict is no failure."""
+        tables = (field for _, field in self if isinstance(field, dict))
+        return any(getattr(run, "error", None) for table in tables for run in table.values())
+
     def document(self) -> dict[str, Any]:
         return {"format": self.FORMAT, "version": self.VERSION, **self.model_dump()}
 

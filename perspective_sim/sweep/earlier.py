@@ -1,10 +1,12 @@
 """What an earlier sweep left in a point's folder. It outlives the cache, and moves with a copy."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from isvgen.errors import IsvError
 from perspective_sim.results import record
+from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import SchemeResult
 
 SET_ASIDE = "result.outdated"
@@ -18,6 +20,26 @@ def measurements(folder: Path) -> dict[str, SchemeResult]:
             runs = record.load_file(folder / name).schemes.values()
             found |= {run.trial: run for run in runs if run.trial and not run.error}
     return found
+
+
+def _holds(folder: Path, runs: Mapping[str, SchemeResult]) -> bool:
+    def as_stored(schemes: Mapping[str, SchemeResult]) -> object:
+        return {name: run.model_dump(mode="json") for name, run in schemes.items()}
+
+    try:
+        return as_stored(record.load(folder).schemes) == as_stored(runs)
+    except IsvError:
+        return False
+
+
+def keep_unless_same(home: ResultFolder, point: Path, runs: Mapping[str, SchemeResult]) -> None:
+    """Before these runs replace what the point's folder has."""
+    folder = home.path / point
+    files = [file for file in folder.glob("[!.]*") if file.is_file()]
+    kept_already = (folder / SET_ASIDE).exists() and not (folder / record.FILE_NAME).exists()
+    if files and not kept_already and not _holds(folder, runs):
+        home.keep(files)
+        home.keep(log for scheme in runs for log in (folder / scheme).glob("*"))
 
 
 def set_aside(folder: Path) -> None:

@@ -11,6 +11,7 @@ from perspective_sim import experiment
 from perspective_sim.build import tools
 from perspective_sim.build.store import digest
 from perspective_sim.engines.engine import Trial
+from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Hashes, Result, SchemeResult
 from perspective_sim.sweep import earlier, forecast, store
 from perspective_sim.sweep.executors import Executor, LocalExecutor
@@ -47,7 +48,11 @@ def _prepare(points: Sequence[Point], out: Path) -> dict[Path, Prepared]:
     return prepared
 
 
-def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Result:
+def _by_scheme(prepared: Prepared) -> dict[str, SchemeResult]:
+    return {task.scheme: run for task, run in prepared}
+
+
+def _conclude(prepared: Prepared, errors: dict[str, str], home: ResultFolder) -> Result:
     point = prepared[0][0].point
     for task, run in prepared:
         if store.has(task.key):
@@ -55,8 +60,9 @@ def _conclude(prepared: Prepared, errors: dict[str, str], folder: Path) -> Resul
             experiment.fill_in(run, point.experiment, task.trial, measurement)
         elif not run.tests:
             run.error = errors[task.key]
+    folder, runs = home.path / point.folder, _by_scheme(prepared)
     folder.mkdir(parents=True, exist_ok=True)
-    runs = {task.scheme: run for task, run in prepared}
+    earlier.keep_unless_same(home, point.folder, runs)
     return experiment.conclude(point.experiment, point.engine, runs, folder)
 
 
@@ -67,9 +73,11 @@ def _time_left(executor: Executor, ends: dict[str, float], runs: Sequence[Run]) 
     return forecast.time_left((r for r in runs if r.label in ends), runs, max(ends.values()))
 
 
-def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
+def run(points: Sequence[Point], executor: Executor, home: ResultFolder) -> list[Result]:
     """One result for each point. A trial that fails stops no other, and runs again next time."""
-    prepared = _prepare(points, out)
+    prepared = _prepare(points, home.path)
+    for folder, planned in prepared.items():  # now, since a run writes over the logs
+        earlier.keep_unless_same(home, folder, _by_scheme(planned))
     runs = still_to_run(task for each in prepared.values() for task, run in each if not run.tests)
     awaited = {task.key for run in runs for task in run.tasks}
     keys = {folder: {task.key for task, _ in each} for folder, each in prepared.items()}
@@ -79,11 +87,11 @@ def run(points: Sequence[Point], executor: Executor, out: Path) -> list[Result]:
     def write_finished() -> None:
         for folder in prepared:
             if folder not in results and keys[folder].isdisjoint(awaited):
-                results[folder] = _conclude(prepared[folder], errors, out / folder)
+                results[folder] = _conclude(prepared[folder], errors, home)
 
     write_finished()
     for folder in prepared.keys() - results.keys():
-        earlier.set_aside(out / folder)
+        earlier.set_aside(home.path / folder)
 
     start, ends = time.monotonic(), dict[str, float]()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import submitit
 from submitit.core.utils import FailedJobError, UncompletedJobError
 
-from perspective_sim.build import tools
+from perspective_sim.build import housekeeping, tools
 from perspective_sim.config.sweep import Slurm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import BuildError, InputError, RunError
@@ -22,7 +22,8 @@ PROCESSES_A_RUN = 3  # on gem5, each with the whole time limit
 
 
 def _on_a_node(run: Run) -> str | None:
-    return run.perform(Watch(run.time_limit))
+    with housekeeping.in_use():
+        return run.perform(Watch(run.time_limit))
 
 
 def _queued() -> set[str] | None:

@@ -9,6 +9,7 @@ import isvgen
 from isvgen.textfile import write_whole
 from perspective_sim.build import kernel
 from perspective_sim.build.store import digest
+from perspective_sim.engines.supervisor import dying_with_us
 from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ def run(name: str, out: Path, jobs: int | None) -> bool:
     log.info("Running the study %s", name)
     limit = ["--jobs", str(jobs)] if jobs and name != "cacti" else []
     command = [sys.executable, "-m", "perspective_sim", *COMMANDS[name], *limit]
-    if subprocess.run([*command, "--out", stamp.parent], stdout=subprocess.DEVNULL).returncode:
+    command += ["--out", str(stamp.parent)]
+    if subprocess.run(dying_with_us(command), stdout=subprocess.DEVNULL).returncode:
         return False
     write_whole(stamp, sources)
     return True

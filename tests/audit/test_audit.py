@@ -116,6 +116,12 @@ def test_an_interrupted_audit_keeps_what_it_has_and_goes_on_from_there(
     assert not whole.unfinished
     assert whole.drivers["seed-1"].host_seconds == report.drivers["seed-1"].host_seconds
 
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "run", interrupted)
+        assert audit(tmp_path, "--seed", "2", *CALLS, status=130) == whole
+    [attempt] = (tmp_path / ".unfinished").iterdir()
+    assert AuditReport.load(attempt).unfinished == ["seed-2"]
+
 
 def test_the_pruned_scheme_holds_what_the_audit_cut(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "usual_drivers", lambda _: [drivers.of_seed(1, ["poll"], 5)])

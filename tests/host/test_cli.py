@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import pytest
 
-from perspective_sim.cli.main import main
+from perspective_sim.cli.main import main, make_parser
 from perspective_sim.engines.gem5_binary import source_fingerprint
+from perspective_sim.paths import WORKLOADS
 
 
 @pytest.fixture
@@ -61,6 +63,36 @@ def test_wrong_input_is_named_before_anything_runs(arguments, cause, capsys, mon
     assert cause in printed.err
     assert cause in json.loads(printed.out)["error"]
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("profile redis --scheme fence --scheme stt", "both fence and stt"),
+        ("run redis --size quick --size=paper", "both quick and paper"),
+        ("--linux 6.1 --linux 5.10 doctor", "both 6.1 and 5.10"),
+        ("isv pack view -o a --output b", "both a and b"),
+        ("run --image a --image b", "both a and b"),
+        ("cacti --set l2.ways=8 --set L2.ways=4", "both l2.ways=8 and L2.ways=4"),
+    ],
+)
+def test_two_values_for_one_are_refused(arguments, cause, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        make_parser().parse_args(arguments.split())
+    assert cause in capsys.readouterr().err
+
+
+def test_lists_add_up_and_a_value_may_be_said_again():
+    line = "run redis --scheme a,b --scheme c --size paper --size PAPER --set x=1 --set y=2"
+    args = make_parser().parse_args(line.split())
+    assert (args.scheme, args.size, args.set) == (["a", "b", "c"], "paper", ["x=1", "y=2"])
+
+
+@pytest.mark.parametrize("command", ["slab-study redis", "audit --workload redis --workload"])
+def test_two_workloads_of_one_name_are_refused(command, tmp_path, capsys):
+    mine = shutil.copytree(WORKLOADS / "redis", tmp_path / "redis")
+    assert main([*command.split(), str(mine)]) == 2
+    assert "two different workloads are named redis" in capsys.readouterr().err
 
 
 def test_doctor_says_what_to_do(fake_gem5, capsys, monkeypatch):

@@ -117,6 +117,20 @@ def test_cleaning_leaves_what_is_being_built(cache, capsys):
     assert listed(capsys) == {"kernel": 1}
 
 
+def test_cleaning_takes_nothing_that_a_running_command_may_need(cache, capsys, monkeypatch):
+    statuses = []
+
+    def clean_meanwhile(_):
+        statuses.extend(main(["cache", "clean", *words]) for words in (["--all"], ["isv"], []))
+        return []
+
+    monkeypatch.setattr(doctor, "_checks", clean_meanwhile)
+    assert main(["doctor"]) == 0
+    assert statuses == [1, 1, 0]
+    assert "another command is using" in capsys.readouterr().err
+    assert listed(capsys) == {"isv": 1, "kernel": 1}
+
+
 def test_every_kind_that_is_cached_can_be_listed():
     sources = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
     assert set(re.findall(r'(?:cached\(\s*|cache_dir\(\) / )"([\w-]+)"', sources)) <= set(KINDS)

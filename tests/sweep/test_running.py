@@ -112,6 +112,14 @@ def test_a_result_is_extended_without_the_cache_unless_its_inputs_differ(
         sweep_with_no_trial_cached()
         assert guest_runs == [2, 1, 3]
 
+    replaced = sorted((tmp_path / "out/.earlier").glob("*/main/lebench"))
+    assert [list(record.load(folder).schemes) for folder in replaced] == [
+        ["unsafe", "fence"],
+        ["unsafe", "fence", "dom"],
+    ]
+    assert record.load(replaced[0]).schemes == first
+    assert (replaced[0].parents[1] / "summary.txt").exists()
+
 
 def test_two_sweeps_at_once_simulate_a_trial_once(sweep_file, start, tmp_path):
     file = sweep_file()
@@ -121,12 +129,14 @@ def test_two_sweeps_at_once_simulate_a_trial_once(sweep_file, start, tmp_path):
     assert len(list(tmp_path.rglob("qemu.log"))) == 1
 
 
-def test_a_folder_takes_one_sweep_at_a_time(sweep_file, start, tmp_path, capsys):
+def test_a_folder_takes_one_command_at_a_time(sweep_file, start, tmp_path, capsys):
     process = start(file := sweep_file(), "--out", tmp_path / "out")
     assert any("still to run" in line for line in process.stderr)
     process.send_signal(signal.SIGSTOP)
     assert main(["sweep", file, "--out", str(tmp_path / "out")]) == 2
-    assert "another sweep is writing" in capsys.readouterr().err
+    assert "another command is writing" in capsys.readouterr().err
+    assert main(["run", "lebench", "--out", str(tmp_path / "out/main/lebench")]) == 2
+    assert "another command is writing" in capsys.readouterr().err
 
 
 def test_a_study_runs_once(sweep_file, tmp_path):
@@ -136,3 +146,4 @@ def test_a_study_runs_once(sweep_file, tmp_path):
         assert main(command) == 0
         made.append((tmp_path / "out/cacti/cacti.json").stat().st_mtime_ns)
     assert made[0] == made[1]
+    assert not (tmp_path / "out/.earlier").exists()
