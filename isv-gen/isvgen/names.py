@@ -3,7 +3,7 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from isvgen.errors import IsvError, NoInlineFramesError
@@ -35,9 +35,9 @@ class Resolver:
             raise NoInlineFramesError(
                 f"{self.kernel.path} has no debug information, so inlined code cannot be found"
             )
-        found = defaultdict(set)
+        found, bare = defaultdict(set), lru_cache(maxsize=None)(source_name)
         for function, stacks in inlined_code(self.kernel, self._cache).items():
-            for stack in (tuple(map(source_name, each)) for each in stacks):
+            for stack in (tuple(map(bare, each)) for each in stacks):
                 for depth, name in enumerate(stack[:-1]):
                     found[name].add((stack[depth:], function))
         return found
