@@ -208,6 +208,7 @@ def test_what_may_hide_a_finding_is_listed(saved):
 
 def test_a_folder_has_its_subfolders_and_must_have_something(tmp_path):
     (tmp_path / "net").mkdir()
+    (tmp_path / ".lock").touch()
     with pytest.raises(IsvError, match="has no report"):
         frames(tmp_path)
     (tmp_path / "net/warnings").write_text(SMATCH)

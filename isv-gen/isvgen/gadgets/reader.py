@@ -39,12 +39,12 @@ class Reports:
 
 
 def report_files(path: Path) -> list[Path]:
-    """A folder stands for its audit.json, or else for all that is in it but hidden folders."""
+    """A folder stands for its audit.json, or else for all below it that is not hidden."""
     if not path.is_dir():
         return [path]
     if (path / "audit.json").exists():
         return [path / "audit.json"]
-    inside = (p for p in sorted(path.iterdir()) if not (p.is_dir() and p.name.startswith(".")))
+    inside = (each for each in sorted(path.iterdir()) if not each.name.startswith("."))
     return [file for each in inside for file in report_files(each)]
 
 
