@@ -77,6 +77,8 @@ def static(args: argparse.Namespace) -> int:
         limits.append(found.names)
         report = {
             "programs": found.programs,
+            "modules": found.modules,
+            "unresolved_commands": found.unresolved_commands,
             "unresolved_call_sites": found.unresolved,
             "users_of_dlopen": found.dlopen_users,
             "logged_but_not_reachable": sorted(logged - found.names),
