@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 from m5.objects.ClockedObject import ClockedObject
 from m5.objects.X86MMU import X86MMU
-from m5.params import NULL, Param, RequestPort
+from m5.params import NULL, Param, RequestPort, VectorParam
 from m5.proxy import Parent
 from m5.SimObject import PyBindMethod, SimObject
 
@@ -13,13 +13,15 @@ class PerspectiveUnit(ClockedObject):
     cxx_class = "gem5::PerspectiveUnit"
     cxx_header = "gem5-ext/unit.hh"
     cxx_exports = [  # noqa: RUF012
-        PyBindMethod(name) for name in ("counters", "entryBits", "cacheContents")
+        PyBindMethod(name) for name in ("counters", "facts", "cacheContents")
     ]
 
     port = RequestPort("Refills of both view caches")
     system = Param.System(Parent.any, "Invalidations reach every unit of this system")
 
     scheme = Param.String("unsafe", "A scheme that hw/schemes/ registers")
+    parameter_names = VectorParam.String([], "Parameters that the scheme declares")
+    parameter_values = VectorParam.Int64([], "The value of each")
     threat_model = Param.String("spectre", "spectre, bypass or futuristic")
     transmitters = Param.String("loads", "loads or memory")
     scope = Param.String("kernel", "kernel or all")

@@ -74,7 +74,7 @@ kindOf(BaseMMU::Mode mode)
 } // anonymous namespace
 
 PerspectiveMMU::PerspectiveMMU(const Params &p)
-    : X86ISA::MMU(p), unit(*p.unit), guard(unit.guard()),
+    : X86ISA::MMU(p), unit(*p.unit), guard(unit.guard()), hooks(guard),
       // After the CPU, so that a branch frees its loads in its own cycle.
       tickEvent([this] { tick(); }, name() + ".tick", false,
                 Event::CPU_Tick_Pri + 1)
@@ -198,11 +198,17 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
         [&](const auto &other) { return other.inst->seqNum < inst->seqNum; });
     // Later fragments share the decision that the first made for them all.
     if (entry == speculative.end() || entry->inst != inst) {
-        const perspective::Decision decision =
-            guard.decide(describe(access, kernel_mode));
+        const perspective::Transmitter transmitter =
+            describe(access, kernel_mode);
+        const perspective::Decision decision = guard.decide(transmitter);
+        if (guard.hasHooks()) {
+            hooks.follow(inst, {transmitter, decision});
+            keepTicking();
+        }
         if (inst->seqNum <= tracker->frontier()) {
             lastUnspeculative = inst->seqNum;
             guard.reachedVisibility(decision, 0);
+            hooks.visible(inst);
             return nullptr;
         }
         DPRINTF(Perspective, "[sn:%d] %s %#x at %s\n", inst->seqNum,
@@ -218,6 +224,12 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
     return entry->decision.mustWait() ? &*entry : nullptr;
 }
 
+bool
+PerspectiveMMU::busy() const
+{
+    return !speculative.empty() || !broadcasts.empty() || hooks.following();
+}
+
 void
 PerspectiveMMU::keepTicking()
 {
@@ -230,6 +242,7 @@ PerspectiveMMU::tick()
 {
     advanceSpeculative();
     advanceBroadcasts();
+    hooks.advance();
     if (busy()) {
         schedule(tickEvent, unit.nextCycle());
     } else if (drainState() == DrainState::Draining) {
@@ -287,6 +300,7 @@ PerspectiveMMU::retire(const Speculative &entry)
     }
     // It lost its turn in the cycle of issue too.
     guard.reachedVisibility(entry.decision, unit.curCycle() - entry.since + 1);
+    hooks.visible(entry.inst);
 }
 
 void

@@ -10,6 +10,7 @@
 
 #include "arch/x86/mmu.hh"
 #include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/hooks.hh"
 #include "gem5-ext/taint.hh"
 #include "gem5-ext/tracker.hh"
 #include "gem5-ext/unit.hh"
@@ -83,7 +84,7 @@ class PerspectiveMMU : public X86ISA::MMU
     void retire(const Speculative &entry);
     void abandon(const Fragment &fragment);
     void keepTicking();
-    bool busy() const { return !speculative.empty() || !broadcasts.empty(); }
+    bool busy() const;
 
     PerspectiveUnit &unit;
     perspective::Guard &guard;
@@ -93,6 +94,7 @@ class PerspectiveMMU : public X86ISA::MMU
     std::unique_ptr<PerspectiveTracker> tracker;
     /** Only for a scheme that needs it. */
     std::unique_ptr<PerspectiveTaint> taint;
+    PerspectiveHooks hooks;
     std::deque<Speculative> speculative; // oldest first
     std::deque<Broadcast> broadcasts;
     /** The last instruction that was judged when already past its VP. */

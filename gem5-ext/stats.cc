@@ -6,13 +6,14 @@ namespace gem5
 {
 
 PerspectiveStats::PerspectiveStats(statistics::Group *parent,
-                                   perspective::Counters &counters)
-    : statistics::Group(parent), counters(counters)
+                                   perspective::Guard &guard)
+    : statistics::Group(parent), guard(guard)
 {
-    for (const auto &info : perspective::CounterTable) {
-        values.emplace_back(this, info.name, statistics::units::Count::get(),
-                            info.description);
-        values.back().scalar(counters.*info.field);
+    for (const auto &counter : guard.allCounters()) {
+        values.emplace_back(this, counter.name.c_str(),
+                            statistics::units::Count::get(),
+                            counter.description.c_str());
+        values.back().scalar(counter.value);
     }
 }
 
@@ -20,7 +21,7 @@ void
 PerspectiveStats::resetStats()
 {
     statistics::Group::resetStats();
-    counters = {};
+    guard.resetCounters();
 }
 
 } // namespace gem5

@@ -6,7 +6,7 @@
 #include <list>
 
 #include "base/statistics.hh"
-#include "hw/counters.hh"
+#include "hw/guard.hh"
 
 namespace gem5
 {
@@ -15,13 +15,12 @@ namespace gem5
 class PerspectiveStats : public statistics::Group
 {
   public:
-    PerspectiveStats(statistics::Group *parent,
-                     perspective::Counters &counters);
+    PerspectiveStats(statistics::Group *parent, perspective::Guard &guard);
 
     void resetStats() override;
 
   private:
-    perspective::Counters &counters;
+    perspective::Guard &guard;
     std::list<statistics::Value> values;
 };
 

@@ -21,6 +21,8 @@ settingsFrom(const PerspectiveUnitParams &p)
 {
     perspective::Settings settings;
     settings.scheme = p.scheme;
+    for (size_t i = 0; i < p.parameter_names.size(); ++i)
+        settings.parameters[p.parameter_names[i]] = p.parameter_values.at(i);
     settings.threatModel = perspective::parseThreatModel(p.threat_model);
     settings.transmitters = perspective::parseTransmitters(p.transmitters);
     settings.scope = perspective::parseScope(p.scope);
@@ -43,7 +45,7 @@ PerspectiveUnit::PerspectiveUnit(const Params &p)
                              [this](unsigned slot, const uint8_t *data) {
                                  readDone(slot, data);
                              }),
-      hardware(settingsFrom(p), port), stats(this, hardware.counters())
+      hardware(settingsFrom(p), port), stats(this, hardware)
 {
     allUnits.push_back(this);
 }
@@ -73,16 +75,9 @@ std::map<std::string, uint64_t>
 PerspectiveUnit::counters()
 {
     std::map<std::string, uint64_t> values;
-    for (const auto &info : perspective::CounterTable)
-        values[info.name] = hardware.counters().*info.field;
+    for (const auto &counter : hardware.allCounters())
+        values[counter.name] = counter.value;
     return values;
-}
-
-std::map<std::string, unsigned>
-PerspectiveUnit::entryBits() const
-{
-    return {{"isv_entry_bits", hardware.settings().isvEntryBits()},
-            {"dsv_entry_bits", hardware.settings().dsvEntryBits()}};
 }
 
 std::string
@@ -138,7 +133,7 @@ PerspectiveUnit::unserialize(CheckpointIn &cp)
              "%s: the checkpoint has another version's registers", name());
     for (uint32_t i = 0; i < Registers::Count; ++i)
         hardware.views().writeRegister(Registers::First + i, registers[i]);
-    hardware.counters() = {};
+    hardware.resetCounters();
 }
 
 } // namespace gem5

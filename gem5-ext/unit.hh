@@ -33,7 +33,7 @@ class PerspectiveUnit : public ClockedObject
 
     /** For Python, which samples these far too often to dump statistics. */
     std::map<std::string, uint64_t> counters();
-    std::map<std::string, unsigned> entryBits() const;
+    std::map<std::string, int64_t> facts() const { return hardware.facts(); }
     /** Both view caches, an entry on each line, in LRU order. */
     std::string cacheContents() const;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// What one core's hardware counts. Engines report every row of CounterTable.
+// What one core's hardware counts. A policy declares more in its own file.
 #pragma once
 
 #include <array>

@@ -1,25 +1,26 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "hw/scheme.hh"
 
-#include <map>
+#include <stdexcept>
 #include <utility>
-
-#include "hw/choose.hh"
 
 namespace perspective {
 namespace {
 
-std::map<std::string, SchemeFactory> &registry() {
-    static std::map<std::string, SchemeFactory> schemes;
+std::map<std::string, Registration> &registry() {
+    static std::map<std::string, Registration> schemes;
     return schemes;
 }
 
 } // namespace
 
-bool registerScheme(const std::string &name, SchemeFactory factory) {
-    return registry().emplace(name, std::move(factory)).second;
+bool registerScheme(const std::string &name, Registration registration) {
+    if (!registry().emplace(name, std::move(registration)).second) {
+        throw std::logic_error("two policies are named '" + name + "'");
+    }
+    return true;
 }
 
-std::unique_ptr<Scheme> makeScheme(const std::string &name) { return choose(name, registry())(); }
+const std::map<std::string, Registration> &registeredSchemes() { return registry(); }
 
 } // namespace perspective

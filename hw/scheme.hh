@@ -4,10 +4,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
+#include <type_traits>
 
 #include "hw/counters.hh"
+#include "hw/declarations.hh"
 #include "hw/transmitter.hh"
 #include "hw/view_unit.hh"
 
@@ -35,8 +38,20 @@ struct Needs {
     bool l1 = false;    // Transmitter::hitsL1
 };
 
+/** An access, and what the policy decided when it was about to issue. */
+struct Judged {
+    Transmitter transmitter;
+    Decision decision;
+};
+
+/**
+ * Each core has its own. A policy with parameters or counters has a constructor that takes
+ * `Declarations &`. One with state reads it in decide(), and changes it in the hooks.
+ */
 class Scheme {
   public:
+    using Hook = void (Scheme::*)(const Judged &);
+
     virtual ~Scheme() = default;
 
     /** False lets an engine skip the scheme, and the tracking of branches, altogether. */
@@ -44,18 +59,39 @@ class Scheme {
     [[nodiscard]] virtual Needs needs() const { return {}; }
     [[nodiscard]] virtual Decision decide(const Transmitter &transmitter,
                                           ViewUnit &views) const = 0;
+
+    // The hooks, for each load or store that was judged, whether or not it was held.
+
+    /** It is past its visibility point, or no longer tainted if it waited only for that. */
+    virtual void visible(const Judged & /*access*/) {}
+    /** It was on a wrong path, or must be replayed. State that this changes can leak. */
+    virtual void squashed(const Judged & /*access*/) {}
+    virtual void committed(const Judged & /*access*/) {}
 };
 
-using SchemeFactory = std::function<std::unique_ptr<Scheme>()>;
+struct Registration {
+    std::function<std::unique_ptr<Scheme>(Declarations &)> make;
+    /** If not, the engines save the host time that following each access to its end takes. */
+    bool hasHooks;
+};
 
-bool registerScheme(const std::string &name, SchemeFactory factory);
+bool registerScheme(const std::string &name, Registration registration);
+const std::map<std::string, Registration> &registeredSchemes();
 
 /** At namespace scope: `const bool registered = registerScheme<Mine>("mine");` */
 template <class Policy> bool registerScheme(const std::string &name) {
-    return registerScheme(name, [] { return std::make_unique<Policy>(); });
+    const auto make = [](Declarations &declarations) -> std::unique_ptr<Scheme> {
+        if constexpr (std::is_constructible_v<Policy, Declarations &>) {
+            return std::make_unique<Policy>(declarations);
+        } else {
+            return std::make_unique<Policy>();
+        }
+    };
+    // A hook that the policy does not override is still a member of Scheme.
+    constexpr bool NoHooks = std::is_same_v<decltype(&Policy::visible), Scheme::Hook> &&
+                             std::is_same_v<decltype(&Policy::squashed), Scheme::Hook> &&
+                             std::is_same_v<decltype(&Policy::committed), Scheme::Hook>;
+    return registerScheme(name, {make, !NoHooks});
 }
-
-/** Throws std::invalid_argument, with the names that exist, for an unknown one. */
-std::unique_ptr<Scheme> makeScheme(const std::string &name);
 
 } // namespace perspective

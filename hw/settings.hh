@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "hw/declarations.hh"
+
 namespace perspective {
 
 enum class ThreatModel : std::uint8_t {
@@ -27,6 +29,8 @@ struct CacheGeometry {
 
 struct Settings {
     std::string scheme = "unsafe";
+    /** For those of the policy's own parameters that are not to have their usual value. */
+    ParameterValues parameters;
     ThreatModel threatModel = ThreatModel::Spectre;
     Transmitters transmitters = Transmitters::Loads;
     Scope scope = Scope::Kernel;

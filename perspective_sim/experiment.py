@@ -8,7 +8,7 @@ from statistics import fmean
 import isvgen
 from isvgen.textfile import write_whole
 from perspective_sim import __version__
-from perspective_sim.build import image, kernel
+from perspective_sim.build import image, kernel, policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baseline
@@ -42,7 +42,7 @@ class Experiment:
         """Refuse what cannot run before anything is built."""
         _ = self.size
         for scheme in with_baseline(self.schemes):
-            scheme.machine(self.machine)
+            policies.require_known(scheme, self.machine)
         if self.isv and not any(
             s.view and s.view.isv in ("dynamic", "pruned") for s in self.schemes
         ):

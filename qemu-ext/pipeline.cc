@@ -112,11 +112,16 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
     transmitter.hitsL1 = hardware.needs().l1 && !branch && hitsL1(step, issue);
 
     refills.deliverUpTo(issue, hardware.views());
+    events.deliverUpTo(issue, hardware);
     const Decision decision = hardware.decide(transmitter);
     const Cycle released = decision.untilUntainted ? untainted : visibleAt(lastCommit);
     const Cycle early = released > issue ? released - issue + 1 : 0;
     refills.setClock(max(issue, released) + delay::IssueToAccess);
     hardware.reachedVisibility(decision, early);
+    if (hardware.hasHooks() && !branch) {
+        followed = {transmitter, decision};
+        events.at(max(issue, released), &Scheme::visible, *followed);
+    }
     if (!decision.mustWait() || early == 0) {
         return issue;
     }
@@ -124,6 +129,34 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
         onHold(transmitter, decision.cause, early);
     }
     return branch ? released + delay::Wake : bookAccess(released + delay::Reissue);
+}
+
+/** The followed load has passed a store to its address. Its replay keeps its decision. */
+[[gnu::noinline]] void Pipeline::replayed(Cycle squash) {
+    if (followed) {
+        events.at(squash, &Scheme::squashed, *followed);
+    }
+}
+
+[[gnu::noinline]] void Pipeline::committed(Cycle commit) {
+    if (followed) {
+        events.at(commit, &Scheme::committed, *followed);
+    }
+    followed.reset();
+}
+
+Decision Pipeline::judge(const Transmitter &transmitter) {
+    if (!hardware.covers(transmitter.kind, transmitter.kernelMode)) {
+        return {};
+    }
+    refills.deliverUpTo(branchesResolved, hardware.views());
+    events.deliverUpTo(branchesResolved, hardware);
+    const Decision decision = hardware.decide(transmitter);
+    hardware.squashed(decision);
+    if (hardware.hasHooks() && transmitter.kind != Transmitter::Kind::Branch) {
+        events.at(branchesResolved + 1, &Scheme::squashed, {transmitter, decision});
+    }
+    return decision;
 }
 
 /** The cycle of the issue that goes through, after any hold and any page walk. */
@@ -261,6 +294,7 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
                 ++violations;
                 storeSets.learn(store->pc, uop.pc);
                 squash(state, store->issue);
+                replayed(store->issue);
                 --state.queued;
                 dispatch(state, max(state.fetch + delay::FetchToDispatch, state.dispatchBlocked));
                 issue = bookAccess(state.dispatch);
@@ -281,6 +315,9 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
         state.committed = commit == state.commit ? state.committed + 1 : 1;
         state.kernelCycles += isUserAddress(VirtAddr{uop.pc}) ? 0 : commit - state.commit;
         state.commit = commit;
+        if (followed) {
+            committed(commit);
+        }
         at(dispatches, state.uops) = state.dispatch;
         at(commits, state.uops++) = commit;
         if (uop.kind == Kind::Load) {

@@ -6,10 +6,12 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "hw/guard.hh"
 #include "qemu-ext/machine.hh"
+#include "qemu-ext/policy_events.hh"
 #include "qemu-ext/refill_memory.hh"
 #include "qemu-ext/store_sets.hh"
 #include "qemu-ext/uop.hh"
@@ -42,16 +44,14 @@ class Pipeline {
     [[nodiscard]] Cycle kernelCycles() const { return front.kernelCycles; }
     [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
 
-    /** For an access on the wrong path of the youngest branch. It leaves no trace in the views. */
-    Decision judge(const Transmitter &transmitter) {
-        refills.deliverUpTo(branchesResolved, hardware.views());
-        return hardware.covers(transmitter.kind, transmitter.kernelMode)
-                   ? hardware.decide(transmitter)
-                   : Decision{};
-    }
+    /** For an access on the wrong path of the youngest branch. It is squashed with that path. */
+    Decision judge(const Transmitter &transmitter);
 
     /** Hears of each hold, and of the cycles that it lasts. */
     std::function<void(const Transmitter &, Cause, Cycle)> onHold;
+
+    /** Call the hooks that are due by now, as before the policy's counters are read. */
+    void catchUp() { events.deliverUpTo(now(), hardware); }
 
     void setPageTable(std::uint64_t cr3) { refills.setPageTable(cr3); }
     Guard &guard() { return hardware; }
@@ -114,6 +114,8 @@ class Pipeline {
     [[nodiscard]] Cycle operandsUntainted(const Uop &uop) const;
     [[nodiscard]] bool hitsL1(const Step &step, Cycle issue) const;
     Cycle guarded(const Step &step, Cycle lastCommit, Cycle issue);
+    void replayed(Cycle squash);
+    void committed(Cycle commit);
     Cycle issueAccess(const Step &step, const Front &state, Cycle ready);
     Cycle accessLine(const Step &step, Cycle start);
     const StoreRecord *violatedStore(const Step &step, Cycle issue);
@@ -125,6 +127,9 @@ class Pipeline {
     const unsigned invalidateCycles;
     RefillMemory refills;
     Guard hardware;
+    PolicyEvents events;
+    /** The access that is being timed, if a policy with hooks has judged it. */
+    std::optional<Judged> followed;
 
     Front front;
     std::array<Cycle, RegisterCount> readyAt{};

@@ -115,6 +115,7 @@ Reading Simulation::read(unsigned scheme) {
     Reading reading{clocks(scheme), {}};
     for (const auto &core : cores) {
         Pipeline &pipeline = *core->pipelines[scheme];
+        pipeline.catchUp();
         const FrontCounters &front = core->front.counters;
         reading.counters["instructions"] += front.instructions;
         reading.counters["micro_ops"] += front.microOps;
@@ -124,8 +125,8 @@ Reading Simulation::read(unsigned scheme) {
         reading.counters["order_violations"] += pipeline.orderViolations();
         reading.counters["busy_cycles"] += pipeline.now();
         reading.counters["kernel_cycles"] += pipeline.kernelCycles();
-        for (const CounterInfo &info : CounterTable) {
-            reading.counters[info.name] += pipeline.guard().counters().*info.field;
+        for (const Guard::NamedCounter &counter : pipeline.guard().allCounters()) {
+            reading.counters[counter.name] += counter.value;
         }
     }
     return reading;

@@ -30,6 +30,15 @@ def _out_of_order(index: int, core: dict[str, int]) -> Any:
     return cpu
 
 
+def _view_unit(policy: str, machine: dict[str, Any]) -> Any:
+    return PerspectiveUnit(
+        scheme=policy,
+        parameter_names=list(machine["parameters"]),
+        parameter_values=list(machine["parameters"].values()),
+        **machine["hardware"],
+    )
+
+
 def make_processor(spec: dict[str, Any]) -> Any:
     core = spec["machine"]["core"]
     cpus = []
@@ -37,7 +46,7 @@ def make_processor(spec: dict[str, Any]) -> Any:
         detailed = spec["detailed"]
         cpu = _out_of_order(index, core) if detailed else X86NonCachingSimpleCPU(cpu_id=index)
         if spec["policy"] is not None:
-            cpu.perspective = PerspectiveUnit(scheme=spec["policy"], **spec["machine"]["hardware"])
+            cpu.perspective = _view_unit(spec["policy"], spec["machine"])
             cpu.mmu = PerspectiveMMU(unit=cpu.perspective)
         cpu.mmu.itb.size = cpu.mmu.dtb.size = core["tlb_entries"]
         cpus.append(cpu)

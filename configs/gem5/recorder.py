@@ -68,5 +68,5 @@ class Recorder:
             "cycles": self._cycle() - self._first_cycle,
             "instructions": self.instructions(),
             "counters": self._counters(),
-            "hardware": self._units[0].entryBits() if self._units else {},
+            "hardware": self._units[0].facts() if self._units else {},
         }

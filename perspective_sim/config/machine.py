@@ -112,6 +112,7 @@ class Machine(Section):
     l2: Cache
     memory: Memory
     hardware: Hardware
+    parameters: dict[str, int] = Field(default_factory=dict)  # for the policies that declare them
 
     def changed(self, changes: reader.Table, source: object) -> "Machine":
         return reader.validate(Machine, reader.merge(self.model_dump(), changes), source)

@@ -1,6 +1,5 @@
 """A scheme is a hardware policy, a kernel with its boot options, and a kind of view."""
 
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
@@ -10,7 +9,7 @@ from perspective_sim.config import reader
 from perspective_sim.config.machine import Coverage, Machine
 from perspective_sim.config.reader import AnyCase, Section
 from perspective_sim.errors import InputError
-from perspective_sim.paths import CONFIGS, HW
+from perspective_sim.paths import CONFIGS
 
 BASELINE = "unsafe"
 
@@ -41,6 +40,7 @@ class Scheme(Section):
     boot_options: list[BootOption] = Field(default_factory=list)
     view: View | None = None  # if given, the workload runs in a domain
     hardware: dict[str, Any] = Field(default_factory=dict)  # on top of the machine's
+    parameters: dict[str, int] = Field(default_factory=dict)  # the policy's own, likewise
     # For a machine that leaves it to the scheme. By default, the policy's.
     coverage: Coverage
     confirm: dict[Name, Confirmation] = Field(default_factory=dict)
@@ -57,14 +57,8 @@ class Scheme(Section):
         return (*self.boot_options, "perspective=on" if self.view else "perspective=off")
 
     def machine(self, base: Machine) -> Machine:
-        changed = base.changed({"hardware": self.hardware}, f"scheme {self.name}")
-        return changed.covering(self.coverage)
-
-
-def policies() -> set[str]:
-    """The names that the files of hw/schemes/ register."""
-    sources = (path.read_text() for path in (HW / "schemes").glob("*.cc"))
-    return {n for text in sources for n in re.findall(r'registerScheme[^("]*\(\s*"([^"]+)"', text)}
+        changes = {"hardware": self.hardware, "parameters": self.parameters}
+        return base.changed(changes, f"scheme {self.name}").covering(self.coverage)
 
 
 def load_scheme(name: str) -> Scheme:
@@ -72,10 +66,7 @@ def load_scheme(name: str) -> Scheme:
     built_in = reader.files_in(CONFIGS / "schemes")
     path = reader.locate("scheme", name, built_in)
     table = reader.read_extended("scheme", path, built_in)
-    scheme = reader.validate(Scheme, table | {"name": path.stem}, path)
-    if scheme.policy not in policies():
-        raise InputError(f"{path}: {reader.unknown('policy', scheme.policy, policies())}")
-    return scheme
+    return reader.validate(Scheme, table | {"name": path.stem}, path)
 
 
 def with_baseline(schemes: Iterable[Scheme]) -> list[Scheme]:

@@ -7,7 +7,8 @@ from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from perspective_sim.config.machine import Coverage, Machine
+from perspective_sim.build import policies
+from perspective_sim.config.machine import Machine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
@@ -26,8 +27,8 @@ class Trial:
     out: Path  # for the console and the simulator's own files
 
     def __post_init__(self) -> None:
-        # No simulator is left to choose: a trial that no scheme has shaped follows its policy.
-        object.__setattr__(self, "machine", self.machine.covering(Coverage.usual_for(self.policy)))
+        # Trials that differ only in what their policy ignores are then equal, and run once.
+        object.__setattr__(self, "machine", policies.fitted(self.machine, self.policy))
 
     @property
     def console(self) -> Console:

@@ -43,6 +43,12 @@ def _nameless_files(*names: str) -> Iterator[dict[str, int]]:
         yield files
 
 
+def _defence_of(trial: Trial) -> dict[str, object]:
+    """As qemu-ext/tasks/spec.cc reads it."""
+    policy = {"policy": trial.policy or BASELINE, "parameters": trial.machine.parameters}
+    return trial.machine.hardware.model_dump() | policy
+
+
 class QemuEngine:
     name = "qemu"
 
@@ -63,7 +69,8 @@ class QemuEngine:
             raise InputError(f"the qemu engine's DRAM takes at most {MOST_DRAM_CYCLES} cycles")
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
-        machines = [trial.machine.model_dump(exclude={"hardware"}) for trial in (first, second)]
+        per_scheme = {"hardware", "parameters"}
+        machines = [trial.machine.model_dump(exclude=per_scheme) for trial in (first, second)]
         return first.guest == second.guest and machines[0] == machines[1]
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
@@ -77,9 +84,7 @@ class QemuEngine:
             # QEMU inherits the descriptors, so these paths hold there too.
             files = {name: Path(f"/proc/self/fd/{fd}") for name, fd in descriptors.items()}
             os.ftruncate(descriptors["ram"], machine.memory.size_mb << 20)
-            schemes = [
-                t.machine.hardware.model_dump() | {"policy": t.policy or BASELINE} for t in trials
-            ]
+            schemes = [_defence_of(trial) for trial in trials]
             spec = files.pop("spec")
             fields = {"machine": machine.model_dump(), "schemes": schemes, "task": task}
             spec.write_text(json.dumps(fields | settings | files, default=str))

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from perspective_sim.build import policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baseline
@@ -89,6 +90,8 @@ def run(
     already holds, from the same inputs, does not run again.
     """
     by_name = {scheme.name: scheme for scheme in with_baseline(schemes)}
+    for scheme in by_name.values():
+        policies.require_known(scheme, machine)
     machines = {name: scheme.machine(machine) for name, scheme in by_name.items()}
     engine.require_support(machine)
     left_out = _left_out(engine, cases)

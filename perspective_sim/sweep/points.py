@@ -49,9 +49,10 @@ def _machine(base: Machine, settings: Settings) -> Machine:
 
 def _schemes(chosen: list[Scheme], base: Machine, axes: list[str]) -> list[Scheme]:
     swept = [key.removeprefix("hardware.") for key in axes if key.startswith("hardware.")]
-    for scheme, key in itertools.product(chosen, swept):
-        if key in scheme.hardware:
-            raise InputError(f"the scheme {scheme.name} fixes hardware.{key}, which is an axis")
+    for scheme, axis in itertools.product(chosen, axes):
+        section, _, key = axis.partition(".")
+        if key in {"hardware": scheme.hardware, "parameters": scheme.parameters}.get(section, {}):
+            raise InputError(f"the scheme {scheme.name} fixes {axis}, which is an axis")
     baseline, *others = with_baseline(chosen)
     if baseline == load_scheme(BASELINE):  # which uses none of that, so one run serves the axis
         fixed = base.hardware.model_dump(include=set(swept))

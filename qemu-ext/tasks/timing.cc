@@ -109,14 +109,11 @@ std::string Timing::done(unsigned core) {
     getrusage(RUSAGE_SELF, &usage);
     nlohmann::json measurements = nlohmann::json::array();
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        const Settings &settings = spec.defences[scheme].settings;
         const auto [clocks, counters] = simulation.read(scheme);
         const Cycle busiest = *std::max_element(clocks.begin(), clocks.end());
         nlohmann::json measurement{
             {"regions", nlohmann::json::object()},
-            {"hardware",
-             {{"isv_entry_bits", settings.isvEntryBits()},
-              {"dsv_entry_bits", settings.dsvEntryBits()}}},
+            {"hardware", simulation.pipeline(core, scheme).guard().facts()},
             {"cycles", std::max<Timeline::Time>(timelines[scheme].now(core, clocks), busiest)},
             {"instructions", simulation.instructions()},
             {"counters", counters},

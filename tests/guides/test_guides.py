@@ -1,5 +1,6 @@
 """Each guide's commands, exactly as they are written, in a copy of the checkout."""
 
+import csv
 import os
 import re
 import shutil
@@ -70,9 +71,20 @@ def test_remove_a_gadget(follow):
 
 def test_add_a_defence(follow, checkout):
     follow("add-a-defence")
-    found = overheads(checkout / "out/mine/main/lebench")
-    assert found["dsv-on-miss"] < found["perspective"]
-    cells = Matrix.load(checkout / "out/mine/leaks").schemes["dsv-on-miss"].cells
-    assert (cells["bounds-slab"].leaks, cells["indirect-branch"].leaks) == (False, True)
+    with (checkout / "out/mine/results.csv").open() as table:
+        rows = [
+            r for r in csv.DictReader(table) if (r["scheme"], r["test"]) == ("learnt-isv", "all")
+        ]
+    found = {(r["metric"], int(r["parameters.threshold"])): float(r["value"]) for r in rows}
+    assert (found["policy_threshold", 2], found["policy_threshold", 1000]) == (2, 1000)
+    assert found["overhead_pct", 2] < found["overhead_pct", 1000]
+    assert found["policy_learnt", 2] > found["policy_learnt", 1000]
+
+    def leaks(folder):
+        cells = Matrix.load(checkout / folder).schemes["learnt-isv"].cells
+        return {case: cell.leaks for case, cell in cells.items()}
+
+    assert leaks("out/mine/leaks") == {"bounds-slab": False, "indirect-branch": False}
+    assert leaks("out/trusting") == {"indirect-branch": True}
     for figure in ("overhead", "leaks-qemu"):
-        assert "dsv-on-miss" in (checkout / f"out/mine/figures/{figure}.csv").read_text()
+        assert "learnt-isv" in (checkout / f"out/mine/figures/{figure}.csv").read_text()

@@ -2,7 +2,7 @@ import pytest
 
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme, policies
+from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
@@ -11,7 +11,6 @@ PAPER = (CONFIGS / "machines/paper.toml").read_text()
 
 
 def test_every_shipped_file_loads():
-    assert {"unsafe", "bookkeeping", "fence", "perspective"} <= policies()
     for name in reader.files_in(CONFIGS / "schemes"):
         assert load_scheme(name).name == name
     assert load_machine("paper-classic") == load_machine("paper", ["memory.caches=classic"])
@@ -59,7 +58,6 @@ def test_an_impossible_machine_is_refused_with_the_cause(setting, cause):
     [
         ("a.toml", 'extends = "a.toml"', "circle"),
         ("a.toml", 'extends = "fense"', "did you mean 'fence'"),
-        ("a.toml", 'policy = "fense"', "unknown policy 'fense'"),
         ("a.toml", "policy = ", "not valid TOML"),
         ("a.toml", 'policy = "fence"\nPolicy = "unsafe"', "differ only in case"),
         ("a.toml", "a = " + "[" * 5000, "nested"),
@@ -68,7 +66,7 @@ def test_an_impossible_machine_is_refused_with_the_cause(setting, cause):
         ("a.toml", 'policy = "fence"\nboot_options = ["a b"]', "boot_options"),
         ("=1+1.toml", 'policy = "fence"', "name"),  # it would be a formula in results.csv
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_bad_scheme_is_refused_with_the_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)

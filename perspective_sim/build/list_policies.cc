@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Prints each policy that hw/ registers, and under it each of its parameters:
+//   policy NAME
+//   parameter NAME USUAL LEAST MOST
+#include <iostream>
+
+#include "hw/scheme.hh"
+
+int main() {
+    for (const auto &[name, policy] : perspective::registeredSchemes()) {
+        std::cout << "policy " << name << '\n';
+        perspective::Declarations declared;
+        policy.make(declared);
+        for (const auto &parameter : declared.parameters()) {
+            std::cout << "parameter " << parameter.name << ' ' << parameter.value << ' '
+                      << parameter.range.least << ' ' << parameter.range.most << '\n';
+        }
+    }
+}
