@@ -91,7 +91,7 @@ def _listing(folder: Path) -> Listing:
         folders[:] = [name for name in folders if not name.startswith(".")]
         links = [name for name in folders if Path(parent, name).is_symlink()]
         for path in (Path(parent, name) for name in files + links if not name.startswith(".")):
-            status = path.lstat()
+            status = path.stat() if path.is_file() else path.lstat()  # a build reads through links
             listing[str(path.relative_to(folder))] = [status.st_size, status.st_mtime_ns]
         if len(listing) > MAX_FILES:
             raise InputError(f"{folder} has more than {MAX_FILES:,} files")

@@ -41,6 +41,8 @@ def parts_for(release: str) -> tuple[Path, list[Path]]:
 def _replace_if_changed(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink():  # into the user's own tree, which we never change
+            path.unlink()
         write_whole(path, content)
 
 

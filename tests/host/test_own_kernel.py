@@ -80,6 +80,23 @@ def test_the_working_tree_follows_the_users_and_only_where_it_changed(tree, tmp_
     assert (work / "Makefile").stat().st_mtime_ns == untouched
 
 
+def test_a_linked_file_is_in_the_key_and_is_never_patched_in_place(tree, tmp_path, monkeypatch):
+    theirs, work, patches = tmp_path / "theirs.c", tmp_path / "work", tmp_path / "patches"
+    theirs.write_text("old\n")
+    (tree / "mm/linked.c").symlink_to(theirs)
+    patches.mkdir()
+    (patches / "1.patch").write_text(
+        "--- a/mm/linked.c\n+++ b/mm/linked.c\n@@ -1 +1 @@\n-old\n+new\n"
+    )
+    monkeypatch.setattr(kernel_tree, "PATCHES", patches)
+    source = chosen(monkeypatch, tree)
+    source.refresh(work)
+    kernel_tree.apply(work)
+    assert ((work / "mm/linked.c").read_text(), theirs.read_text()) == ("new\n", "old\n")
+    theirs.write_text("edited\n")
+    assert chosen(monkeypatch, tree).fingerprint != source.fingerprint
+
+
 def test_an_object_that_was_cut_short_is_made_again(tmp_path):
     for name, second in (("whole.o", 1), (".whole.o.cmd", 2), (".cut.o.cmd", 1), ("cut.o", 2)):
         (tmp_path / name).touch()
