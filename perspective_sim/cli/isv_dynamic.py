@@ -1,12 +1,9 @@
 """perspective isv trace, and perspective isv import"""
 
 import argparse
-from contextlib import ExitStack
 from pathlib import Path
 
 import isvgen
-from isvgen import layers
-from isvgen.textfile import as_file
 from perspective_sim import static_views, tracing
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_output, isv_shared, options, output
@@ -37,10 +34,7 @@ def register(commands: options.Commands) -> None:
 def trace(args: argparse.Namespace) -> int:
     isv_output.check(args, [args.image, *isv_output.files_of_scheme(args.scheme)])
     scheme = options.scheme_with_view(args.scheme)
-    with ExitStack() as copies:
-        if args.image:
-            args.image = copies.enter_context(as_file(args.image, layers.MAX_BYTES))
-        workload = options.workload(args)
+    workload = options.workload(args)
     isv_output.check(args, isv_output.files_of_workload(workload))
     size = workload.size(args.size)
     expected = isvgen.KernelImage(args.vmlinux) if args.vmlinux else None
