@@ -137,6 +137,7 @@ def conclude(
         workload=experiment.workload.name,
         size=experiment.size_name,
         command=experiment.workload.command_line(experiment.size),
+        statistic=experiment.workload.statistic,
         seed=experiment.seed,
         machine=experiment.machine.model_dump(),
         schemes=runs,

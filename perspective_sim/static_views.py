@@ -52,5 +52,6 @@ def static_isv(kernel: Kernel, workload: Workload) -> isvgen.Isv:
 
     inputs: list[Input] = [kernel.vmlinux, image.root_archive(workload), *workload.binaries()]
     inputs += [workload.name, *workload.command, Path(isvgen.__file__).parent, Path(__file__)]
+    inputs.append(radare2.version())
     entry = cached("isv", inputs, analyse, f"Finding the system calls of {workload.name}")
     return isvgen.load(entry / "view.isv")

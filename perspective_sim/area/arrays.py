@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from perspective_sim.build import tools
-from perspective_sim.build.store import cached
+from perspective_sim.build.store import Input, cached
 from perspective_sim.config.machine import Hardware
 from perspective_sim.paths import HW, ROOT
 
@@ -28,7 +28,8 @@ def configured(hardware: Hardware) -> dict[str, Array]:
     def build(out: Path) -> None:
         tools.run("g++", "-std=c++17", f"-I{ROOT}", COUNTER, HW / "settings.cc", "-o", out / "bits")
 
-    program = cached("entry-bits", [tools.compiler_version(), COUNTER, HW], build, "") / "bits"
+    inputs: list[Input] = [tools.toolchain("g++"), Path(__file__), COUNTER, HW]
+    program = cached("entry-bits", inputs, build, "") / "bits"
     isv = (hardware.isv_entries, hardware.isv_ways, hardware.isv_entry_reach)
     dsv = (hardware.dsv_entries, hardware.dsv_ways)
     shape = (*isv, *dsv, hardware.isv_granule, hardware.dsv_entry_pages)

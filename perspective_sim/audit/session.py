@@ -81,7 +81,7 @@ def run(target: Target, driver: Driver, watch: Watch) -> Session:
         found = engine.run_task("audit", [trial], watch, branches=branches)
         (out / "session.json").write_text(found)
 
-    settings = [engine.version, target.machine.model_dump_json(), repr(branches)]
+    settings = [engine.fingerprint, target.machine.model_dump_json(), repr(branches)]
     entry = cached("audit", [*tracing.inputs_of(guest), *settings], audit, "")
     session = Session.model_validate_json((entry / "session.json").read_text())
     session.gadgets = [gadget for gadget in session.gadgets if target.covers(gadget.load)]

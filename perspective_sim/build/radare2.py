@@ -17,3 +17,8 @@ def get() -> Radare2:
     libraries = usr / "lib/x86_64-linux-gnu"
     loader = (f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries))
     return Radare2((*loader, f"{usr}/bin/{PROGRAM}"), {"R2_PREFIX": str(usr)})
+
+
+def version() -> str:
+    radare2 = get()
+    return tools.run(*radare2.command, "-v", env=radare2.env)

@@ -104,8 +104,7 @@ class Gem5Engine:
         guest, machine = trial.guest, trial.machine
         # Nothing else about the machine matters to the atomic CPUs.
         shape = repr((machine.core.count, machine.core.tlb_entries, machine.memory.size_mb))
-        inputs: list[Input] = [self.version, shape, _command_line(trial)]
-        inputs += [SCRIPTS / name for name in ("board.py", "cores.py", "simulate.py")]
+        inputs: list[Input] = [self.fingerprint, shape, _command_line(trial)]
         inputs += [guest.kernel.vmlinux, guest.initramfs]
         booted = self._checkpoint(trial, watch, "booting", inputs, until="booted")
         return self._checkpoint(
@@ -136,7 +135,7 @@ class Gem5Engine:
             _copy_outputs(trial.out, entry)
 
         ready = self.ready_checkpoint(trial, watch)
-        inputs: list[Input] = [ready.parent.name, self.binary.path, SCRIPTS, str(trial.policy)]
+        inputs: list[Input] = [ready.parent.name, str(trial.policy)]
         entry = cached("gem5-run", [*inputs, trial.machine.model_dump_json()], make, "")
         _copy_outputs(entry, trial.out)
         return _measurement_in(entry)

@@ -58,7 +58,8 @@ class QemuEngine:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.name, self.version, Path(__file__), Path(qemu_vm.__file__)])
+        drivers = (Path(__file__), Path(qemu_vm.__file__))
+        return digest([self.name, self.version, qemu.get().program, *drivers])
 
     def require_support(self, machine: Machine) -> None:
         """There is one cache model, whatever `memory.caches` says."""

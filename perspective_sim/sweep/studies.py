@@ -7,7 +7,7 @@ from pathlib import Path
 
 import isvgen
 from isvgen.textfile import write_whole
-from perspective_sim.build import kernel
+from perspective_sim.build import kernel, qemu, tools
 from perspective_sim.build.store import digest
 from perspective_sim.engines.supervisor import dying_with_us
 from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
@@ -29,10 +29,8 @@ SOURCES = (
 
 def run(name: str, out: Path, jobs: int | None) -> bool:
     """Whether it succeeded. It is skipped if these very sources have made its folder."""
-    stamp, sources = (
-        out.absolute() / name / "sources.sha256",
-        digest([*SOURCES, *kernel.inputs_of()]),
-    )
+    stamp = out.absolute() / name / "sources.sha256"
+    sources = digest([*SOURCES, *kernel.inputs_of(), qemu.get().program, tools.toolchain("g++")])
     if stamp.exists() and stamp.read_text() == sources:
         return True
     log.info("Running the study %s", name)
