@@ -8,7 +8,7 @@ from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
-from perspective_sim.config.workload import EVALUATED, load_workload
+from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu import QemuEngine
 from perspective_sim.survey import measure
@@ -23,7 +23,7 @@ def register(commands: options.Commands) -> None:
 
 
 def survey(args: argparse.Namespace) -> int:
-    workloads = {w.name: w for w in map(load_workload, args.workloads or EVALUATED)}
+    workloads = options.workloads(args.workloads or EVALUATED)
     sizes = [
         w.size(n) for w in workloads.values() for n in (tracing.TRACE_SIZE, measure.SECOND_RUN)
     ]
