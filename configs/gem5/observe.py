@@ -8,9 +8,11 @@ Each play runs in a fork of the restored simulator, so all start from the very s
 folder gets trace.txt, from gem5's own debug output, and ending.json.
 """
 
+import ctypes
 import json
 import os
 import shutil
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -28,6 +30,7 @@ from failure import give_up
 
 FLAGS = {"classic": ("TLB", "Cache"), "ruby": ("TLB", "ProtocolTrace")}
 LIMIT_SECONDS = 0.02
+PR_SET_PDEATHSIG = 1
 
 
 def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
@@ -60,6 +63,7 @@ def main() -> None:
         Path(m5.options.outdir, "progress.txt").write_text(f"{index} of {len(spec['plays'])}")
         if os.fork() == 0:
             try:
+                ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # end with the parent
                 perform(spec, root.board, play)
             except Exception:
                 traceback.print_exc()
