@@ -11,9 +11,10 @@ image        the guest's initramfs, and a container image for each workload
 import os
 import shlex
 
-from perspective_sim.build import image, kernel, plugin
+from perspective_sim.build import kernel, plugin
 from perspective_sim.build.store import digest
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 from perspective_sim.paths import ROOT, WORKLOADS, cache_dir
 
 Help(__doc__)
@@ -48,8 +49,8 @@ hw_test = env.Program(
 def model_test():
     """The model without what faces QEMU and the host."""
     needs = plugin.dependencies()
-    found = in_cache("qemu-ext/*.cc", "qemu-ext/wrong_path/*.cc", "tests/qemu_ext/*.cc")
-    sources = [source for source in found if not source.endswith("/plugin.cc")]
+    parts = ("wrong_path", "core", "memory", "decode")
+    sources = in_cache(*(f"qemu-ext/{part}/*.cc" for part in parts), "tests/qemu_ext/*.cc")
     model = env.Clone()
     model.Append(CXXFLAGS=needs.compile_flags, _LIBFLAGS=" " + shlex.join(needs.link_flags))
     return model.Program(str(out / "model-test"), [hw, sources], LIBS=gtest)

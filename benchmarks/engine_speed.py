@@ -12,10 +12,10 @@ from pathlib import Path
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import Workload, load_workload
-from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Measurement, Trial
-from perspective_sim.engines.gem5 import Gem5Engine
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.gem5 import binary
+from perspective_sim.engines.gem5.engine import Gem5Engine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.experiment import Experiment, prepare
 from perspective_sim.results.tables import render_table
@@ -52,7 +52,7 @@ def speed(out: Path, rounds: int) -> str:
         note = f"the second adds {added:.0%}" if len(schemes) > 1 else ""
         rows.append([f"qemu: {' + '.join(schemes)}", *figures(run), note])
     if os.environ.get("GEM5"):
-        engine = Gem5Engine(gem5_binary.find())
+        engine = Gem5Engine(binary.find())
         run = engine.simulate_in_detail(trial_of(lebench, "unsafe", out), WATCH)
         times = run.host_seconds / runs["unsafe",].host_seconds
         rows.append(["gem5: unsafe", *figures(run), f"qemu is {times:.0f} times as fast"])

@@ -13,9 +13,9 @@ from pathlib import Path
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Measurement
-from perspective_sim.engines.gem5 import Gem5Engine
+from perspective_sim.engines.gem5 import binary
+from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.experiment import Experiment, prepare
 from perspective_sim.results.tables import render_table
@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1, help="the fastest counts (default: 1)")
     rounds = parser.parse_args().rounds
-    engine, schemes = Gem5Engine(gem5_binary.find()), [load_scheme(name) for name in SCHEMES]
+    engine, schemes = Gem5Engine(binary.find()), [load_scheme(name) for name in SCHEMES]
     plan = Experiment(load_workload("lebench"), schemes, load_machine(), tests=TESTS)
 
     with tempfile.TemporaryDirectory() as scratch:

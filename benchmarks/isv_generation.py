@@ -11,10 +11,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import isvgen
-from perspective_sim import static_views
-from perspective_sim.build import image, kernel, radare2
+from perspective_sim.build import kernel, radare2
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 from perspective_sim.results.tables import render_table
+from perspective_sim.views import static_analysis
 
 GRAPH = """
 import sys, pathlib, isvgen
@@ -42,7 +43,7 @@ def write_trace(path: Path, code: isvgen.KernelImage, size: int) -> None:
 def prepare(trace: Path, size: int) -> tuple[Path, Path]:
     """Gives the kernel, and nginx's root."""
     code = isvgen.KernelImage(kernel.build().vmlinux)
-    static_views.view_of_calls(code, (), "")  # puts the graph in the cache
+    static_analysis.view_of_calls(code, (), "")  # puts the graph in the cache
     radare2.get()
     write_trace(trace, code, size)
     return code.path, image.root_archive(load_workload("nginx"))

@@ -8,7 +8,7 @@ from statistics import fmean
 import isvgen
 from isvgen.textfile import write_whole
 from perspective_sim import __version__
-from perspective_sim.build import image, kernel, policies
+from perspective_sim.build import kernel, policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baseline
@@ -17,6 +17,7 @@ from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
+from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import workload_guest
@@ -24,7 +25,7 @@ from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
 from perspective_sim.results.report import make_folder
-from perspective_sim.scheme_views import domain_of
+from perspective_sim.views.of_scheme import domain_of
 
 
 @dataclass(frozen=True)

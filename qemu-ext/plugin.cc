@@ -20,9 +20,9 @@
 #include <utility>
 #include <vector>
 
-#include "qemu-ext/apic.hh"
-#include "qemu-ext/block_store.hh"
-#include "qemu-ext/guest_registers.hh"
+#include "qemu-ext/decode/block_store.hh"
+#include "qemu-ext/guest/apic.hh"
+#include "qemu-ext/guest/registers.hh"
 #include "qemu-ext/tasks/task.hh"
 #include "workloads/guest/marker_ids.h"
 
@@ -235,7 +235,7 @@ GuestRam mapRam(const std::string &path) {
 
 std::unique_ptr<Task> makeTask(const Spec &spec) {
     const Guest guest{mapRam(spec.ramFile), [] { return plugin->registers->state(); }};
-    return spec.task == "profile"     ? makeProfile(spec)
+    return spec.task == "coverage"    ? makeCoverage(spec)
            : spec.task == "attribute" ? makeAttribution(spec, guest)
            : spec.task == "audit"     ? makeAudit(spec, guest)
            : spec.task == "observe"   ? makeObservation(spec, guest)

@@ -4,7 +4,7 @@ import mmap
 import re
 import struct
 
-from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.paths import HW
 
@@ -107,7 +107,7 @@ class GuestMemory:
 def run_and_keep_memory(guest, kernel_image, folder):
     """The console and the final memory of a run in QEMU."""
     ram = folder / "ram"
-    console = qemu_vm.run_guest(guest, folder, Watch(300), memory_mb=512, ram_file=ram)
+    console = vm.run_guest(guest, folder, Watch(300), memory_mb=512, ram_file=ram)
     memory = GuestMemory(ram, kernel_image)
     ram.unlink()
     return console, memory

@@ -1,6 +1,6 @@
 """Shell scripts that run in the guest and `say` what they see."""
 
-from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.guest.job import script_guest
 
@@ -17,5 +17,5 @@ load() { $2 dd if="/job/$1" of=a/perspective.isv bs=2M status=none; }
 
 def observe(built, options, script, files, folder):
     guest = script_guest(built, options, PRELUDE + script, files)
-    console = qemu_vm.run_guest(guest, folder, Watch(600))
+    console = vm.run_guest(guest, folder, Watch(600))
     return {name: " ".join(rest) for name, *rest in console.reports("seen")}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import isvgen
 from guest_memory import ABI, PAGE, run_and_keep_memory
-from perspective_sim.build import image
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
 
 PAGE_KINDS = ["anonymous", "page cache", "pipe", "stack"]

@@ -120,7 +120,7 @@ def _fetch(
     return Packages(entry / "root", (entry / "versions").read_text())
 
 
-def alone(*names: str, release: str = RELEASE) -> Packages:
+def without_dependencies(*names: str, release: str = RELEASE) -> Packages:
     """These packages, without their dependencies."""
     return _fetch(names, Path(os.devnull), "download", release=release)
 

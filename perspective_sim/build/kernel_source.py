@@ -32,7 +32,7 @@ class Packaged:
     @property
     def _package(self) -> debian.Packages:
         name = f"linux-source-{self.release}"
-        return debian.alone(name, release=DEBIAN_RELEASE_WITH[self.release])
+        return debian.without_dependencies(name, release=DEBIAN_RELEASE_WITH[self.release])
 
     @property
     def fingerprint(self) -> str:

@@ -23,7 +23,7 @@ ABI_HEADER_IN_TREE = "arch/x86/include/asm/perspective_abi.h"
 
 
 def source() -> debian.Packages:
-    return debian.alone(SOURCE_PACKAGE)
+    return debian.without_dependencies(SOURCE_PACKAGE)
 
 
 def unpacked() -> Path:

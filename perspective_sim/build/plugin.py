@@ -53,7 +53,7 @@ def _sealed(unicorn: Path) -> Path:
 
 
 def dependencies() -> Dependencies:
-    libraries, source = debian.alone(*LIBRARIES), debian.backport_source("qemu")
+    libraries, source = debian.without_dependencies(*LIBRARIES), debian.backport_source("qemu")
 
     def extract(out: Path) -> None:
         # qemu-plugin.h is in no binary package.

@@ -4,9 +4,6 @@ import argparse
 from pathlib import Path
 
 import isvgen
-from perspective_sim.audit import drivers, findings, replay, runner, session, study
-from perspective_sim.audit.drivers import Driver
-from perspective_sim.audit.session import Target
 from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
@@ -16,6 +13,10 @@ from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.results.tables import render_table
+from perspective_sim.studies.audit import replay, study
+from perspective_sim.views.auditor import drivers, findings, runner, session
+from perspective_sim.views.auditor.drivers import Driver
+from perspective_sim.views.auditor.session import Target
 
 SCHEME = "perspective"
 MOST_SEED = 2**32 - 1

@@ -2,11 +2,11 @@
 
 import argparse
 
-from perspective_sim.area import report
-from perspective_sim.area.estimate import NODES_NM
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
+from perspective_sim.studies.area import report
+from perspective_sim.studies.area.estimate import NODES_NM
 
 
 def register(commands: options.Commands) -> None:

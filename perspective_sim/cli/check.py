@@ -2,8 +2,6 @@
 
 import argparse
 
-from perspective_sim.checking import findings, guests
-from perspective_sim.checking.report import CheckReport
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
@@ -12,6 +10,8 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.errors import InputError
 from perspective_sim.guest.job import Guest
+from perspective_sim.studies.checker import findings, guests
+from perspective_sim.studies.checker.report import CheckReport
 
 SOAK_SECONDS = 6
 SOAK_TIME_LIMIT_PER_SECOND = 600

@@ -10,8 +10,8 @@ from perspective_sim.build.housekeeping import KINDS
 from perspective_sim.build.kernel_source import DEBIAN_RELEASE_WITH
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
+from perspective_sim.config.cases import load_cases
 from perspective_sim.config.workload import built_in_workloads
-from perspective_sim.leaks.cases import load_cases
 from perspective_sim.paths import CONFIGS
 
 # By an argument's destination.

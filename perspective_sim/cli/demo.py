@@ -7,7 +7,7 @@ from perspective_sim.cli import options, output, run
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.experiment import Experiment
 from perspective_sim.results import tables
 from perspective_sim.results.folder import claim

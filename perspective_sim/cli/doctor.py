@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from perspective_sim.build import debian, kernel, kernel_source, qemu, radare2, tools
 from perspective_sim.cli import options, output
-from perspective_sim.engines import gem5_binary
+from perspective_sim.engines.gem5 import binary
 from perspective_sim.errors import PerspectiveError
 from perspective_sim.paths import GEM5_EXT, cache_dir
 
@@ -47,9 +47,9 @@ def _checks(gem5: str | None) -> Iterator[Check]:
         yield Check("radare2", "ok", f"from {debian.UNSTABLE}, unpacked in the cache when needed")
 
     try:
-        binary = gem5_binary.find(gem5)
-        caches = "Ruby and classic" if binary.identity.mesi_two_level else "only classic"
-        yield Check("gem5", "ok", f"{binary.identity.version} at {binary.path}, {caches} caches")
+        theirs = binary.find(gem5)
+        caches = "Ruby and classic" if theirs.identity.mesi_two_level else "only classic"
+        yield Check("gem5", "ok", f"{theirs.identity.version} at {theirs.path}, {caches} caches")
     except PerspectiveError as error:
         yield Check("gem5", "problem" if gem5 or os.environ.get("GEM5") else "absent", str(error))
 

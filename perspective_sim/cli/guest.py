@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from isvgen.textfile import read_text
-from perspective_sim.build import image, kernel
+from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines import qemu_vm
+from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError
+from perspective_sim.guest import image
 from perspective_sim.guest.job import PAYLOAD_LIMIT, script_guest
 
 MAX_SCRIPT_BYTES = 1 << 20
@@ -52,7 +53,7 @@ def guest(args: argparse.Namespace) -> int:
         files["root.tar"] = image.root_archive(load_workload(args.workload)).read_bytes()
     built = kernel.build(scheme.kernel_fragments)
     job = script_guest(built, scheme.kernel_options, f"echo {STARTED}{script}\n", files)
-    console = qemu_vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
+    console = vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
     printed = console.text().partition(STARTED)[2].rpartition("\n@perspective exit")[0]
     output.say_where(args.result_folder.finish())
     output.emit(args, {"output": printed}, printed)

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 import isvgen
-from perspective_sim import static_views, tracing
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_output, isv_shared, options, output
 from perspective_sim.errors import InputError
+from perspective_sim.views import static_analysis, tracing
 
 
 def register(commands: options.Commands) -> None:
@@ -56,7 +56,7 @@ def import_trace(args: argparse.Namespace) -> int:
         raise InputError(f"{error}. Use a larger buffer, or --allow-lost") from error
     origin = f"ftrace in {args.trace.name}" + (f", of {', '.join(args.task)}" if args.task else "")
     origin += ", which lost events" if seen.losses else ""
-    image, cache = isv_shared.kernel_of(args), static_views.graph_cache()
+    image, cache = isv_shared.kernel_of(args), static_analysis.graph_cache()
     isv, unmatched = isvgen.from_names(image, seen.functions, origin, cache)
     if seen.possible_threads:
         output.stderr.print(

@@ -7,9 +7,9 @@ from pathlib import Path
 import isvgen
 from isvgen.gadgets.reader import report_files
 from isvgen.textfile import write_whole
-from perspective_sim import static_views
 from perspective_sim.cli import isv_output, isv_shared, options
 from perspective_sim.errors import InputError
+from perspective_sim.views import static_analysis
 
 
 def register(commands: options.Commands) -> None:
@@ -57,7 +57,7 @@ def prune(args: argparse.Namespace) -> int:
     origin += ", of an incomplete audit" if reports.gaps else ""
     origin += ", by symbols only" if args.symbols_only else ""
     with isv_shared.needing_inline_frames():
-        cache = static_views.graph_cache()
+        cache = static_analysis.graph_cache()
         found = isvgen.prune(isv, kernel, gadgets, origin, cache, symbols_only=args.symbols_only)
     unlisted = reports.passed_over_count - len(reports.passed_over)
     if not args.json:
@@ -77,7 +77,7 @@ def prune(args: argparse.Namespace) -> int:
 def export(args: argparse.Namespace) -> int:
     isv_output.check(args, [args.file])
     isv = isvgen.load(args.file)
-    calls = static_views.calls_of_view(isv_shared.kernel_of_view(args, isv), isv)
+    calls = static_analysis.calls_of_view(isv_shared.kernel_of_view(args, isv), isv)
     settings = isvgen.syzkaller_settings(isv, calls, kasper=args.tool == "kasper")
     write_whole(args.output, json.dumps(settings, indent=2) + "\n")
     enabled = settings["enable_syscalls"]

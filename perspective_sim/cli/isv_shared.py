@@ -9,10 +9,10 @@ from pathlib import Path
 
 import isvgen
 from isvgen.view import as_text
-from perspective_sim import static_views
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_output
 from perspective_sim.errors import InputError
+from perspective_sim.views import static_analysis
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def needing_inline_frames() -> Iterator[None]:
 
 
 def resolver(args: argparse.Namespace, image: isvgen.KernelImage) -> isvgen.Resolver:
-    return isvgen.Resolver(image, static_views.graph_cache(), symbols_only=args.symbols_only)
+    return isvgen.Resolver(image, static_analysis.graph_cache(), symbols_only=args.symbols_only)
 
 
 def listing(heading: str, items: Sequence[str]) -> list[str]:

@@ -10,11 +10,11 @@ from isvgen.layers import looks_like_archive
 from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.seccomp import read_profile
 from isvgen.textfile import as_file
-from perspective_sim import static_views
 from perspective_sim.build import radare2
 from perspective_sim.cli import isv_output, isv_shared, options
 from perspective_sim.config.workload import built_in_workloads, load_workload
 from perspective_sim.errors import InputError
+from perspective_sim.views import static_analysis
 
 
 def register(commands: options.Commands) -> None:
@@ -48,7 +48,7 @@ def _analyse(args: argparse.Namespace, source: Path) -> isvgen.ProgramCalls:
     if is_named or source.suffix.lower() == ".toml":
         workload = load_workload(str(source))
         isv_output.check(args, isv_output.files_of_workload(workload))
-        return static_views.workload_calls(workload, args.program, args.module)
+        return static_analysis.workload_calls(workload, args.program, args.module)
     if source.is_file() and not looks_like_archive(source):
         _refuse_settings(source)
         host = isvgen.FolderRoot(Path("/"))
@@ -94,5 +94,5 @@ def static(args: argparse.Namespace) -> int:
         raise InputError(f"no system call is left by {sources}")
     origin = f"{len(calls)} system calls of {sources}"
     origin += ", with indirect calls" if args.indirect else ""
-    view = static_views.view_of_calls(kernel, calls, origin, indirect=args.indirect)
+    view = static_analysis.view_of_calls(kernel, calls, origin, indirect=args.indirect)
     return isv_shared.save(args, view, system_calls=calls, **report)

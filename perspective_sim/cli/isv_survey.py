@@ -3,16 +3,16 @@
 import argparse
 
 import isvgen
-from perspective_sim import tracing
 from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
-from perspective_sim.engines.qemu import QemuEngine
-from perspective_sim.survey import measure
-from perspective_sim.survey.report import Survey
+from perspective_sim.engines.qemu.engine import QemuEngine
+from perspective_sim.studies.survey import measure
+from perspective_sim.studies.survey.report import Survey
+from perspective_sim.views import tracing
 
 
 def register(commands: options.Commands) -> None:

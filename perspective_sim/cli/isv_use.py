@@ -8,10 +8,10 @@ from isvgen.names import inlined_into
 from isvgen.source_lines import has_inline_frames, source_name
 from isvgen.textfile import write_whole
 from isvgen.view import as_text
-from perspective_sim import static_views
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_output, isv_shared, options, output
 from perspective_sim.errors import InputError
+from perspective_sim.views import static_analysis
 
 
 def register(commands: options.Commands) -> None:
@@ -131,7 +131,7 @@ def port(args: argparse.Namespace) -> int:
     old, image = isvgen.load(args.file), isv_shared.kernel_of(args)
     isv, unmatched = isvgen.port(old, image)
     # Their hosts are not added: the old view may have been pruned of them.
-    inlined = inlined_into(image, unmatched, static_views.graph_cache())
+    inlined = inlined_into(image, unmatched, static_analysis.graph_cache())
     absent = [name for name in unmatched if name not in inlined]
     return isv_shared.save(args, isv, not_in_this_kernel=absent, inlined_in_this_kernel=[*inlined])
 

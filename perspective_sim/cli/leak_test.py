@@ -4,13 +4,13 @@ import argparse
 
 from perspective_sim.cli import options, output
 from perspective_sim.config import reader
+from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.errors import InputError
-from perspective_sim.leaks import runner
-from perspective_sim.leaks.cases import load_cases
-from perspective_sim.leaks.progress import discard
+from perspective_sim.studies.leaks import runner
+from perspective_sim.studies.leaks.progress import discard
 
 DEFAULT_SCHEMES = (
     "spot",

@@ -6,7 +6,7 @@ from pathlib import Path
 from isvgen.textfile import write_whole
 from perspective_sim.cli import isv_output, options
 from perspective_sim.config.workload import load_workload
-from perspective_sim.link_order import header_for
+from perspective_sim.studies.link_order import header_for
 
 
 def register(commands: options.Commands) -> None:

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import TypeAlias
 
 import isvgen
-from perspective_sim.build.own_image import image_workload
 from perspective_sim.cli.parser import AppendSetting
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme, load_scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
-from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Engine
-from perspective_sim.engines.gem5 import Gem5Engine
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.gem5 import binary
+from perspective_sim.engines.gem5.engine import Gem5Engine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
+from perspective_sim.guest.own_image import image_workload
 from perspective_sim.results.folder import ResultFolder, claim
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -204,7 +204,7 @@ def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -
 
 
 def engine_named(name: str, gem5: str | None) -> Engine:
-    return Gem5Engine(gem5_binary.find(gem5)) if name == "gem5" else QemuEngine()
+    return Gem5Engine(binary.find(gem5)) if name == "gem5" else QemuEngine()
 
 
 def engine(args: argparse.Namespace) -> Engine:

@@ -5,7 +5,7 @@ import argparse
 from perspective_sim.cli import options, output
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.profiling import runner
+from perspective_sim.studies.profile import runner
 
 
 def register(commands: options.Commands) -> None:

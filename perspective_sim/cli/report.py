@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from perspective_sim.cli import options, output
-from perspective_sim.reporting.collection import collect
+from perspective_sim.report.collection import collect
 
 
 def register(commands: options.Commands) -> None:
@@ -16,7 +16,7 @@ def register(commands: options.Commands) -> None:
 
 def report(args: argparse.Namespace) -> int:
     found = collect(args.folders)
-    from perspective_sim.reporting import page  # matplotlib would slow every command's start
+    from perspective_sim.report import page
 
     html, *figures = page.write(found, args.out or args.folders[0])
     problems = page.problems(found)

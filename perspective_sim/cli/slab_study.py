@@ -7,8 +7,8 @@ from perspective_sim.cli import options, output
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
-from perspective_sim.slabs.measure import measure
-from perspective_sim.slabs.report import SlabStudy
+from perspective_sim.studies.slabs.measure import measure
+from perspective_sim.studies.slabs.report import SlabStudy
 
 
 def register(commands: options.Commands) -> None:

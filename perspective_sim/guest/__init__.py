@@ -1,1 +1,1 @@
-"""What the host and the guest say to each other, whatever the engine."""
+"""What a guest runs and says, whatever the engine: its images, its job and its console."""

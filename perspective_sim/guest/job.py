@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import isvgen
-from perspective_sim.build import image
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import cached
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.errors import InputError
+from perspective_sim.guest import image
 from perspective_sim.guest.console import WORKLOAD_ENDED
 from perspective_sim.guest.layout import shuffling_script
 

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
+from perspective_sim.config import cases
 from perspective_sim.config.machine import Hardware, Machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.errors import InputError
-from perspective_sim.leaks import cases
 from perspective_sim.results.record import Result
 
 HEADING = "attacks stopped"

@@ -63,7 +63,7 @@ class Audit : public Task {
                " gadgets";
     }
 
-    /** A Session of perspective_sim/audit/session.py. */
+    /** A Session of perspective_sim/views/auditor/session.py. */
     std::string done(unsigned) override {
         constexpr std::array Names{"mds", "cache", "port"};
         auto gadgets = nlohmann::json::array();

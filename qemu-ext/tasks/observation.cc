@@ -116,7 +116,7 @@ class Observation : public Simulated {
         ended |= !begins;
     }
 
-    /** For each scheme, a Seen of perspective_sim/leaks/on_qemu.py. */
+    /** For each scheme, a Seen of perspective_sim/studies/leaks/on_qemu.py. */
     std::string done(unsigned) override {
         if (!ended) {
             throw std::runtime_error("the guest did not finish its play");

@@ -2,7 +2,7 @@
 // A task that runs the timing model.
 #pragma once
 
-#include "qemu-ext/simulation.hh"
+#include "qemu-ext/core/simulation.hh"
 #include "qemu-ext/tasks/task.hh"
 
 namespace perspective::model {

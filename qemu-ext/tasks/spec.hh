@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// What the host asks of the plugin: the JSON file that perspective_sim/engines/qemu.py writes.
+// What the host asks of the plugin: the JSON file that perspective_sim/engines/qemu/engine.py
+// writes.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "qemu-ext/machine.hh"
+#include "qemu-ext/guest/machine.hh"
 
 namespace perspective::model {
 

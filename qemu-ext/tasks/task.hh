@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "hw/abi.h"
-#include "qemu-ext/access.hh"
-#include "qemu-ext/code_block.hh"
-#include "qemu-ext/cpu_state.hh"
-#include "qemu-ext/guest_ram.hh"
+#include "qemu-ext/decode/code_block.hh"
+#include "qemu-ext/guest/access.hh"
+#include "qemu-ext/guest/cpu_state.hh"
+#include "qemu-ext/guest/ram.hh"
 #include "qemu-ext/tasks/spec.hh"
 
 namespace perspective::model {
@@ -67,7 +67,7 @@ class InDomain {
 };
 
 std::unique_ptr<Task> makeTiming(const Spec &spec, const Guest &guest);
-std::unique_ptr<Task> makeProfile(const Spec &spec);
+std::unique_ptr<Task> makeCoverage(const Spec &spec);
 std::unique_ptr<Task> makeAttribution(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeAudit(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeObservation(const Spec &spec, const Guest &guest);

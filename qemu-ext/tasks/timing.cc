@@ -8,8 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "qemu-ext/core/timeline.hh"
 #include "qemu-ext/tasks/simulated.hh"
-#include "qemu-ext/timeline.hh"
 
 namespace perspective::model {
 namespace {

@@ -7,8 +7,8 @@
 #include <functional>
 #include <vector>
 
-#include "qemu-ext/cpu_state.hh"
-#include "qemu-ext/guest_ram.hh"
+#include "qemu-ext/guest/cpu_state.hh"
+#include "qemu-ext/guest/ram.hh"
 
 struct uc_struct;
 struct uc_context;

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "qemu-ext/guest_ram.hh"
+#include "qemu-ext/guest/ram.hh"
 
 namespace perspective::model {
 

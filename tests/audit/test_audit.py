@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import isvgen
-from perspective_sim.audit import drivers, runner, session
-from perspective_sim.audit.report import AuditReport
 from perspective_sim.cli.main import main
 from perspective_sim.results import metrics, record
+from perspective_sim.views.auditor import drivers, runner, session
+from perspective_sim.views.auditor.report import AuditReport
 
 pytestmark = pytest.mark.guest
 

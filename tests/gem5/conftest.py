@@ -3,19 +3,19 @@ from pathlib import Path
 
 import pytest
 
-from perspective_sim.build import image
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines import gem5_binary
 from perspective_sim.engines.engine import Trial
-from perspective_sim.engines.gem5 import Gem5Engine
+from perspective_sim.engines.gem5 import binary
+from perspective_sim.engines.gem5.engine import Gem5Engine
+from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
 
 
 @pytest.fixture(scope="session")
 def engine():
-    return Gem5Engine(gem5_binary.find())
+    return Gem5Engine(binary.find())
 
 
 @pytest.fixture

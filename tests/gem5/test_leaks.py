@@ -3,13 +3,13 @@
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.leaks import runner, stage
-from perspective_sim.leaks.cases import load_cases
-from perspective_sim.leaks.matrix import Matrix
+from perspective_sim.studies.leaks import runner, stage
+from perspective_sim.studies.leaks.matrix import Matrix
 
 pytestmark = pytest.mark.gem5
 

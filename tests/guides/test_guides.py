@@ -9,10 +9,10 @@ import sys
 
 import pytest
 
-from perspective_sim.leaks.matrix import Matrix
 from perspective_sim.paths import ROOT
-from perspective_sim.profiling.report import Profile
 from perspective_sim.results import metrics, record
+from perspective_sim.studies.leaks.matrix import Matrix
+from perspective_sim.studies.profile.report import Profile
 
 pytestmark = pytest.mark.guest
 

@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from perspective_sim.build import image, kernel, kernel_tree, plugin, rootfs
+from perspective_sim.build import kernel, kernel_tree, plugin
 from perspective_sim.build.compiled import cached_build
 from perspective_sim.build.store import cached, digest, files_below
 from perspective_sim.errors import BuildError
+from perspective_sim.guest import image, rootfs
 
 
 @pytest.fixture

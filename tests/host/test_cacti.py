@@ -1,7 +1,7 @@
 import pytest
 
-from perspective_sim.area.report import AreaReport
 from perspective_sim.cli.main import main
+from perspective_sim.studies.area.report import AreaReport
 
 
 def estimates(out, *arguments):

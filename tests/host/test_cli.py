@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from perspective_sim.cli.main import main, make_parser
-from perspective_sim.engines.gem5_binary import source_fingerprint
+from perspective_sim.engines.gem5.binary import source_fingerprint
 from perspective_sim.paths import WORKLOADS
 
 

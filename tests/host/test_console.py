@@ -2,10 +2,10 @@
 
 import pytest
 
-from perspective_sim import tracing
 from perspective_sim.cli.main import main
 from perspective_sim.config.workload import load_workload
 from perspective_sim.results import record
+from perspective_sim.views import tracing
 
 pytestmark = pytest.mark.guest
 

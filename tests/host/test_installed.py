@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from perspective_sim.engines.gem5_binary import source_fingerprint
+from perspective_sim.engines.gem5.binary import source_fingerprint
 from perspective_sim.paths import ROOT
 
 

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.config.cases import expected_to_leak, load_cases, stopped
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.errors import RunError
-from perspective_sim.leaks import observation, on_gem5
-from perspective_sim.leaks.cases import expected_to_leak, load_cases, stopped
-from perspective_sim.leaks.matrix import Cell, Column, Matrix
+from perspective_sim.studies.leaks import observation, on_gem5
+from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
 TLB = "10: board.processor.cores0.core.mmu.dtb: Translating vaddr 0x1000.\n"
 CACHE = "20: board.cache_hierarchy.l1d0: access for ReadReq [1000:1000] miss\n"

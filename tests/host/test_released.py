@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from perspective_sim.reporting.collection import KINDS
+from perspective_sim.report.collection import KINDS
 from perspective_sim.results import record
 
 RELEASED = Path(__file__).parent / "released"

@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from perspective_sim import experiment
-from perspective_sim.checking.findings import Check, Finding
-from perspective_sim.checking.report import CheckReport
 from perspective_sim.cli.main import main
 from perspective_sim.errors import InputError
-from perspective_sim.leaks import progress
-from perspective_sim.leaks.matrix import Cell, Column, Matrix
 from perspective_sim.results import record
 from perspective_sim.results.folder import claim
 from perspective_sim.results.record import SchemeResult, Timing
+from perspective_sim.studies.checker.findings import Check, Finding
+from perspective_sim.studies.checker.report import CheckReport
+from perspective_sim.studies.leaks import progress
+from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
 
 def contents(folder):

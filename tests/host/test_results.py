@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perspective_sim.audit.study import Study
-from perspective_sim.checking.report import CheckReport
 from perspective_sim.config.machine import load_machine
-from perspective_sim.leaks.matrix import Matrix
 from perspective_sim.paths import ROOT
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Result, SchemeResult, Timing
-from perspective_sim.survey.report import Survey
+from perspective_sim.studies.audit.study import Study
+from perspective_sim.studies.checker.report import CheckReport
+from perspective_sim.studies.leaks.matrix import Matrix
+from perspective_sim.studies.survey.report import Survey
 
 
 @pytest.mark.parametrize(

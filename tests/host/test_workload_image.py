@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from perspective_sim.build import image
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 
 pytestmark = pytest.mark.guest
 

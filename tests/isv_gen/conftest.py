@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from isvgen import Isv, KernelIdentity, KernelImage, Member
-from perspective_sim import static_views
 from perspective_sim.cli.main import main
+from perspective_sim.views import static_analysis
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def tiny_kernel(tmp_path_factory):
 def run_isv(tiny_kernel, tmp_path, monkeypatch, capsys):
     """Runs an `isv` command on the tiny kernel, in a scratch folder, and gives its JSON."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(static_views, "graph_cache", lambda: tmp_path / ".cache")
+    monkeypatch.setattr(static_analysis, "graph_cache", lambda: tmp_path / ".cache")
 
     def run(words, status=0, vmlinux=tiny_kernel.path):
         assert main(["isv", *words.split(), "--json", "--vmlinux", str(vmlinux)]) == status

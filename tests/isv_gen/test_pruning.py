@@ -7,21 +7,21 @@ import pytest
 
 import isvgen
 from isvgen import Gadget, source_lines
-from perspective_sim import static_views
 from perspective_sim.cli.main import main
+from perspective_sim.views import static_analysis
 
 pytestmark = pytest.mark.guest
 
 
 @pytest.fixture(scope="module")
 def locate(kernel_image):
-    locator = isvgen.Resolver(kernel_image, static_views.graph_cache())
+    locator = isvgen.Resolver(kernel_image, static_analysis.graph_cache())
     return lambda *frames: {function.name for function in locator.locate(Gadget("", frames))}
 
 
 @pytest.fixture
 def view(kernel_image, tmp_path):
-    isv = static_views.view_of_calls(kernel_image, ["read", "getppid", "prlimit64"], "a test")
+    isv = static_analysis.view_of_calls(kernel_image, ["read", "getppid", "prlimit64"], "a test")
     isvgen.save(isv, tmp_path / "view")
     return tmp_path / "view"
 

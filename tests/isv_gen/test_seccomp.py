@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from isvgen import IsvError, read_seccomp, syscalls
-from perspective_sim import static_views
+from perspective_sim.views import static_analysis
 from resaving import each_way
 
 ALL = frozenset(syscalls.NUMBERS)
@@ -167,7 +167,7 @@ def test_a_file_without_one_whole_profile_is_named(saved, content, cause):
 
 
 def test_profiles_and_logs_add_up(run_isv, piped, monkeypatch, isv):
-    monkeypatch.setattr(static_views, "view_of_calls", lambda *_, **__: isv)
+    monkeypatch.setattr(static_analysis, "view_of_calls", lambda *_, **__: isv)
     too_new = rule("ALLOW", "kill", includes={"minKernel": "5.11"})
     first = piped(profile("ERRNO", rule("ALLOW", "read", "mount", "raed", "socketcall"), too_new))
     second = piped(profile("ERRNO", rule("ALLOW", "write")))

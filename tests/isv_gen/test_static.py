@@ -6,16 +6,18 @@ import pytest
 
 import isvgen
 from isvgen import IsvError, kernel_graph
-from perspective_sim import static_views
-from perspective_sim.build import rootfs
 from perspective_sim.cli.main import main
+from perspective_sim.guest import rootfs
+from perspective_sim.views import static_analysis
 
 pytestmark = pytest.mark.guest
 
 
 @pytest.fixture(scope="module")
 def view_of(kernel_image):
-    return lambda *calls, **more: static_views.view_of_calls(kernel_image, calls, "a test", **more)
+    return lambda *calls, **more: static_analysis.view_of_calls(
+        kernel_image, calls, "a test", **more
+    )
 
 
 @pytest.fixture

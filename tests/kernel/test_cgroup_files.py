@@ -4,8 +4,8 @@ import pytest
 
 import isvgen
 from guest_shell import observe
-from perspective_sim.build import image
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 
 pytestmark = pytest.mark.guest
 

@@ -6,14 +6,15 @@ import pytest
 
 import isvgen
 from guest_shell import PRELUDE, observe
-from perspective_sim.build import image, kernel
-from perspective_sim.checking import findings, guests
+from perspective_sim.build import kernel
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import load_workload
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
+from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
+from perspective_sim.studies.checker import findings, guests
 from snapshot import Snapshot
 
 pytestmark = pytest.mark.guest

@@ -7,14 +7,14 @@ import pytest
 import isvgen
 from guest_memory import PAGE
 from perspective_sim.build import kernel
+from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.engine import Trial
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.leaks import runner, stage
-from perspective_sim.leaks.cases import load_cases
 from perspective_sim.paths import LINUX_PATCHES
+from perspective_sim.studies.leaks import runner, stage
 from snapshot import Snapshot
 
 pytestmark = [pytest.mark.guest, pytest.mark.slow]

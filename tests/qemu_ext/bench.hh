@@ -6,7 +6,7 @@
 #include <deque>
 #include <vector>
 
-#include "qemu-ext/simulation.hh"
+#include "qemu-ext/core/simulation.hh"
 
 namespace perspective::model::test {
 

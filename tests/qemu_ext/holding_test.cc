@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "qemu-ext/pipeline.hh"
+#include "qemu-ext/core/pipeline.hh"
 
 namespace perspective::model {
 namespace {

@@ -3,8 +3,8 @@
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.leaks import runner
-from perspective_sim.leaks.matrix import Matrix
+from perspective_sim.studies.leaks import runner
+from perspective_sim.studies.leaks.matrix import Matrix
 
 
 @pytest.mark.guest

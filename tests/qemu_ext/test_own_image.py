@@ -6,8 +6,8 @@ import tarfile
 import pytest
 
 from archives import Link, docker_files, tar
-from perspective_sim.build import rootfs
 from perspective_sim.cli.main import main
+from perspective_sim.guest import rootfs
 
 pytestmark = pytest.mark.guest
 

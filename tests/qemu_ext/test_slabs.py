@@ -3,7 +3,7 @@
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.slabs.report import SlabStudy
+from perspective_sim.studies.slabs.report import SlabStudy
 
 
 @pytest.mark.guest

@@ -8,12 +8,12 @@ import pytest
 
 import isvgen
 from archives import Link, docker_files, tar
-from perspective_sim.build import rootfs
 from perspective_sim.cli.main import main
+from perspective_sim.guest import rootfs
 from perspective_sim.guest.console import Console
 from perspective_sim.paths import WORKLOADS
 from perspective_sim.results import metrics, record
-from perspective_sim.survey.report import Survey
+from perspective_sim.studies.survey.report import Survey
 
 pytestmark = pytest.mark.guest
 

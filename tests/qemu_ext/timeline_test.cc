@@ -2,8 +2,8 @@
 // How the time of two cores adds up.
 #include <gtest/gtest.h>
 
-#include "qemu-ext/apic.hh"
-#include "qemu-ext/timeline.hh"
+#include "qemu-ext/core/timeline.hh"
+#include "qemu-ext/guest/apic.hh"
 
 namespace perspective::model {
 namespace {

@@ -10,7 +10,7 @@ import pytest
 
 from perspective_sim.build.store import entry_of
 from perspective_sim.cli.main import main
-from perspective_sim.engines.qemu import QemuEngine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.results import record
 from perspective_sim.sweep import store
 

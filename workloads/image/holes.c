@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Fill in an image's files that are mostly zeros, since tar brought them empty. Then run a command.
 // usage: holes LIST COMMAND...
-// The list is made by perspective_sim/build/holes.py, and is removed.
+// The list is made by perspective_sim/guest/holes.py, and is removed.
 #include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>

@@ -1,0 +1,1 @@
+"""The reference engine, on the user's own gem5."""

@@ -1,0 +1,1 @@
+"""The default engine, and plain QEMU beneath it."""

@@ -1,0 +1,99 @@
+"""report.html, and each of its figures as files."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from isvgen.textfile import write_whole
+from perspective_sim import __version__
+from perspective_sim.report import (
+    cost_charts,
+    load_charts,
+    security_charts,
+    study_charts,
+    view_charts,
+)
+from perspective_sim.report.chart import Chart
+from perspective_sim.report.collection import Collection
+from perspective_sim.report.drawing import draw
+from perspective_sim.report.typesetting import typeset
+from perspective_sim.results.record import Result
+from perspective_sim.results.repeats import CONFIDENCE
+from perspective_sim.results.report import Report, make_folder
+
+FILE_NAME = "report.html"
+FIGURES = "figures"
+LONGEST_NAME = 100  # of a figure's files, which may have a folder's in it
+SECTIONS: dict[str, Sequence[Callable[[Collection], Iterator[Chart]]]] = {
+    "Cost": (
+        *(cost_charts.overhead, cost_charts.lebench, cost_charts.servers),
+        *(cost_charts.software_and_hardware, cost_charts.unknown_memory),
+    ),
+    "Causes": (
+        *(view_charts.holds, view_charts.hit_rates, view_charts.sensitivity),
+        *(view_charts.bookkeeping, view_charts.slabs, view_charts.area),
+    ),
+    "Studies": (study_charts.mitigations, study_charts.tuning, study_charts.profiles),
+    "Security": (security_charts.attack_surface, security_charts.gadgets, security_charts.leaks),
+    "Runs": (load_charts.doubling, load_charts.overhead_by_load, cost_charts.every_run),
+}
+
+
+def charts(found: Collection) -> dict[str, list[Chart]]:
+    """By section, those that have data, each with a name of its own that suits a file."""
+    sections, taken = dict[str, list[Chart]](), set[str]()
+    schemes = list(dict.fromkeys(name for series in found.main() for name in series.defences))
+    for section, makers in SECTIONS.items():
+        for chart in (chart for make in makers for chart in make(found) if chart.rows):
+            stem = re.sub(r"[^a-z0-9]+", "-", chart.name.lower())[:LONGEST_NAME]
+            numbered = (f"{stem}-{number}" for number in count(2))
+            name = next(each for each in chain([stem], numbered) if each not in taken)
+            taken.add(name)
+            sections.setdefault(section, []).append(replace(chart, name=name, keyed=schemes))
+    return sections
+
+
+def problems(found: Collection) -> list[str]:
+    results, reports = found.results.items(), found.reports
+    failed = [f"{n}: {s} failed: {e}" for n, each in results for s, e in each.failures.items()]
+    return failed + [f"{name}: {text}" for name, each in reports for text in each.problems()]
+
+
+def _sources(found: Collection) -> list[tuple[str, str, Result | Report]]:
+    """Each file, after its folder and what the page calls it."""
+    names = {folder: each.name for each in found.series for folder in each.folders}
+    results = [(folder, names[folder], each) for folder, each in found.results.items()]
+    return [*results, *((folder, each.FORMAT, each) for folder, each in found.reports)]
+
+
+def write(found: Collection, out: Path) -> list[Path]:
+    """Gives the files, the page first."""
+    sections, files, images = charts(found), dict[str, bytes](), {}
+    for chart in (chart for section in sections.values() for chart in section):
+        drawn = draw(chart) if chart.drawing else {"pdf": typeset(chart)}
+        if chart.drawing:
+            images[chart.name] = base64.b64encode(drawn["svg"]).decode()
+        for kind, content in (drawn | {"csv": chart.to_csv().encode()}).items():
+            files[f"{FIGURES}/{chart.name}.{kind}"] = content
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
+    page = templates.get_template("page.html.jinja").render(
+        sections=sections,
+        images=images,
+        problems=problems(found),
+        sources=_sources(found),
+        changes=found.main_changes(),
+        confidence=f"{CONFIDENCE:.0%}",
+        version=__version__,
+    )
+    make_folder(out / FIGURES)
+    files = {FILE_NAME: page.encode(errors="replace")} | files
+    for name, content in files.items():
+        write_whole(out / name, content)
+    return [out / name for name in files]

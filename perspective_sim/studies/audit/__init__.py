@@ -1,0 +1,1 @@
+"""What is done with an audit: replaying a finding, and measuring how many a view blocks."""

@@ -1,0 +1,56 @@
+"""Guests whose kernel checks itself: beside a workload, or in a soak of stress-ng."""
+
+from dataclasses import dataclass
+
+import isvgen
+from perspective_sim.build import kernel
+from perspective_sim.config.scheme import Scheme, load_scheme
+from perspective_sim.config.workload import Size, Workload, load_workload
+from perspective_sim.guest import image
+from perspective_sim.guest.job import Domain, Guest, script_guest, workload_guest
+from perspective_sim.views import tracing
+
+SCHEME = "perspective"
+REPORT = "sed 's/^/@perspective /' /proc/perspective_check\n"
+
+
+@dataclass(frozen=True)
+class Condition:
+    kernel_fragments: tuple[str, ...]
+    hardships: tuple[str, ...] = ()  # arguments of workloads/stress/soak.sh
+
+
+CONDITIONS = {
+    "calm": Condition(("check",)),
+    "pressure": Condition(("check",), ("pressure",)),
+    "debug": Condition(("check", "debug")),
+    "failures": Condition(("check", "debug"), ("failures",)),
+}
+
+
+def beside(workload: Workload, size: Size, scheme: Scheme | None = None) -> Guest:
+    scheme = scheme or load_scheme(SCHEME)
+    built = kernel.build([*scheme.kernel_fragments, *CONDITIONS["calm"].kernel_fragments])
+    domain = Domain(tracing.dynamic_isv(built, scheme.kernel_options, workload))
+    return workload_guest(built, scheme.kernel_options, workload, size, domain, afterwards=REPORT)
+
+
+def soak(condition: Condition, seconds: int, scheme: Scheme | None = None) -> Guest:
+    scheme = scheme or load_scheme(SCHEME)
+    built = kernel.build([*scheme.kernel_fragments, *condition.kernel_fragments])
+    stress = load_workload("stress")
+    code = isvgen.KernelImage(built.vmlinux)
+    # So that the ISV cache has both kinds of bit.
+    half = isvgen.Isv.of(
+        code, "test", "every other function", isvgen.full_view(code).functions[::2]
+    )
+    files = {
+        "soak.sh": (stress.folder / "soak.sh").read_bytes(),
+        "root.tar": image.root_archive(stress).read_bytes(),
+        "view.isv": isvgen.pack(half),
+    }
+    script = (
+        "echo -1000 >/proc/self/oom_score_adj\n"
+        f"sh -e soak.sh {seconds} {' '.join(condition.hardships)}\n{REPORT}"
+    )
+    return script_guest(built, scheme.kernel_options, script, files)

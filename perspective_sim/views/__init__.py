@@ -1,0 +1,1 @@
+"""The ISV that a scheme needs: static, traced or pruned."""

@@ -1,0 +1,58 @@
+"""Making static ISVs with the tools and the cache of this installation."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import isvgen
+from perspective_sim.build import radare2
+from perspective_sim.build.kernel import Kernel
+from perspective_sim.build.store import Input, cached
+from perspective_sim.config.workload import ImageWorkload, Workload
+from perspective_sim.errors import InputError
+from perspective_sim.guest import image, own_image
+from perspective_sim.paths import cache_dir
+
+
+def graph_cache() -> Path:
+    return cache_dir() / "kernel-graph"
+
+
+def calls_of_view(kernel: isvgen.KernelImage, isv: isvgen.Isv) -> list[str]:
+    return isvgen.syscalls_of(isv, kernel, isvgen.graph_of(kernel, graph_cache()))
+
+
+def view_of_calls(
+    kernel: isvgen.KernelImage, calls: Iterable[str], origin: str, *, indirect: bool = False
+) -> isvgen.Isv:
+    graph = isvgen.graph_of(kernel, graph_cache())
+    return isvgen.from_syscalls(kernel, calls, origin, graph, indirect=indirect)
+
+
+def workload_calls(
+    workload: Workload, programs: Iterable[str] = (), modules: Iterable[str] = ()
+) -> isvgen.ProgramCalls:
+    """Those of the workload's own programs, or some of them. Busybox, which only sets a run up, is
+    left out. Every library that the workload lists counts as a module."""
+    listed = workload.binaries()
+    if isinstance(workload, ImageWorkload):
+        with own_image.root_of(workload) as root:
+            return isvgen.reachable_calls(root, [*programs] or listed, [*modules], radare2.get())
+    modules = [*modules, *filter(isvgen.is_library_name, listed)]
+    programs = list(programs) or [path for path in listed if path not in modules]
+    if not programs:
+        raise InputError(f"{workload.name} lists no programs to make a static ISV from")
+    with isvgen.open_root(image.root_archive(workload)) as root:
+        return isvgen.reachable_calls(root, programs, modules, radare2.get())
+
+
+def static_isv(kernel: Kernel, workload: Workload) -> isvgen.Isv:
+    def analyse(out: Path) -> None:
+        calls, origin = workload_calls(workload).names, f"the programs of {workload.name}"
+        view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls, origin)
+        isvgen.save(view, out / "view.isv")
+
+    inputs: list[Input] = [kernel.vmlinux, image.root_archive(workload), *workload.binaries()]
+    inputs += [workload.name, *workload.command, Path(isvgen.__file__).parent, Path(__file__)]
+    inputs.append(radare2.version())
+    entry = cached("isv", inputs, analyse, f"Finding the system calls of {workload.name}")
+    return isvgen.load(entry / "view.isv")

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// A fully associative LRU TLB for pages of any size.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "qemu-ext/guest/ram.hh"
+
+namespace perspective::model {
+
+class Tlb {
+  public:
+    explicit Tlb(unsigned size) : entries(size) {}
+
+    const Mapping *find(std::uint64_t address) {
+        std::uint32_t &hint = hints[(address >> 12) % hints.size()];
+        if (!entries[hint].mapping.covers(address)) {
+            const auto found =
+                std::find_if(entries.begin(), entries.end(),
+                             [&](const Entry &entry) { return entry.mapping.covers(address); });
+            if (found == entries.end()) {
+                return nullptr;
+            }
+            hint = found - entries.begin();
+        }
+        entries[hint].lastUse = ++clock;
+        return &entries[hint].mapping;
+    }
+
+    /** The question leaves no trace. */
+    [[nodiscard]] bool has(std::uint64_t address) const {
+        return std::any_of(entries.begin(), entries.end(),
+                           [&](const Entry &entry) { return entry.mapping.covers(address); });
+    }
+
+    void insert(const Mapping &mapping) {
+        const auto older = [](const Entry &a, const Entry &b) { return a.lastUse < b.lastUse; };
+        *std::min_element(entries.begin(), entries.end(), older) = {mapping, ++clock};
+    }
+
+    template <class Predicate> void dropIf(Predicate doomed) {
+        for (Entry &entry : entries) {
+            if (doomed(entry.mapping)) {
+                entry = {};
+            }
+        }
+    }
+
+  private:
+    struct Entry {
+        Mapping mapping;
+        std::uint64_t lastUse = 0;
+    };
+
+    std::vector<Entry> entries;
+    std::array<std::uint32_t, 1024> hints{}; // where each page was last found: only for speed
+    std::uint64_t clock = 0;
+};
+
+} // namespace perspective::model
