@@ -5,6 +5,7 @@ import functools
 import pytest
 
 import isvgen
+from fault_injection import inject
 from guest_shell import PRELUDE, observe
 from perspective_sim.build import kernel
 from perspective_sim.config.machine import load_machine
@@ -20,10 +21,6 @@ from snapshot import Snapshot
 pytestmark = pytest.mark.guest
 
 ON = ["perspective=on"]
-
-
-def inject(*faults):
-    return "".join(f"echo {fault} >/proc/perspective_fault\n" for fault in faults)
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +138,14 @@ def test_what_a_task_allocates_is_its_own_at_both_addresses(owners):
         ("interrupt", "any-context"),
         ("softirq", "any-context"),
         ("reclaim", "any-context"),
+        ("file-system", "any-context"),
+        ("transaction", "any-context"),
         ("mempool", "owned-pools"),
+        ("dma-pool", "owned-pools"),
+        ("pte-table", "owned-pools"),
+        ("pmd-table", "owned-tables"),
+        ("pud-table", "owned-tables"),
+        ("split-table", "owned-tables"),
         ("page-fragment", "owned-pools"),
         ("radix-preload", "owned-pools"),
         ("percpu-chunk", "owned-pools"),
@@ -151,6 +155,12 @@ def test_what_a_task_allocates_is_its_own_at_both_addresses(owners):
 )
 def test_memory_that_serves_others_is_not_given_to_whoever_runs(owners, memory, fault):
     assert (owners()[memory], owners(fault)[memory]) == ("not-mine", "mine")
+
+
+@pytest.mark.parametrize("work", ["busy-poll", "last-poll", "delivery", "batch-delivery", "queue"])
+def test_a_task_handles_others_packets_in_no_memory_of_its_own(owners, work):
+    for memory in (work, f"{work}-stack"):
+        assert (owners()[memory], owners("borrowed-task")[memory]) == ("not-mine", "mine")
 
 
 def test_a_cached_stack_changes_owner_when_it_is_reused(owners):

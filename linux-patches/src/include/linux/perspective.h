@@ -12,7 +12,9 @@
 #include <linux/types.h>
 
 struct kmem_cache;
+struct mm_struct;
 struct page;
+struct path;
 struct task_struct;
 struct vm_struct;
 
@@ -22,6 +24,25 @@ static __always_inline bool perspective_enabled(void)
 {
 	return IS_ENABLED(CONFIG_PERSPECTIVE) &&
 	       static_branch_unlikely(&perspective_key);
+}
+
+/* Whether handlers that interrupt user mode leave the task's stack, as the others do. */
+static __always_inline bool perspective_guards_stacks(void)
+{
+	return perspective_enabled() && !perspective_fault(TASK_STACK);
+}
+
+/* After work for others. The next interrupt would push what it left onto the task's stack. */
+static __always_inline void perspective_clear_registers(void)
+{
+#ifdef CONFIG_PERSPECTIVE
+	if (perspective_enabled() && !perspective_fault(KEEP_REGISTERS))
+		asm volatile("xorl %%eax, %%eax; xorl %%ecx, %%ecx; xorl %%edx, %%edx\n\t"
+			     "xorl %%esi, %%esi; xorl %%edi, %%edi; xorl %%r8d, %%r8d\n\t"
+			     "xorl %%r9d, %%r9d; xorl %%r10d, %%r10d; xorl %%r11d, %%r11d"
+			     : : : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+				   "cc", "memory");
+#endif
 }
 
 /* Call these only if perspective_enabled(). */
@@ -34,6 +55,15 @@ void perspective_migrate_pages(struct page *dst, struct page *src,
 void perspective_map_alias(unsigned long addr, unsigned long pfn);
 void perspective_unmap_alias(unsigned long addr, unsigned long pfn);
 void perspective_reuse_stack(struct vm_struct *stack);
+void perspective_adopt_page(struct page *page);
+
+bool perspective_enter_mm(struct mm_struct *mm);
+void perspective_leave_mm(void);
+bool perspective_task_is_borrowed(void);
+int perspective_call_for_others(int (*work)(void *), void *arg);
+
+void perspective_write_to_pipe(struct page *page);
+void perspective_use_file(const struct path *path);
 
 struct kmem_cache *perspective_select_cache(struct kmem_cache *s, gfp_t gfp);
 void perspective_cache_created(struct kmem_cache *s);

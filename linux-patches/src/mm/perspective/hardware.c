@@ -31,8 +31,11 @@ void perspective_switch(struct task_struct *prev, struct task_struct *next)
 	 * If prev joined next's domain a moment ago, this CPU stays on the empty
 	 * view, which is safe, until perspective_reload_views() reaches it.
 	 */
-	if (dom != READ_ONCE(prev->perspective_domain) && !perspective_fault(NO_SWITCH))
+	if (dom != READ_ONCE(prev->perspective_domain) && !perspective_fault(NO_SWITCH)) {
 		load_view(dom);
+		/* switch_to() replaces only the registers that a call preserves. */
+		perspective_clear_registers();
+	}
 }
 
 static void reload_view(void *unused)

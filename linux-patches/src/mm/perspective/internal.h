@@ -54,15 +54,25 @@ struct perspective_domain {
 
 DECLARE_PER_CPU(struct perspective_domain *, perspective_receiver);
 
+/* Interrupts, reclaim and file systems do not work for the task that they borrow. */
+static inline bool serves_others(gfp_t gfp)
+{
+	const unsigned int scopes = PF_FOR_OTHERS | PF_MEMALLOC | PF_MEMALLOC_NOFS |
+				    PF_MEMALLOC_NOIO;
+
+	/* GFP_NOFS and GFP_NOIO: metadata, journals and requests, which cover anyone's files. */
+	return !in_task() || (current->flags & scopes) ||
+	       (gfp & (__GFP_DIRECT_RECLAIM | __GFP_FS)) == __GFP_DIRECT_RECLAIM;
+}
+
 /* The domain that an allocation made here and now is for, or NULL. */
 static inline struct perspective_domain *allocating_domain(gfp_t gfp)
 {
 	if ((gfp & __GFP_UNOWNED) && !perspective_fault(OWNED_POOLS))
 		return NULL;
 	if (perspective_tuned(sockets) && in_serving_softirq() && !in_hardirq() && !in_nmi())
-		return this_cpu_read(perspective_receiver);
-	/* Interrupts and reclaim do not work for the task that they borrow. */
-	if ((!in_task() || (current->flags & PF_MEMALLOC)) && !perspective_fault(ANY_CONTEXT))
+		return current->flags & PF_FOR_OTHERS ? NULL : this_cpu_read(perspective_receiver);
+	if (serves_others(gfp) && !perspective_fault(ANY_CONTEXT))
 		return NULL;
 	return current->perspective_domain;
 }

@@ -117,6 +117,16 @@ void perspective_migrate_pages(struct page *dst, struct page *src, unsigned int 
 	rcu_read_unlock();
 }
 
+/* A page from swap is no one's, until a task maps it and nobody shares it. */
+void perspective_adopt_page(struct page *page)
+{
+	struct perspective_domain *dom = allocating_domain(GFP_KERNEL);
+
+	if (dom && !PageCompound(page) &&
+	    READ_ONCE(perspective_owners[page_to_pfn(page)]) == OWNER_NONE)
+		perspective_give_pages(dom, page, 0, true);
+}
+
 void perspective_map_alias(unsigned long addr, unsigned long pfn)
 {
 	struct perspective_domain *dom;

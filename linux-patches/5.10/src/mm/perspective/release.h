@@ -7,9 +7,23 @@
 #include <linux/elf.h>
 #include <linux/string.h>
 
+struct irq_desc;	/* which the next header assumes */
+#include <asm/irq_stack.h>
+
 #define SLAB_CACHE_OFFSET	offsetof(struct page, slab_cache)
 
 #define in_hardirq()		in_irq()
+
+/* A spare bit of a task's flags. */
+#define PF_FOR_OTHERS		0x02000000
+
+/* Nothing marks such a page. */
+#define in_page_pool(page)	false
+
+static __always_inline void run_on_irqstack(void (*func)(void *), void *arg)
+{
+	__run_sysvec_on_irqstack((void (*)(struct pt_regs *))func, arg);
+}
 
 /* KASAN treats kmalloc's caches like any other. */
 #define SLAB_KMALLOC		0

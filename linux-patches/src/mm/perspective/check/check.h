@@ -11,6 +11,9 @@ enum perspective_finding {
 	FINDING_SLAB_OWNER,
 	FINDING_ALIAS,
 	FINDING_WRONG_VIEW,
+	FINDING_PRIVATE_PAGE,
+	FINDING_POOL_PAGE,
+	FINDING_KERNEL_TABLE,
 	NR_FINDINGS,
 };
 
@@ -39,6 +42,10 @@ void perspective_checked(enum perspective_effort kind);
 
 /* events.c */
 void perspective_check_view(void);
+
+/* uses.c */
+void perspective_check_use(struct page *head, u16 owner);
+void perspective_check_kernel_tables(void);
 
 /* scan.c */
 void perspective_scan(void);

@@ -12,6 +12,9 @@ static const char *const finding_names[NR_FINDINGS] = {
 	[FINDING_SLAB_OWNER] = "slab-with-two-owners",
 	[FINDING_ALIAS] = "alias-of-foreign-page",
 	[FINDING_WRONG_VIEW] = "task-under-foreign-view",
+	[FINDING_PRIVATE_PAGE] = "private-page-of-another",
+	[FINDING_POOL_PAGE] = "pool-page-in-a-view",
+	[FINDING_KERNEL_TABLE] = "kernel-table-in-a-view",
 };
 
 static const char *const effort_names[NR_EFFORTS] = {

@@ -5,6 +5,7 @@
  */
 #include <linux/memblock.h>
 #include <linux/mm.h>
+#include <linux/slab.h>
 #include <linux/stop_machine.h>
 #include <linux/workqueue.h>
 
@@ -115,6 +116,8 @@ static void scan_frames(void)
 			/* A pooled page is free and owned. scan_view() checks whose it is. */
 			if (!perspective_tuned(pool))
 				scan_free_block(pfn, pfn + nr);
+		} else if (owner && page_to_pfn(head) == pfn) {
+			perspective_check_use(head, owner);
 		}
 	}
 }
@@ -134,8 +137,10 @@ static int scan_on_cpu(void *unused)
 			scan_aliases(dom);
 		}
 	}
-	if (leads)
+	if (leads) {
 		scan_frames();
+		perspective_check_kernel_tables();
+	}
 	rcu_read_unlock();
 	return 0;
 }

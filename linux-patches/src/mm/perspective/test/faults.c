@@ -24,6 +24,16 @@ static const char *const names[PERSPECTIVE_NR_FAULTS] = {
 	[PERSPECTIVE_FAULT_NO_SWITCH] = "no-switch",
 	[PERSPECTIVE_FAULT_UNCHECKED_NODES] = "unchecked-nodes",
 	[PERSPECTIVE_FAULT_LAST_RECEIVER] = "last-receiver",
+	[PERSPECTIVE_FAULT_OWNED_HUGE_PAGES] = "owned-huge-pages",
+	[PERSPECTIVE_FAULT_OWNED_PAGE_POOL] = "owned-page-pool",
+	[PERSPECTIVE_FAULT_OWNED_TABLES] = "owned-tables",
+	[PERSPECTIVE_FAULT_OWNED_SWAP] = "owned-swap",
+	[PERSPECTIVE_FAULT_ANY_ADDRESS_SPACE] = "any-address-space",
+	[PERSPECTIVE_FAULT_BORROWED_TASK] = "borrowed-task",
+	[PERSPECTIVE_FAULT_TASK_STACK] = "task-stack",
+	[PERSPECTIVE_FAULT_KEEP_REGISTERS] = "keep-registers",
+	[PERSPECTIVE_FAULT_KEEP_PIPE_PAGES] = "keep-pipe-pages",
+	[PERSPECTIVE_FAULT_UNREADABLE_FILES] = "unreadable-files",
 	[PERSPECTIVE_FAULT_FAIL_NODES] = "fail-nodes",
 };
 

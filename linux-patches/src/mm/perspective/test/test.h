@@ -28,6 +28,14 @@ extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 int gadget_lend_page(enum gadget_target target);
 int gadget_plant(enum gadget_target target, u8 value);
 
+/* owners.c */
+bool probe_granted(const void *address);
+void probe_say(struct seq_file *m, const char *what, const void *address);
+
+/* network.c and tables.c: more lines of /proc/perspective_owners */
+int probe_network(struct seq_file *m);
+int probe_kernel_tables(struct seq_file *m);
+
 /* sockets.c */
 int gadget_lend_socket(void);
 u8 *gadget_accept_socket(void);
