@@ -8,6 +8,9 @@
 #include <uapi/linux/perspective_test.h>
 #include <asm/nospec-branch.h>
 
+/* Predictors hash addresses. Keep the low bits of these from moving with the rest of the kernel. */
+	.balign	4096
+
 /* %rax = 0, but only after two loads that the attacker has made slow. */
 .macro SLOW_ZERO
 	mov	(%rcx), %rax
