@@ -14,10 +14,11 @@ import isvgen
 from fault_injection import inject
 from guest_memory import PAGE, run_and_keep_memory
 from guest_shell import PRELUDE
-from perspective_sim.build import image, kernel
-from perspective_sim.checking import findings, guests
+from perspective_sim.build import kernel
 from perspective_sim.config.workload import load_workload
+from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
+from perspective_sim.studies.checker import findings, guests
 from snapshot import BOTH, DIRECT, TAG
 
 pytestmark = pytest.mark.guest
