@@ -7,7 +7,6 @@ from statistics import fmean
 
 import isvgen
 from isvgen.textfile import write_whole
-from perspective_sim import __version__
 from perspective_sim.build import kernel, policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
@@ -25,7 +24,10 @@ from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
 from perspective_sim.results.report import make_folder
+from perspective_sim.version import __version__
 from perspective_sim.views.of_scheme import domain_of
+
+DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
 
 
 @dataclass(frozen=True)

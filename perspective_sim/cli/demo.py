@@ -8,9 +8,9 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu.engine import QemuEngine
-from perspective_sim.experiment import Experiment
+from perspective_sim.experiment import DEFAULT_SCHEMES, Experiment
 from perspective_sim.results import tables
-from perspective_sim.results.folder import claim
+from perspective_sim.results.folder import claim, new_folder
 
 TESTS = {
     "lebench": (
@@ -33,9 +33,9 @@ def register(commands: options.Commands) -> None:
 
 
 def demo(args: argparse.Namespace) -> int:
-    out: Path = args.out or options.new_folder("demo")
+    out: Path = args.out or new_folder("demo")
     folders = {name: args.held.enter_context(claim(out / name)) for name in TESTS}
-    schemes, engine = [load_scheme(name) for name in run.DEFAULT_SCHEMES], QemuEngine()
+    schemes, engine = [load_scheme(name) for name in DEFAULT_SCHEMES], QemuEngine()
     results = []
     for name, tests in TESTS.items():
         plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
 from isvgen import IsvError
-from perspective_sim import __version__
 from perspective_sim.build import housekeeping, kernel_config, kernel_source
 from perspective_sim.cli import (
     audit,
@@ -33,6 +32,7 @@ from perspective_sim.cli import (
 )
 from perspective_sim.cli.parser import Parser
 from perspective_sim.errors import InputError, PerspectiveError
+from perspective_sim.version import __version__
 
 INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"

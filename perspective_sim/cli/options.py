@@ -2,9 +2,7 @@
 
 import argparse
 import math
-import os
 import shlex
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -14,14 +12,12 @@ from perspective_sim.cli.parser import AppendSetting
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme, load_scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
+from perspective_sim.engines.choice import ENGINES, engine_named
 from perspective_sim.engines.engine import Engine
-from perspective_sim.engines.gem5 import binary
-from perspective_sim.engines.gem5.engine import Gem5Engine
-from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest.own_image import image_workload
-from perspective_sim.results.folder import ResultFolder, claim
+from perspective_sim.results.folder import ResultFolder, claim, new_folder
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Handler = Callable[[argparse.Namespace], int]
@@ -143,10 +139,6 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def new_folder(name: str) -> Path:
-    return Path("out", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-
-
 def claimed_folder(args: argparse.Namespace, name: str) -> ResultFolder:
     """--out, or a new one. It is this command's until that ends."""
     folder: ResultFolder = args.held.enter_context(claim(args.out or new_folder(name)))
@@ -194,17 +186,13 @@ def add_simulation(parser: argparse.ArgumentParser, engine: str, machine: str) -
     add(
         "--engine",
         type=str.lower,
-        choices=["qemu", "gem5"],
+        choices=list(ENGINES),
         default=engine,
         help=f"the simulator ({default})",
     )
     add_gem5(parser)
     add_machine(parser, machine)
     add_running(parser)
-
-
-def engine_named(name: str, gem5: str | None) -> Engine:
-    return Gem5Engine(binary.find(gem5)) if name == "gem5" else QemuEngine()
 
 
 def engine(args: argparse.Namespace) -> Engine:

@@ -8,11 +8,10 @@ from perspective_sim import experiment
 from perspective_sim.cli import options, output
 from perspective_sim.config.scheme import load_scheme
 from perspective_sim.engines.engine import Engine
+from perspective_sim.experiment import DEFAULT_SCHEMES
 from perspective_sim.results import metrics, tables
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Result
-
-DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
 
 
 def register(commands: options.Commands) -> None:

@@ -118,7 +118,8 @@ class Collection:
         return ((name, each) for name, each in self.reports if isinstance(each, kind))
 
 
-def collect(folders: Sequence[Path]) -> Collection:
+def read_below(folders: Sequence[Path]) -> tuple[dict[str, Result], list[tuple[str, Report]]]:
+    """The timings and the studies' reports, each by the name of its folder."""
     kinds, results, reports = {kind.FILE_NAME: kind for kind in KINDS}, {}, []
     formats = {record.FILE_NAME: record.FORMAT} | {name: k.FORMAT for name, k in kinds.items()}
     for folder, path in files.ours_below(folders, formats):
@@ -128,4 +129,8 @@ def collect(folders: Sequence[Path]) -> Collection:
             reports.append((folder, kinds[path.name].load(path.parent)))
     if not results and not reports:
         raise InputError(f"there is no result below {', '.join(map(str, folders))}")
-    return Collection(results, reports)
+    return results, reports
+
+
+def collect(folders: Sequence[Path]) -> Collection:
+    return Collection(*read_below(folders))

@@ -10,7 +10,6 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from isvgen.textfile import write_whole
-from perspective_sim import __version__
 from perspective_sim.report import (
     cost_charts,
     load_charts,
@@ -25,6 +24,7 @@ from perspective_sim.report.typesetting import typeset
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE
 from perspective_sim.results.report import Report, make_folder
+from perspective_sim.version import __version__
 
 FILE_NAME = "report.html"
 FIGURES = "figures"

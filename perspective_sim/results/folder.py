@@ -38,6 +38,16 @@ SIGNS_OF_RESULTS = (
 )
 
 
+def new_folder(name: str) -> Path:
+    """Where results go if the user names no folder."""
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    folder, number = Path("out", stem), 1
+    while folder.exists():
+        number += 1
+        folder = Path("out", f"{stem}-{number}")
+    return folder
+
+
 def _dated_folder(parent: Path) -> Path:
     parent.mkdir(exist_ok=True)
     stamp = time.strftime("%Y%m%d-%H%M%S")

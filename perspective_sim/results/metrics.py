@@ -1,7 +1,7 @@
 """The figures that follow from a result, and results.csv, which has one on each row."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 
@@ -9,7 +9,7 @@ from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import BASELINE
 from perspective_sim.results import promises
 from perspective_sim.results.record import Result
-from perspective_sim.results.report import tidy_table
+from perspective_sim.results.report import Row, tidy_table
 
 ALL = "all"
 HOLDS = "holds_"
@@ -62,14 +62,17 @@ def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
     return by_test | {ALL: overall | _rates(summed) | dict(run.totals)}
 
 
-def to_csv(result: Result) -> str:
-    rows = (
+def rows(result: Result) -> Iterator[Row]:
+    return (
         (result.workload, test, scheme, metric, value)
         for scheme in result.schemes
         for test, metrics in of_scheme(result, scheme).items()
         for metric, value in metrics.items()
     )
-    return tidy_table(result.engine, rows)
+
+
+def to_csv(result: Result) -> str:
+    return tidy_table(result.engine, rows(result))
 
 
 def save_csv(result: Result, folder: Path) -> None:

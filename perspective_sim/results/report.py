@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from isvgen.document import read_document
 from isvgen.textfile import write_whole
-from perspective_sim import __version__
 from perspective_sim.errors import InputError
+from perspective_sim.version import __version__
 
 MAX_BYTES = 64 << 20
 COLUMNS = ("engine", "workload", "test", "scheme", "metric", "value")

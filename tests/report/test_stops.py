@@ -13,7 +13,7 @@ from perspective_sim.paths import ROOT
 from perspective_sim.report import drawing, page, typesetting
 from perspective_sim.report.collection import collect
 from perspective_sim.results import metrics, promises, record, tables
-from perspective_sim.sweep import points, summary
+from perspective_sim.sweeps import points, summary
 
 ROW = "nginx, qemu"
 RELEASED = ROOT / "tests/host/released"

@@ -8,7 +8,7 @@ from perspective_sim.cli.main import main
 from perspective_sim.config.sweep import load_sweep
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.results.repeats import Estimate, estimate
-from perspective_sim.sweep import points
+from perspective_sim.sweeps import points
 from resaving import each_way
 
 TOP = 'workloads = ["redis", "nginx"]\nschemes = ["fence"]\n'

@@ -5,9 +5,9 @@ import pytest
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import load_workload
 from perspective_sim.experiment import Experiment
-from perspective_sim.sweep import forecast
-from perspective_sim.sweep.points import Point
-from perspective_sim.sweep.runs import Run, Task
+from perspective_sim.sweeps import forecast
+from perspective_sim.sweeps.points import Point
+from perspective_sim.sweeps.runs import Run, Task
 
 
 def run_of(size="quick", engine="qemu", schemes=1, name="unsafe"):

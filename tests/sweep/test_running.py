@@ -12,7 +12,7 @@ from perspective_sim.build.store import entry_of
 from perspective_sim.cli.main import main
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.results import record
-from perspective_sim.sweep import store
+from perspective_sim.sweeps import store
 
 pytestmark = pytest.mark.guest
 

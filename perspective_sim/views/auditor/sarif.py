@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from isvgen.gadgets.audit import Site
-from perspective_sim import __version__
+from perspective_sim.version import __version__
 from perspective_sim.views.auditor.findings import KINDS, Finding
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from perspective_sim.experiment import Experiment
-from perspective_sim.sweep.runs import Run
+from perspective_sim.sweeps.runs import Run
 
 # In the time that the qemu engine takes to model one scheme on a workload's `quick` size.
 START_UP = 2

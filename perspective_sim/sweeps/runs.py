@@ -7,8 +7,8 @@ from perspective_sim import experiment
 from perspective_sim.engines.engine import Trial, groups_of
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import PerspectiveError
-from perspective_sim.sweep import store
-from perspective_sim.sweep.points import Point
+from perspective_sim.sweeps import store
+from perspective_sim.sweeps.points import Point
 
 # Sharing more would save little, and lose more to an interruption.
 MOST_TRIALS = 8

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.sweep.runs import Run
+from perspective_sim.sweeps.runs import Run
 
 Ended = Callable[[Run, str | None], None]  # with the error, if any
 

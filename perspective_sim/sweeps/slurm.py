@@ -13,8 +13,8 @@ from perspective_sim.build import housekeeping, tools
 from perspective_sim.config.sweep import Slurm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import BuildError, InputError, RunError
-from perspective_sim.sweep.executors import Ended
-from perspective_sim.sweep.runs import Run
+from perspective_sim.sweeps.executors import Ended
+from perspective_sim.sweeps.runs import Run
 
 ARRAY_SIZE = 1000  # Slurm's default limit
 POLL_SECONDS = 5

@@ -13,10 +13,10 @@ from perspective_sim.build.store import digest
 from perspective_sim.engines.engine import Trial
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Hashes, Result, SchemeResult
-from perspective_sim.sweep import earlier, forecast, store
-from perspective_sim.sweep.executors import Executor, LocalExecutor
-from perspective_sim.sweep.points import Point
-from perspective_sim.sweep.runs import Run, Task, still_to_run
+from perspective_sim.sweeps import earlier, forecast, store
+from perspective_sim.sweeps.executors import Executor, LocalExecutor
+from perspective_sim.sweeps.points import Point
+from perspective_sim.sweeps.runs import Run, Task, still_to_run
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE, estimate
 from perspective_sim.results.report import COLUMNS
 from perspective_sim.results.tables import render_table
-from perspective_sim.sweep.points import Point
+from perspective_sim.sweeps.points import Point
 
 Outcomes = Sequence[tuple[Point, Result]]
 
@@ -59,7 +59,9 @@ def to_csv(outcomes: Outcomes) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*COLUMNS, "part", "seed", *axes])
     for point, result in outcomes:
-        machine = (result.machine[section][key] for section, key in (a.split(".") for a in axes))
+        # A part that leaves a policy's parameter alone has no value for it.
+        keys = (axis.split(".") for axis in axes)
+        machine = (result.machine[section].get(key, "") for section, key in keys)
         place = [point.part, result.seed, *machine]
         _, *rows = csv.reader(metrics.to_csv(result).splitlines())
         writer.writerows([*row, *place] for row in rows)
