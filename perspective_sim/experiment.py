@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import fmean
 
 import isvgen
-from isvgen.textfile import write_whole
 from perspective_sim.build import kernel, policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
@@ -16,6 +15,7 @@ from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
+from perspective_sim.files import write_whole
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries a copy of the folders that a checkout has beside the package.
 ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent
@@ -17,4 +19,4 @@ WORKLOADS = ROOT / "workloads"
 def cache_dir() -> Path:
     if chosen := os.environ.get("PERSPECTIVE_CACHE"):
         return Path(chosen).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "perspective"
+    return user_cache_path("perspective")

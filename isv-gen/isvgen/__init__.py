@@ -15,6 +15,7 @@ from isvgen.kernel import Function, KernelImage
 from isvgen.kernel_graph import KernelGraph, graph_of
 from isvgen.layout import link_order, with_padding
 from isvgen.names import Resolver
+from isvgen.output import write_file
 from isvgen.program.calls import ProgramCalls, reachable_calls
 from isvgen.program.choice import default_programs, is_library_name, programs_of_command
 from isvgen.pruning import Pruning, prune
@@ -25,6 +26,7 @@ from isvgen.static import from_syscalls, syscalls_of
 from isvgen.strace import read_strace
 from isvgen.subsystems import Share, by_subsystem
 from isvgen.syzkaller import syzkaller_settings
+from isvgen.textfile import as_file
 from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view, named_view
 
 __all__ = [
@@ -50,6 +52,7 @@ __all__ = [
     "Root",
     "Share",
     "Trace",
+    "as_file",
     "by_subsystem",
     "default_programs",
     "diff",
@@ -82,4 +85,5 @@ __all__ = [
     "syzkaller_settings",
     "why",
     "with_padding",
+    "write_file",
 ]

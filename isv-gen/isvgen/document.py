@@ -67,6 +67,12 @@ def names_format(fields: object, name: str) -> TypeGuard[dict[str, object]]:
     return isinstance(fields, dict) and str(fields.get("format", "")).lower() == name
 
 
+def format_of(path: Path, max_bytes: int) -> str | None:
+    """The format that a JSON file names."""
+    fields = _parse(read_text(path, max_bytes), str(path), "JSON")
+    return str(fields.get("format")).lower() if isinstance(fields, dict) else None
+
+
 def as_document(fields: dict[str, object], model: type[Model], version: int, label: str) -> Model:
     if (found := fields.get("version")) != version:
         raise IsvError(

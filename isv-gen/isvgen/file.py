@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from isvgen.document import read_document
-from isvgen.textfile import write_whole
+from isvgen.output import write_file
 from isvgen.view import Isv
 
 FORMAT = "perspective-isv"
@@ -20,7 +20,7 @@ def dumps(isv: Isv) -> str:
 
 
 def save(isv: Isv, path: Path) -> None:
-    write_whole(path, dumps(isv))
+    write_file(path, dumps(isv))
 
 
 def load(path: Path) -> Isv:

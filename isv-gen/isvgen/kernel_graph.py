@@ -12,7 +12,7 @@ from isvgen.callgraph import CallGraph, all_code, kernel_address
 from isvgen.document import read_json
 from isvgen.errors import IsvError
 from isvgen.kernel import KernelImage
-from isvgen.textfile import write_whole
+from isvgen.output import write_file
 
 MAX_BYTES = 256 << 20
 DATA_SECTIONS = (".rodata", ".data", ".data..percpu", ".init.data", "__param")
@@ -76,5 +76,5 @@ def graph_of(kernel: KernelImage, cache: Path | None = None) -> KernelGraph:
         return read_json(path, KernelGraph, MAX_BYTES, str(path))
     graph = _make(kernel)
     cache.mkdir(parents=True, exist_ok=True)
-    write_whole(path, graph.model_dump_json())
+    write_file(path, graph.model_dump_json())
     return graph

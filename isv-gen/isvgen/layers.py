@@ -4,20 +4,14 @@ Names and links exist only in memory. Each file's bytes go to a numbered file in
 so nothing in an archive decides where we write.
 """
 
-import bz2
-import gzip
-import io
-import lzma
 import posixpath
 import tarfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import zstandard
-
+from isvgen import textfile
 from isvgen.errors import IsvError
 from isvgen.root import MAX_LINKS, Entry, Root
 
@@ -30,15 +24,6 @@ MAX_HEADER_BYTES = 1 << 20
 MAX_RATIO, ALLOWANCE_BYTES = 100, 64 << 20
 ZEROS = bytes(64 << 10)
 WHITEOUT, OPAQUE = ".wh.", ".wh..wh..opq"
-DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], object]] = {
-    b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
-    b"\x28\xb5\x2f\xfd": lambda file: zstandard.ZstdDecompressor().stream_reader(
-        file, read_across_frames=True
-    ),
-    b"\xfd7zXZ\0": lzma.LZMAFile,
-    b"BZh": bz2.BZ2File,
-}
-DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, ValueError)
 
 
 class Scratch:
@@ -115,30 +100,27 @@ class _BoundedHeader(tarfile.TarInfo):
 
 
 def looks_like_archive(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(tarfile.BLOCKSIZE)
-    return start.startswith(tuple(DECOMPRESSORS)) or start[257:262] == b"ustar"
-
-
-def _decompressed(file: io.BufferedReader) -> Any:
-    start = file.peek(6)
-    return next((read(file) for m, read in DECOMPRESSORS.items() if start.startswith(m)), file)
+    try:
+        with textfile.unpacked(path) as file:
+            return file.read(tarfile.BLOCKSIZE)[257:262] == b"ustar"
+    except Exception:
+        return True  # so that unpacking it names the damage
 
 
 @contextmanager
 def _opened(path: Path, label: str) -> Iterator[tarfile.TarFile]:
     try:
         with (
-            path.open("rb") as file,
-            tarfile.open(fileobj=_decompressed(file), mode="r|", tarinfo=_BoundedHeader) as archive,
+            textfile.unpacked(path) as file,
+            tarfile.open(fileobj=file, mode="r|", tarinfo=_BoundedHeader) as archive,
         ):
             yield archive
     except IsvError:
         raise
-    except (*DAMAGE, RecursionError) as error:
-        raise IsvError(f"{label} is not a whole tar file: {error}") from error
     except OSError as error:
         raise IsvError(f"cannot unpack {label}: {error.strerror or error}") from error
+    except Exception as error:  # tarfile and each decompressor have classes of their own
+        raise IsvError(f"{label} is not a whole tar file: {error}") from error
 
 
 class LayeredRoot(Root):

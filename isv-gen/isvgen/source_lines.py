@@ -15,7 +15,7 @@ from pydantic import BaseModel, RootModel
 from isvgen.document import read_json
 from isvgen.errors import IsvError
 from isvgen.kernel import Function, KernelImage
-from isvgen.textfile import write_whole
+from isvgen.output import write_file
 
 MAX_BYTES = 1 << 30
 PLACE = re.compile(r"(?:/proc/self/cwd/)?(?:\.\.?/)*(.*?):(\d+|\?)")
@@ -98,5 +98,5 @@ def inlined_code(kernel: KernelImage, cache: Path | None = None) -> dict[Functio
         found = _inlined_in_each(kernel)
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, json.dumps(found))
+            write_file(path, json.dumps(found))
     return {kernel.functions[index]: stacks for index, stacks in found.items()}

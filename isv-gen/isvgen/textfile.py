@@ -1,73 +1,77 @@
-"""Reading text as people save it, and writing it so that a failure loses nothing."""
+"""Reading files as people save them: compressed or not, from a pipe, and with any line ends."""
 
-import codecs
-import errno
-import gzip
 import io
-import os
-import shutil
-import stat
 import tempfile
-import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
+
+import webencodings
+from xopen import xopen
 
 from isvgen.errors import IsvError
 
-GZIP_MAGIC = b"\x1f\x8b"
-WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 CHUNK_CHARACTERS = 4 << 20  # so also the longest line
-# As in a folder that is closed to us, in /sys or /proc, or for a file that is mounted by itself.
-CANNOT_REPLACE = (
-    errno.EACCES,
-    errno.EPERM,
-    errno.EROFS,
-    errno.EBUSY,
-    errno.ENOENT,
-    errno.ENOTSUP,
-    errno.EINVAL,
-)
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator["io.BufferedReader[Any] | gzip.GzipFile"]:
-    try:
+def unpacked(path: Path) -> Iterator[BinaryIO]:
+    with (
+        path.open("rb") as raw,
+        # Without a name, so that the content decides and not the suffix.
+        open(raw.fileno(), "rb", closefd=False) as nameless,
         # The second buffer waits for a pipe's first bytes, however few come at a time.
-        with path.open("rb") as raw, io.BufferedReader(raw) as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-    except (OSError, EOFError, zlib.error) as error:
+        xopen(io.BufferedReader(nameless), "rb", threads=0) as file,
+    ):
+        yield file
+
+
+def _too_large(path: Path, max_bytes: int) -> IsvError:
+    return IsvError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+
+
+def _blocks(path: Path, max_bytes: int) -> Iterator[bytes]:
+    total = 0
+    try:
+        with unpacked(path) as file:
+            for block in iter(partial(file.read, CHUNK_CHARACTERS), b""):
+                if (total := total + len(block)) > max_bytes:
+                    raise _too_large(path, max_bytes)
+                yield block
+    except IsvError:
+        raise
+    except Exception as error:  # each decompressor has a class of its own
         raise IsvError(f"cannot read {path}: {getattr(error, 'strerror', '') or error}") from error
 
 
+def _pieces(path: Path, max_bytes: int, errors: str) -> Iterator[str]:
+    """UTF-8, or UTF-16 with a byte order mark. Every line end becomes a newline."""
+    pieces, _ = webencodings.iter_decode(_blocks(path, max_bytes), webencodings.UTF8, errors)
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    yield from map(line_ends.decode, pieces)
+    yield line_ends.decode("", final=True)
+
+
 def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8, or UTF-16 with a byte order mark; with any line ends; gzipped or not."""
-    with _unpacked(path) as file:
-        data = file.read(max_bytes + 1)
-    if len(data) > max_bytes:
-        raise IsvError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    wide = data.startswith(WIDE_MARKS)
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return "".join(_pieces(path, max_bytes, "strict"))
     except UnicodeDecodeError as error:
         raise IsvError(f"{path} is not UTF-8 text (at byte {error.start})") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_log(path: Path, max_bytes: int) -> Iterator[str]:
-    """The same files, some whole lines at a time. Bytes that are no text do no harm."""
-    with _unpacked(path) as file:
-        encoding = "utf-16" if file.peek(2).startswith(WIDE_MARKS) else "utf-8-sig"
-        text, total = io.TextIOWrapper(file, encoding, errors="replace"), 0
-        while chunk := text.read(CHUNK_CHARACTERS):
-            rest = text.readline(CHUNK_CHARACTERS)
-            if len(rest) == CHUNK_CHARACTERS:
-                raise IsvError(f"{path} has a line of over {CHUNK_CHARACTERS:,} characters")
-            if (total := total + len(chunk) + len(rest)) > max_bytes:
-                raise IsvError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-            yield chunk + rest
+    """Some whole lines at a time. Bytes that are no text do no harm."""
+    unended = ""
+    for piece in _pieces(path, max_bytes, "replace"):
+        if len(unended) + len(piece.partition("\n")[0]) > CHUNK_CHARACTERS:
+            raise IsvError(f"{path} has a line of over {CHUNK_CHARACTERS:,} characters")
+        lines, end, unended = (unended + piece).rpartition("\n")
+        if end:
+            yield lines + end
+    if unended:
+        yield unended
 
 
 @contextmanager
@@ -81,61 +85,6 @@ def as_file(path: Path, max_bytes: int) -> Iterator[Path]:
         with path.open("rb") as pipe, copy.open("wb") as file:
             while data := pipe.read(CHUNK_CHARACTERS):
                 if file.tell() + len(data) > max_bytes:
-                    raise IsvError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+                    raise _too_large(path, max_bytes)
                 file.write(data)
         yield copy
-
-
-def _descriptor(path: Path) -> int | None:
-    """Of the open file that a path such as /dev/stdout stands for."""
-    while path.is_symlink():
-        if path.parent.resolve() == Path("/proc/self/fd").resolve():
-            return int(path.name)
-        path = path.parent / path.readlink()
-    return None
-
-
-def _replace(path: Path, data: bytes, old: os.stat_result | None) -> bool:
-    """False if no new file can take the old one's place, with all its names and its owner."""
-    draft = path.parent / f".{path.name[:40]}.{threading.get_native_id()}.draft"
-    try:
-        draft.unlink(missing_ok=True)
-        draft.touch(0o600 if old else 0o666, exist_ok=False)
-        draft.write_bytes(data)
-        if old:
-            if old.st_nlink > 1:
-                return False  # though the draft has shown that there is room
-            os.chown(draft, old.st_uid, old.st_gid)
-            shutil.copystat(path, draft)
-            os.utime(draft)
-        draft.replace(path)
-    except OSError as error:
-        if old and error.errno in CANNOT_REPLACE:
-            return False
-        raise
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return True
-
-
-def _write(path: Path, data: bytes) -> None:
-    try:
-        old = path.stat()
-    except FileNotFoundError:
-        old = None
-    if (descriptor := _descriptor(path)) is not None:
-        with os.fdopen(descriptor, "wb", closefd=False) as file:
-            file.write(data)
-    elif (old and not stat.S_ISREG(old.st_mode)) or not _replace(path.resolve(), data, old):
-        path.write_bytes(data)
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Readers see the old file or the new one, never a part of either. It keeps its mode and owner,
-    and links to it stay links. What cannot be replaced, such as a device or a pipe, is written to.
-    """
-    try:
-        _write(path, content.encode() if isinstance(content, str) else content)
-    except OSError as error:
-        raise IsvError(f"cannot write {path}: {error.strerror}") from error

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from isvgen.textfile import read_text
 from perspective_sim.errors import InputError
+from perspective_sim.files import read_text
 from perspective_sim.paths import LINUX_PATCHES
 
 VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from isvgen.textfile import read_text, write_whole
 from perspective_sim.build import debian, tools
 from perspective_sim.build.store import cached, digest
 from perspective_sim.errors import InputError
+from perspective_sim.files import read_text, write_whole
 
 VARIABLE = "PERSPECTIVE_LINUX"
 USUAL = "6.1"

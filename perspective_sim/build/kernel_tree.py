@@ -9,10 +9,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from isvgen.textfile import write_whole
 from perspective_sim.build import debian, kernel_source, tools
 from perspective_sim.build.store import files_below
 from perspective_sim.errors import BuildError
+from perspective_sim.files import write_whole
 from perspective_sim.paths import HW, LINUX_PATCHES
 
 SOURCE_PACKAGE = f"linux-source-{kernel_source.USUAL}"

@@ -4,7 +4,6 @@ import argparse
 import re
 from pathlib import Path
 
-from isvgen.textfile import read_text
 from perspective_sim.build import kernel
 from perspective_sim.cli import options, output
 from perspective_sim.config.scheme import load_scheme
@@ -12,6 +11,7 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError
+from perspective_sim.files import read_text
 from perspective_sim.guest import image
 from perspective_sim.guest.job import PAYLOAD_LIMIT, script_guest
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import isvgen
 from isvgen.gadgets.reader import report_files
-from isvgen.textfile import write_whole
 from perspective_sim.cli import isv_output, isv_shared, options
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis
@@ -79,7 +78,7 @@ def export(args: argparse.Namespace) -> int:
     isv = isvgen.load(args.file)
     calls = static_analysis.calls_of_view(isv_shared.kernel_of_view(args, isv), isv)
     settings = isvgen.syzkaller_settings(isv, calls, kasper=args.tool == "kasper")
-    write_whole(args.output, json.dumps(settings, indent=2) + "\n")
+    isvgen.write_file(args.output, json.dumps(settings, indent=2) + "\n")
     enabled = settings["enable_syscalls"]
     lacking = sorted(set(calls) - set(enabled))
     text = f"Wrote {len(enabled)} system calls to {args.output}"

@@ -9,7 +9,6 @@ from isvgen import layers
 from isvgen.layers import looks_like_archive
 from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.seccomp import read_profile
-from isvgen.textfile import as_file
 from perspective_sim.build import radare2
 from perspective_sim.cli import isv_output, isv_shared, options
 from perspective_sim.config.workload import built_in_workloads, load_workload
@@ -72,7 +71,7 @@ def static(args: argparse.Namespace) -> int:
     limits = [logged] if args.strace else []
     report: dict[str, Sequence[str]] = {}
     if args.source:
-        with as_file(args.source, layers.MAX_BYTES) as source:
+        with isvgen.as_file(args.source, layers.MAX_BYTES) as source:
             found = _analyse(args, source)
         limits.append(found.names)
         report = {

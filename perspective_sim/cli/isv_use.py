@@ -6,7 +6,6 @@ from pathlib import Path
 import isvgen
 from isvgen.names import inlined_into
 from isvgen.source_lines import has_inline_frames, source_name
-from isvgen.textfile import write_whole
 from isvgen.view import as_text
 from perspective_sim.build import kernel
 from perspective_sim.cli import isv_output, isv_shared, options, output
@@ -155,5 +154,5 @@ def deny(args: argparse.Namespace) -> int:
 
 def _write_blob(args: argparse.Namespace, isv: isvgen.Isv) -> int:
     blob = isvgen.pack(isv)
-    write_whole(args.output, blob)
+    isvgen.write_file(args.output, blob)
     return len(blob)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from isvgen.textfile import write_whole
+import isvgen
 from perspective_sim.cli import isv_output, options
 from perspective_sim.config.workload import load_workload
 from perspective_sim.studies.link_order import header_for
@@ -27,7 +27,7 @@ def link_order(args: argparse.Namespace) -> int:
     inputs = [path for workload in workloads for path in isv_output.files_of_workload(workload)]
     isv_output.check(args, inputs + isv_output.files_of_scheme(args.scheme), _is_link_order)
     header = header_for(options.scheme_with_view(args.scheme), workloads)
-    write_whole(args.output, header)
+    isvgen.write_file(args.output, header)
     count = header.count("HOT(")
     isv_output.emit(args, {"functions": count}, f"Wrote {count:,} functions to {args.output}")
     return 0

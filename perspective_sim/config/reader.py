@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from isvgen import IsvError
-from isvgen.textfile import read_text
 from perspective_sim.errors import InputError
+from perspective_sim.files import read_text
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 8  # of tables within tables, and of files that extend files
@@ -82,10 +81,7 @@ def parse(text: str, source: object) -> Table:
 
 
 def read(path: Path) -> Table:
-    try:
-        return parse(read_text(path, MAX_BYTES), path)
-    except IsvError as error:
-        raise InputError(str(error)) from error
+    return parse(read_text(path, MAX_BYTES), path)
 
 
 def merge(base: Table, changes: Table) -> Table:

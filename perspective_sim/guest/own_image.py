@@ -12,7 +12,6 @@ from pydantic import BaseModel
 import isvgen
 from isvgen import layers
 from isvgen.root import DEFAULT_PATH
-from isvgen.textfile import as_file
 from perspective_sim.build.store import cached
 from perspective_sim.config.workload import ImageWorkload, Size
 from perspective_sim.errors import InputError
@@ -94,7 +93,7 @@ def root_of(workload: ImageWorkload) -> Iterator[isvgen.Root]:
 
 def image_workload(path: Path, command: Sequence[str] = ()) -> ImageWorkload:
     """Its one test, `command`, runs the command, or else the image's own, to its end."""
-    with as_file(path, layers.MAX_BYTES) as file, isvgen.open_root(file) as root:
+    with isvgen.as_file(path, layers.MAX_BYTES) as file, isvgen.open_root(file) as root:
         if not (words := list(command) or [*root.entrypoint, *root.arguments]):
             raise InputError(f"{path} does not say what to run; give --command")
         program, analysed = root.find_program(words[0]), isvgen.programs_of_command(root, words)

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from isvgen.document import DECODER
+from isvgen.document import format_of
 from isvgen.errors import IsvError
-from isvgen.textfile import read_text
 from perspective_sim.errors import InputError
 from perspective_sim.results.report import COLUMNS, MAX_BYTES
 
@@ -29,12 +28,11 @@ def _head(path: Path) -> str:
 def _claims_to_be(path: Path, format_name: str) -> bool:
     """Whether it names that format, or starts as such a file does and then breaks off."""
     try:
-        fields = DECODER.decode(read_text(path, MAX_BYTES))
-    except (IsvError, ValueError, RecursionError):
+        return format_of(path, MAX_BYTES) == format_name
+    except IsvError:
         ours, head = f'"format":"{format_name}"', _head(path)
         _, brace, inside = head.partition("{")
         return bool(brace) and (inside.startswith(ours) or f"{{{ours}".startswith(head))
-    return isinstance(fields, dict) and str(fields.get("format")).lower() == format_name
 
 
 def _has_our_table(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from isvgen.textfile import write_whole
+from perspective_sim.files import write_whole
 from perspective_sim.report import (
     cost_charts,
     load_charts,

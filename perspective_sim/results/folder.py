@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from isvgen.textfile import write_whole
 from perspective_sim.errors import InputError
+from perspective_sim.files import write_whole
 from perspective_sim.locks import locked
 from perspective_sim.results.report import make_folder
 

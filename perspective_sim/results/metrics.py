@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 
-from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import BASELINE
+from perspective_sim.files import write_whole
 from perspective_sim.results import promises
 from perspective_sim.results.record import Result
 from perspective_sim.results.report import Row, tidy_table

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import AllowInfNan, BaseModel, PositiveFloat
 
 from isvgen.document import read_document
-from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import Name
+from perspective_sim.files import write_whole
 from perspective_sim.results.report import MAX_BYTES
 
 FORMAT = "perspective-result"

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel
 
 from isvgen.document import read_document
-from isvgen.textfile import write_whole
 from perspective_sim.errors import InputError
+from perspective_sim.files import write_whole
 from perspective_sim.version import __version__
 
 MAX_BYTES = 64 << 20

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import isvgen
-from isvgen.textfile import write_whole
 from perspective_sim.build import kernel, qemu, tools
 from perspective_sim.build.store import digest
 from perspective_sim.engines.supervisor import dying_with_us
+from perspective_sim.files import write_whole
 from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import pytest
 
 from perspective_sim.paths import PACKAGE, QEMU_EXT, ROOT
 
-BELOW_ALL = ["locks", "errors", "paths", "version"]
+BELOW_ALL = ["files", "locks", "errors", "paths", "version"]
 
 
 def layers_of(folder):

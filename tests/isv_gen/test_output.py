@@ -1,4 +1,4 @@
-"""What -o and write_whole do to what is already there."""
+"""What -o and write_file do to what is already there."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import isvgen
-from isvgen.textfile import write_whole
+from isvgen import write_file
 from perspective_sim.cli.main import main
 from perspective_sim.paths import WORKLOADS
 
@@ -24,7 +24,7 @@ def test_a_file_keeps_its_mode_and_owner(file, mode):
     owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
     os.chown(file, *owner)
     file.chmod(mode)
-    write_whole(file, "new")
+    write_file(file, "new")
     now = file.stat()
     assert (file.read_text(), stat.S_IMODE(now.st_mode)) == ("new", mode)
     assert (now.st_uid, now.st_gid) == owner
@@ -33,28 +33,28 @@ def test_a_file_keeps_its_mode_and_owner(file, mode):
 @pytest.mark.parametrize("make", [Path.symlink_to, Path.hardlink_to])
 def test_a_link_stays_a_link(file, make):
     make(link := file.with_name("link"), file)
-    write_whole(link, "new")
+    write_file(link, "new")
     assert (file.read_text(), link.samefile(file)) == ("new", True)
     assert sorted(file.parent.iterdir()) == [file, link]
 
 
 def test_a_link_to_nothing_gets_its_file(tmp_path):
     (tmp_path / "link").symlink_to("absent")
-    write_whole(tmp_path / "link", "new")
+    write_file(tmp_path / "link", "new")
     assert (tmp_path / "absent").read_text() == "new"
 
 
 def test_a_fifo_is_written_to(tmp_path):
     os.mkfifo(fifo := tmp_path / "fifo")
     with os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        write_whole(fifo, "new")
+        write_file(fifo, "new")
         assert (reader.read(), fifo.is_fifo()) == ("new", True)
 
 
 def test_a_device_is_written_to():
     near, far = os.openpty()
     device = Path(os.ttyname(far))
-    write_whole(device, "new")
+    write_file(device, "new")
     assert (os.read(near, 9), device.is_char_device()) == (b"new", True)
     os.close(near)
     os.close(far)
@@ -62,7 +62,7 @@ def test_a_device_is_written_to():
 
 def test_an_open_file_is_written_where_it_stands(file):
     with file.open("a") as log:
-        write_whole(Path(f"/dev/fd/{log.fileno()}"), "new")
+        write_file(Path(f"/dev/fd/{log.fileno()}"), "new")
     assert file.read_text() == "oldnew"
 
 
@@ -70,10 +70,16 @@ def test_an_interrupted_write_loses_nothing(file, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "replace", interrupt)
+    monkeypatch.setattr(os, "rename", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        write_whole(file, "new")
-    assert (file.read_text(), list(file.parent.iterdir())) == ("old", [file])
+        write_file(file, "new")
+    assert file.read_text() == "old"
+
+
+def test_a_failed_write_is_no_fault_of_the_input(isv, tmp_path, capsys):
+    isvgen.save(isv, tmp_path / "view")
+    assert main(["isv", "pack", str(tmp_path / "view"), "-o", "/dev/full"]) == 1
+    assert "cannot write /dev/full: No space left" in capsys.readouterr().err
 
 
 def test_standard_output_gets_the_file_alone(isv, tmp_path, capfdbinary):

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pydantic import BaseModel, TypeAdapter
 
-from isvgen.textfile import write_whole
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
+from perspective_sim.files import write_whole
 from perspective_sim.guest.job import PAYLOAD_ADDRESS
 from perspective_sim.studies.leaks.observation import Channels
 from perspective_sim.studies.leaks.stage import Play

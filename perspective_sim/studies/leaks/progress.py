@@ -7,7 +7,7 @@ from pathlib import Path
 
 from isvgen.document import read_document
 from isvgen.errors import IsvError
-from isvgen.textfile import write_whole
+from perspective_sim.files import write_whole
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.report import MAX_BYTES
 from perspective_sim.studies.leaks.matrix import Column, Matrix

@@ -4,11 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 import isvgen
-from isvgen.textfile import write_whole
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.experiment import Experiment, prepare
+from perspective_sim.files import write_whole
 from perspective_sim.results.report import make_folder
 from perspective_sim.studies.profile import flame, samples
 from perspective_sim.studies.profile.attribution import Attribution

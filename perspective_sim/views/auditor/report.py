@@ -9,7 +9,7 @@ from pydantic import BaseModel
 import isvgen
 from isvgen.gadgets import audit
 from isvgen.gadgets.audit import Site
-from isvgen.textfile import write_whole
+from perspective_sim.files import write_whole
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
 from perspective_sim.views.auditor import sarif
