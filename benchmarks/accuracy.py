@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from perspective_sim.config.machine import Hardware
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results import metrics, promises, record
 from perspective_sim.results.record import Result
 from perspective_sim.results.tables import render_table
@@ -34,11 +34,11 @@ def hardware(result: Result, scheme: str) -> Hardware | None:
 
 
 def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterator[str]:
-    schemes = [name for name in gem5.schemes if name != BASELINE and name in qemu.schemes]
+    schemes = [name for name in gem5.schemes if name != UNSAFE and name in qemu.schemes]
     pairs = {s: (overheads(gem5, s, tests), overheads(qemu, s, tests)) for s in schemes}
 
     def row(index: int, test: str) -> list[str]:
-        cycles = [f"{r.schemes[BASELINE].tests[test].cycles:,.0f}" for r in (gem5, qemu)]
+        cycles = [f"{r.schemes[UNSAFE].tests[test].cycles:,.0f}" for r in (gem5, qemu)]
         both = [f"{g[index]:+.1f} / {q[index]:+.1f}" for g, q in pairs.values()]
         return [test, " / ".join(cycles), *both]
 
@@ -59,7 +59,7 @@ def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterato
     yield promises.key_to(stops.values())
 
     for side, result in enumerate((gem5, qemu)):
-        means = {BASELINE: 0.0} | {scheme: fmean(pair[side]) for scheme, pair in pairs.items()}
+        means = {UNSAFE: 0.0} | {scheme: fmean(pair[side]) for scheme, pair in pairs.items()}
         yield f"Rank by {result.engine}: {' < '.join(sorted(means, key=means.__getitem__))}"
 
 
@@ -75,10 +75,10 @@ def main() -> None:
         parser.error("a result has a failed run")
 
     for gem5, qemu in zip(results[::2], results[1::2], strict=True):
-        for scheme in sorted(gem5.schemes.keys() & qemu.schemes.keys() - {BASELINE}):
+        for scheme in sorted(gem5.schemes.keys() & qemu.schemes.keys() - {UNSAFE}):
             if hardware(gem5, scheme) != hardware(qemu, scheme):
                 parser.error(f"{scheme} had other hardware settings on gem5 than on qemu")
-        tests = [t for t in gem5.schemes[BASELINE].tests if t in qemu.schemes[BASELINE].tests]
+        tests = [t for t in gem5.schemes[UNSAFE].tests if t in qemu.schemes[UNSAFE].tests]
         groups = {"development": [test for test in tests if test in DEVELOPMENT]}
         if not args.development:
             groups["held out"] = [test for test in tests if test not in DEVELOPMENT]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import Workload, load_workload
 from perspective_sim.engines.engine import Measurement, Trial
 from perspective_sim.engines.gem5 import binary

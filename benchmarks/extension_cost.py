@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Measurement
 from perspective_sim.engines.gem5 import binary

@@ -19,7 +19,8 @@ class PerspectiveUnit(ClockedObject):
     port = RequestPort("Refills of both view caches")
     system = Param.System(Parent.any, "Invalidations reach every unit of this system")
 
-    scheme = Param.String("unsafe", "A scheme that hw/schemes/ registers")
+    scheme = Param.String("unsafe", "A policy that hw/schemes/ or the library registers")
+    library = Param.String("", "A shared library with a user's policy")
     parameter_names = VectorParam.String([], "Parameters that the scheme declares")
     parameter_values = VectorParam.Int64([], "The value of each")
     threat_model = Param.String("spectre", "spectre, bypass or futuristic")

@@ -21,6 +21,7 @@ settingsFrom(const PerspectiveUnitParams &p)
 {
     perspective::Settings settings;
     settings.scheme = p.scheme;
+    settings.library = p.library;
     for (size_t i = 0; i < p.parameter_names.size(); ++i)
         settings.parameters[p.parameter_names[i]] = p.parameter_values.at(i);
     settings.threatModel = perspective::parseThreatModel(p.threat_model);

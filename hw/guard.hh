@@ -23,7 +23,7 @@ class Guard {
   public:
     /** Throws std::invalid_argument for settings that describe no hardware. */
     Guard(const Settings &settings, Memory &memory)
-        : Guard(settings, memory, choose(settings.scheme, registeredSchemes())) {}
+        : Guard(settings, memory, choose(settings.scheme, registeredSchemes(settings.library))) {}
 
     Guard(const Guard &) = delete;
     Guard &operator=(const Guard &) = delete;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// A defence's policy. Each lives in one file under schemes/ and registers itself.
+// A defence's policy. Each is one file, in schemes/ or in a user's folder, and registers itself.
 #pragma once
 
 #include <cstdint>
@@ -75,8 +75,15 @@ struct Registration {
     bool hasHooks;
 };
 
+using Registry = std::map<std::string, Registration>;
+
 bool registerScheme(const std::string &name, Registration registration);
-const std::map<std::string, Registration> &registeredSchemes();
+
+/**
+ * The policies of a library that was built from a user's files and this folder's, or the built-in
+ * ones if its path is empty. Throws std::invalid_argument if it cannot be loaded.
+ */
+const Registry &registeredSchemes(const std::string &library = "");
 
 /** At namespace scope: `const bool registered = registerScheme<Mine>("mine");` */
 template <class Policy> bool registerScheme(const std::string &name) {

@@ -29,6 +29,8 @@ struct CacheGeometry {
 
 struct Settings {
     std::string scheme = "unsafe";
+    /** The shared library that has this policy, unless it is a built-in one. */
+    std::string library;
     /** For those of the policy's own parameters that are not to have their usual value. */
     ParameterValues parameters;
     ThreatModel threatModel = ThreatModel::Spectre;

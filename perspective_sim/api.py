@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import isvgen
 from perspective_sim import experiment
 from perspective_sim.build import housekeeping
-from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.kernel import KernelChoice
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.sweep import load_sweep
-from perspective_sim.config.workload import Workload, load_workload
 from perspective_sim.engines.choice import engine_named
+from perspective_sim.engines.parallel import silently
 from perspective_sim.errors import InputError, RunError
-from perspective_sim.guest.own_image import image_workload
+from perspective_sim.options import OfExperiment
 from perspective_sim.report import collection
 from perspective_sim.results.folder import claim, new_folder
 from perspective_sim.sweeps import whole
@@ -45,12 +45,8 @@ def _our_errors() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
-def _workload(name: NameOrPath | None, image: NameOrPath | None, command: str | None) -> Workload:
-    if image is not None and name is None:
-        return image_workload(Path(image), shlex.split(command or ""))
-    if name is not None and image is None and command is None:
-        return load_workload(_word(name))
-    raise InputError("give either a workload, or an image and perhaps a command")
+def _choice(linux: NameOrPath | None, config: NameOrPath | None) -> KernelChoice:
+    return KernelChoice.of(_word(linux) if linux else None, _word(config) if config else None)
 
 
 def _raise_any(problems: Sequence[str], out: Path) -> None:
@@ -82,12 +78,14 @@ def run(
     settings: Mapping[str, str | int | bool] | None = None,
     engine: str = "qemu",
     gem5: NameOrPath | None = None,
+    linux: NameOrPath | None = None,
+    kernel_config: NameOrPath | None = None,
     seed: int = 0,
     jobs: int | None = None,
     time_limit_seconds: float | None = None,
     out: NameOrPath | None = None,
 ) -> "pandas.DataFrame":
-    """Measure a workload under these schemes and `unsafe`, and give its table, as `load` would.
+    """Measure a workload under these schemes and their baselines. Gives what `load` would.
 
     Raises RunError if a scheme failed, once the others are saved.
     """
@@ -95,16 +93,19 @@ def run(
 
     changes = [f"{key}={json.dumps(value)}" for key, value in (settings or {}).items()]
     with _our_errors(), housekeeping.in_use():
-        plan = experiment.Experiment(
-            workload=_workload(workload, image, command),
-            schemes=[load_scheme(name) for name in _each(schemes)],
-            machine=load_machine(_word(machine), changes),
-            size_name=size.lower(),
-            tests=_each(tests),
-            isv=isvgen.load(Path(isv)) if isv else None,
-            time_limit_seconds=time_limit_seconds,
-            seed=seed,
+        chosen = OfExperiment(
+            workload=_word(workload) if workload else None,
+            image=Path(image) if image else None,
+            command=shlex.split(command or ""),
+            size=size.lower(),
+            test=_each(tests),
+            isv=Path(isv) if isv else None,
+            machine=_word(machine),
+            set=changes,
+            time_limit=time_limit_seconds,
         )
+        choice = _choice(linux, kernel_config)
+        plan = chosen.experiment([load_scheme(name, choice) for name in _each(schemes)], seed)
         simulator = engine_named(engine, fspath(gem5) if gem5 else None)
         with claim(Path(out) if out else new_folder(plan.workload.name)) as folder:
             result = experiment.run(plan, simulator, folder.begin(), jobs)
@@ -118,6 +119,8 @@ def sweep(
     *,
     executor: str = "local",
     gem5: NameOrPath | None = None,
+    linux: NameOrPath | None = None,
+    kernel_config: NameOrPath | None = None,
     jobs: int | None = None,
     out: NameOrPath | None = None,
 ) -> "pandas.DataFrame":
@@ -126,10 +129,10 @@ def sweep(
     Raises RunError if a run or a study failed, once the others are saved.
     """
     with _our_errors(), housekeeping.in_use():
-        plan = load_sweep(_word(file))
+        plan = load_sweep(_word(file), _choice(linux, kernel_config))
         folder = Path(out) if out else whole.usual_folder(plan)
         chosen = whole.points_of(plan, fspath(gem5) if gem5 else None)
-        performer = whole.executor_named(executor, plan, folder, jobs, lambda name, status: None)
-        swept = whole.carry_out(plan, chosen, performer, folder, jobs)
+        performer = whole.executor_named(executor, plan, folder, jobs, silently)
+        swept = whole.carry_out(plan, chosen, performer, folder, jobs, silently)
     _raise_any(swept.problems, folder)
     return load(folder)

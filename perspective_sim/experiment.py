@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import fmean
 
 import isvgen
-from perspective_sim.build import kernel, policies
+from perspective_sim.build import policies
 from perspective_sim.build.store import digest, file_hash
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import Scheme, with_baseline
+from perspective_sim.config.scheme import Scheme, with_baselines
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
-from perspective_sim.engines.parallel import Pool, Progress
+from perspective_sim.engines.parallel import Pool, Progress, silently
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
 from perspective_sim.files import write_whole
@@ -20,6 +20,7 @@ from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import workload_guest
+from perspective_sim.kernels import kernel_of
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
@@ -44,8 +45,7 @@ class Experiment:
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
         _ = self.size
-        for scheme in with_baseline(self.schemes):
-            policies.require_known(scheme, self.machine)
+        policies.require_known(with_baselines(self.schemes), self.machine)
         if self.isv and not any(
             s.view and s.view.isv in ("dynamic", "pruned") for s in self.schemes
         ):
@@ -67,23 +67,29 @@ class Experiment:
 
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
-    machine, built = scheme.machine(experiment.machine), kernel.build(scheme.kernel_fragments)
+    built = kernel_of(scheme)
     domain = domain_of(
         scheme, built, experiment.workload, experiment.isv, experiment.time_limit_seconds
     )
     workload, size = experiment.workload, experiment.size
     guest = workload_guest(
-        *(built, scheme.kernel_options, workload, size, domain),
+        built,
+        scheme.kernel_options,
+        workload,
+        size,
+        domain,
         seed=experiment.seed,
         beforehand=confirming_script(scheme),
     )
+    trial = Trial.under(scheme, guest, experiment.machine, out)
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),
         image=digest([guest.initramfs, image.root_archive(workload)]),
         view=digest([isvgen.pack(domain.isv)]) if domain else None,
         configuration=experiment.configuration_hash(scheme),
+        policy=file_hash(trial.library) if trial.library else None,
     )
-    return Trial(guest, machine, scheme.policy, out), hashes
+    return trial, hashes
 
 
 def timings(
@@ -156,13 +162,13 @@ def run(
     engine: Engine,
     out: Path,
     jobs: int | None = None,
-    progress: Progress = lambda scheme, status: None,
+    progress: Progress = silently,
 ) -> Result:
-    """Run every scheme, and `unsafe`, and save the result in `out`.
+    """Run every scheme and its baseline, and save the result in `out`.
 
     A scheme that fails does not stop the others. It is in the result, with its error.
     """
-    schemes = with_baseline(experiment.schemes)
+    schemes = with_baselines(experiment.schemes)
     for scheme in schemes:
         engine.require_support(scheme.machine(experiment.machine))
     make_folder(out)

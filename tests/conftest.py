@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import isvgen
 from perspective_sim.build import kernel
+from perspective_sim.config.kernel import KernelChoice
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -27,7 +28,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def built_kernel():
-    return kernel.build()
+    return kernel.build(kernel.USUAL.under(KernelChoice.of()))
 
 
 @pytest.fixture(scope="session")

@@ -30,9 +30,11 @@ def _out_of_order(index: int, core: dict[str, int]) -> Any:
     return cpu
 
 
-def _view_unit(policy: str, machine: dict[str, Any]) -> Any:
+def _view_unit(spec: dict[str, Any]) -> Any:
+    machine = spec["machine"]
     return PerspectiveUnit(
-        scheme=policy,
+        scheme=spec["policy"],
+        library=spec["library"],
         parameter_names=list(machine["parameters"]),
         parameter_values=list(machine["parameters"].values()),
         **machine["hardware"],
@@ -46,7 +48,7 @@ def make_processor(spec: dict[str, Any]) -> Any:
         detailed = spec["detailed"]
         cpu = _out_of_order(index, core) if detailed else X86NonCachingSimpleCPU(cpu_id=index)
         if spec["policy"] is not None:
-            cpu.perspective = _view_unit(spec["policy"], spec["machine"])
+            cpu.perspective = _view_unit(spec)
             cpu.mmu = PerspectiveMMU(unit=cpu.perspective)
         cpu.mmu.itb.size = cpu.mmu.dtb.size = core["tlb_entries"]
         cpus.append(cpu)

@@ -1,7 +1,8 @@
 """Simulate the guest up to one of its markers. The only argument is a JSON file with:
 
 machine       a machine file's tables
-policy        a scheme of hw/schemes/, or null for CPUs without the extension
+policy        its name, or null for CPUs without the extension
+library       the shared library that has it, or "" for one of hw/schemes/
 detailed      true for O3 and caches, false for atomic CPUs
 vmlinux, initramfs, command_line
 restore       a checkpoint to start from, or null to boot

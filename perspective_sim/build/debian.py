@@ -33,8 +33,13 @@ def sources_list(*, unstable: bool = False, previous: bool = False) -> str:
         suites = {RELEASE: mirror}
     else:
         listing = tools.run(
-            *("apt-get", "indextargets", "--no-release-info"),
-            *("--format", "$(RELEASE) $(REPO_URI)", "Component: main", "Identifier: Packages"),
+            "apt-get",
+            "indextargets",
+            "--no-release-info",
+            "--format",
+            "$(RELEASE) $(REPO_URI)",
+            "Component: main",
+            "Identifier: Packages",
         )
         known: dict[str, str] = {}
         for line in listing.splitlines():

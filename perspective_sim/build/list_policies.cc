@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Prints each policy that hw/ registers, and under it each of its parameters:
+// Prints each policy of the library that is named, or of hw/, and under it each of its parameters:
 //   policy NAME
 //   parameter NAME USUAL LEAST MOST
 #include <iostream>
 
 #include "hw/scheme.hh"
 
-int main() {
-    for (const auto &[name, policy] : perspective::registeredSchemes()) {
+int main(int argc, char **argv) {
+    for (const auto &[name, policy] : perspective::registeredSchemes(argc > 1 ? argv[1] : "")) {
         std::cout << "policy " << name << '\n';
         perspective::Declarations declared;
         policy.make(declared);

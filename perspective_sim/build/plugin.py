@@ -1,14 +1,19 @@
 """The QEMU plugin: qemu-ext/ and hw/, with headers and Zydis from Debian, and Unicorn."""
 
-from concurrent.futures import ThreadPoolExecutor
+import json
+import shutil
+import sys
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
+from filelock import FileLock
+
 from perspective_sim.build import debian, tools
-from perspective_sim.build.compiled import cached_build, prerequisites
-from perspective_sim.build.store import Input, cached, files_below
-from perspective_sim.paths import HW, QEMU_EXT, ROOT
+from perspective_sim.build.compiled import cached_build
+from perspective_sim.build.store import Input, cached, digest
+from perspective_sim.paths import HW, QEMU_EXT, ROOT, cache_dir
 
 LIBRARIES = (
     "libglib2.0-dev",
@@ -18,6 +23,8 @@ LIBRARIES = (
     "libzydis4.0",
     "nlohmann-json3-dev",
 )
+SCRIPT = Path(__file__).with_name("plugin.scons")
+LIBRARY = "libperspective.so"
 MULTIARCH = "usr/lib/x86_64-linux-gnu"
 FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
 
@@ -37,7 +44,7 @@ class Dependencies:
     def link_flags(self) -> list[str]:
         # An RPATH, unlike a RUNPATH, also finds what Zydis itself needs.
         rpath = f"-Wl,--disable-new-dtags,-rpath,{self.library_folder}"
-        return [f"-L{self.library_folder}", rpath, "-lZydis", str(self.unicorn), "-pthread"]
+        return [f"-L{self.library_folder}", rpath, "-lZydis", str(self.unicorn), "-pthread", "-ldl"]
 
 
 def _sealed(unicorn: Path) -> Path:
@@ -71,48 +78,30 @@ def dependencies() -> Dependencies:
     )
 
 
-def _included(source: Path, needs: Dependencies) -> list[str]:
-    """It and its headers. Ours are relative to ROOT, so that checkouts share what they build."""
-    command = ("g++", *FLAGS, *needs.compile_flags, "-I.", "-M")
-    return prerequisites(tools.run(*command, source.relative_to(ROOT), cwd=ROOT))
-
-
-def _object_of(source: Path, included: list[str], needs: Dependencies, toolchain: str) -> Path:
-    """Kept by its source and the headers that it includes, so that an edit recompiles little."""
-
-    def make(out: Path) -> list[str]:
-        command = ("g++", *FLAGS, *needs.compile_flags, f"-I{ROOT}")
-        tools.run(*command, "-c", source, "-o", out / "object.o")
-        return []
-
-    inputs: list[Input] = [toolchain, repr(FLAGS), *(ROOT / name for name in included)]
-    return cached_build("plugin-object", lambda: inputs, make) / "object.o"
-
-
-def _compile(out: Path, needs: Dependencies, toolchain: str) -> set[str]:
-    """Gives the files that it read."""
-    sources = sorted(p for top in (QEMU_EXT, HW) for p in files_below(top) if p.suffix == ".cc")
-    read = set[str]()
-
-    def compile_one(source: Path) -> Path:
-        read.update(included := _included(source, needs))
-        return _object_of(source, included, needs, toolchain)
-
-    with ThreadPoolExecutor(tools.cores()) as pool:
-        objects = list(pool.map(compile_one, sources))
-    library = out / "libperspective.so"
-    tools.run("g++", *FLAGS, "-flto=auto", "-shared", "-o", library, *objects, *needs.link_flags)
-    return read
+def _compile(out: Path, needs: Dependencies) -> list[str]:
+    """Gives our files that it read. SCons keeps the objects, so an edit recompiles little."""
+    work = cache_dir() / "scons" / digest(["plugin", str(ROOT)])[:20]
+    work.mkdir(parents=True, exist_ok=True)
+    settings = {
+        "root": str(ROOT),
+        "objects": str(cache_dir() / "scons/objects"),
+        "flags": [*FLAGS, *needs.compile_flags],
+        "link_flags": needs.link_flags,
+        "versions": tools.toolchain("g++") + needs.versions,
+    }
+    with FileLock(work / "in-use.lock"):
+        (work / "settings.json").write_text(json.dumps(settings))
+        tools.run(sys.executable, "-m", "SCons", "-s", f"-j{tools.cores()}", "-f", SCRIPT, cwd=work)
+        shutil.copy(work / LIBRARY, out)
+        return (work / "read.txt").read_text().splitlines()
 
 
 def build() -> Path:
-    needs, toolchain = dependencies(), tools.toolchain("g++")
+    needs = dependencies()
     flags = repr([FLAGS, needs.compile_flags, needs.link_flags])
-    entry = cached_build(
-        "plugin",
-        lambda: [toolchain, needs.versions, flags, QEMU_EXT, HW],
-        lambda out: _compile(out, needs, toolchain),
-        "Building the timing model",
-        relative_to=ROOT,
-    )
-    return entry / "libperspective.so"
+
+    def inputs() -> list[Input]:
+        return [tools.toolchain("g++"), needs.versions, flags, SCRIPT, QEMU_EXT, HW]
+
+    make = partial(_compile, needs=needs)
+    return cached_build("plugin", inputs, make, "Building the timing model", ROOT) / LIBRARY

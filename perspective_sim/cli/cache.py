@@ -6,17 +6,17 @@ from dataclasses import asdict
 
 from perspective_sim.build import housekeeping
 from perspective_sim.build.housekeeping import KINDS, Holding
-from perspective_sim.cli import options, output
+from perspective_sim.cli import arguments, output
 from perspective_sim.config import reader
 from perspective_sim.paths import cache_dir
 from perspective_sim.results.tables import render_table
 
 
-def register(commands: options.Commands) -> None:
-    group = options.add_group(commands, "cache", "List or clean the cache of builds and runs.")
-    options.add_command(group, "list", list_cache, "Say what the cache holds, by kind.")
+def register(commands: arguments.Commands) -> None:
+    group = arguments.add_group(commands, "cache", "List or clean the cache of builds and runs.")
+    arguments.add_command(group, "list", list_cache, "Say what the cache holds, by kind.")
     summary = "Remove what interrupted builds have left, or whole kinds."
-    which = options.add_command(group, "clean", clean, summary).add_mutually_exclusive_group()
+    which = arguments.add_command(group, "clean", clean, summary).add_mutually_exclusive_group()
     which.add_argument("kinds", nargs="*", default=[], metavar="KIND", help="as `list` names them")
     which.add_argument("--all", action="store_true", help="every kind")
 

@@ -7,10 +7,11 @@ import argcomplete
 from argcomplete.completers import FilesCompleter
 
 from perspective_sim.build.housekeeping import KINDS
-from perspective_sim.build.kernel_source import DEBIAN_RELEASE_WITH
-from perspective_sim.cli import options, output
+from perspective_sim.cli import arguments, output
 from perspective_sim.config import reader
 from perspective_sim.config.cases import load_cases
+from perspective_sim.config.kernel import RELEASES
+from perspective_sim.config.scheme_file import built_in_schemes
 from perspective_sim.config.workload import built_in_workloads
 from perspective_sim.paths import CONFIGS
 
@@ -18,17 +19,17 @@ from perspective_sim.paths import CONFIGS
 NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "case": load_cases,
     "kinds": lambda: KINDS,
-    "linux": lambda: DEBIAN_RELEASE_WITH,
+    "linux": lambda: RELEASES,
     "machine": lambda: reader.files_in(CONFIGS / "machines"),
-    "scheme": lambda: reader.files_in(CONFIGS / "schemes"),
+    "scheme": built_in_schemes,
     "workload": built_in_workloads,
     "workloads": built_in_workloads,
 }
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = 'Print the shell\'s code for completion. Use it as: eval "$(perspective completion)"'
-    parser = options.add_command(commands, "completion", completion, summary)
+    parser = arguments.add_command(commands, "completion", completion, summary)
     shells = ["bash", "zsh", "fish"]
     parser.add_argument("shell", nargs="?", choices=shells, default="bash", help="default: bash")
 

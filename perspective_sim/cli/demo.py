@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from perspective_sim.cli import options, output, run
+from perspective_sim.cli import arguments, output, run
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.experiment import DEFAULT_SCHEMES, Experiment
@@ -27,15 +27,15 @@ TESTS = {
 }
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Build all that is needed, and measure part of LEBench and redis under four schemes."
-    options.add_out(options.add_command(commands, "demo", demo, summary))
+    arguments.add_out(arguments.add_command(commands, "demo", demo, summary))
 
 
 def demo(args: argparse.Namespace) -> int:
     out: Path = args.out or new_folder("demo")
     folders = {name: args.held.enter_context(claim(out / name)) for name in TESTS}
-    schemes, engine = [load_scheme(name) for name in DEFAULT_SCHEMES], QemuEngine()
+    schemes, engine = [load_scheme(name, args.kernel) for name in DEFAULT_SCHEMES], QemuEngine()
     results = []
     for name, tests in TESTS.items():
         plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests)

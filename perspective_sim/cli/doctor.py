@@ -5,8 +5,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from perspective_sim.build import debian, kernel, kernel_source, qemu, radare2, tools
-from perspective_sim.cli import options, output
+from perspective_sim.build import debian, kernel, qemu, radare2, tools
+from perspective_sim.build.kernel.source import OwnTree, source_of
+from perspective_sim.cli import arguments, output
+from perspective_sim.config.kernel import USUAL_LINUX
 from perspective_sim.engines.gem5 import binary
 from perspective_sim.errors import PerspectiveError
 from perspective_sim.paths import GEM5_EXT, cache_dir
@@ -19,12 +21,12 @@ class Check:
     detail: str
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Say what is installed, what is not, and what to do."
-    options.add_gem5(options.add_command(commands, "doctor", doctor, summary))
+    arguments.add_gem5(arguments.add_command(commands, "doctor", doctor, summary))
 
 
-def _checks(gem5: str | None) -> Iterator[Check]:
+def _checks(gem5: str | None, linux: str) -> Iterator[Check]:
     if missing := tools.missing_packages():
         yield Check("build tools", "problem", f"run: {tools.install_advice(missing)}")
     else:
@@ -57,8 +59,8 @@ def _checks(gem5: str | None) -> Iterator[Check]:
 
     try:
         kernel.require_usable_cache()
-        source = kernel_source.chosen()
-        origin = source.folder if isinstance(source, kernel_source.OwnTree) else "Debian"
+        source = source_of(linux)
+        origin = source.folder if isinstance(source, OwnTree) else "Debian"
         yield Check("Linux", "ok", f"{source.release} from {origin}")
     except PerspectiveError as error:
         yield Check("Linux", "problem", str(error))
@@ -72,7 +74,7 @@ def _checks(gem5: str | None) -> Iterator[Check]:
 
 
 def doctor(args: argparse.Namespace) -> int:
-    checks = list(_checks(args.gem5))
+    checks = list(_checks(args.gem5, args.kernel.linux or USUAL_LINUX))
     lines = (f"{check.status:8} {check.name:12} {check.detail}" for check in checks)
     output.emit(args, [asdict(check) for check in checks], "\n".join(lines))
     return 1 if any(check.status == "problem" for check in checks) else 0

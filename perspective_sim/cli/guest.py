@@ -4,9 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
-from perspective_sim.build import kernel
-from perspective_sim.cli import options, output
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.cli import arguments, output
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
@@ -14,22 +13,24 @@ from perspective_sim.errors import InputError
 from perspective_sim.files import read_text
 from perspective_sim.guest import image
 from perspective_sim.guest.job import PAYLOAD_LIMIT, script_guest
+from perspective_sim.kernels import kernel_of
+from perspective_sim.options import Limited
 
 MAX_SCRIPT_BYTES = 1 << 20
 TIME_LIMIT_SECONDS = 600
 STARTED = "@perspective script started\n"
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Boot the guest in QEMU, with no timing model, and run a shell script as its root."
-    parser = options.add_command(commands, "guest", guest, summary)
+    parser = arguments.add_command(commands, "guest", guest, summary)
     add = parser.add_argument
     add("script", type=Path, help="for busybox's `sh -e`")
     add("files", type=Path, nargs="*", metavar="FILE", help="to put in the script's folder")
     add("--workload", help="also put its container's files there, as root.tar")
     add("--scheme", default="perspective", help="whose kernel to boot (default: %(default)s)")
-    options.add_time_limit(parser)
-    options.add_out(parser)
+    arguments.add_options(parser, Limited)
+    arguments.add_out(parser)
 
 
 def _read(paths: list[Path], taken: set[str]) -> dict[str, bytes]:
@@ -46,15 +47,15 @@ def _read(paths: list[Path], taken: set[str]) -> dict[str, bytes]:
 
 
 def guest(args: argparse.Namespace) -> int:
-    script, scheme = read_text(args.script, MAX_SCRIPT_BYTES), load_scheme(args.scheme)
+    script, scheme = read_text(args.script, MAX_SCRIPT_BYTES), load_scheme(args.scheme, args.kernel)
     files = _read(args.files, {"job.sh", "root.tar"} if args.workload else {"job.sh"})
-    out = options.made_folder(args, "guest")
+    folder = arguments.claimed_folder(args, "guest")
     if args.workload:
         files["root.tar"] = image.root_archive(load_workload(args.workload)).read_bytes()
-    built = kernel.build(scheme.kernel_fragments)
+    built = kernel_of(scheme)
     job = script_guest(built, scheme.kernel_options, f"echo {STARTED}{script}\n", files)
-    console = vm.run_guest(job, out, Watch(args.time_limit or TIME_LIMIT_SECONDS))
+    console = vm.run_guest(job, folder.begin(), Watch(args.time_limit or TIME_LIMIT_SECONDS))
     printed = console.text().partition(STARTED)[2].rpartition("\n@perspective exit")[0]
-    output.say_where(args.result_folder.finish())
+    output.say_where(folder.finish())
     output.emit(args, {"output": printed}, printed)
     return 0

@@ -1,10 +1,11 @@
 """perspective isv ..."""
 
-from perspective_sim.cli import isv_dynamic, isv_gadgets, isv_static, isv_survey, isv_use, options
+from perspective_sim.cli import arguments, isv_dynamic, isv_gadgets, isv_static, isv_use, studies
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Make and inspect instruction speculation views."
-    subcommands = options.add_group(commands, "isv", summary)
-    for module in (isv_static, isv_dynamic, isv_use, isv_gadgets, isv_survey):
+    subcommands = arguments.add_group(commands, "isv", summary)
+    for module in (isv_static, isv_dynamic, isv_use, isv_gadgets):
         module.register(subcommands)
+    studies.register(subcommands, "isv")

@@ -1,20 +1,27 @@
 """perspective isv trace, and perspective isv import"""
 
 import argparse
+from dataclasses import dataclass
 from pathlib import Path
 
 import isvgen
-from perspective_sim.build import kernel
-from perspective_sim.cli import isv_output, isv_shared, options, output
+from perspective_sim.cli import arguments, isv_output, isv_shared, output
+from perspective_sim.config.scheme_file import files_of_scheme, load_scheme_with_view
 from perspective_sim.errors import InputError
+from perspective_sim.kernels import kernel_of
+from perspective_sim.options import OfWorkload, size_option
 from perspective_sim.views import static_analysis, tracing
 
 
-def register(commands: options.Commands) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Traced(OfWorkload):
+    size: str = size_option(tracing.TRACE_SIZE)
+
+
+def register(commands: arguments.Commands) -> None:
     summary = "Run a workload under ftrace in QEMU, and write its view."
-    parser = options.add_command(commands, "trace", trace, summary)
-    options.add_workload(parser, default_size=tracing.TRACE_SIZE)
-    options.add_time_limit(parser)
+    parser = arguments.add_command(commands, "trace", trace, summary)
+    arguments.add_options(parser, Traced)
     isv_output.add(parser)
     add = parser.add_argument
     add("--exact", action="store_true", help="take the executed code from the qemu engine")
@@ -22,7 +29,7 @@ def register(commands: options.Commands) -> None:
     add("--vmlinux", type=Path, help="refuse unless the traced kernel is this one")
 
     summary = "Write the view for the text of ftrace or `trace-cmd report`."
-    parser = options.add_command(commands, "import", import_trace, summary)
+    parser = arguments.add_command(commands, "import", import_trace, summary)
     add = parser.add_argument
     add("trace", type=Path, help="ftrace's or trace-cmd's text, or a table of counts")
     isv_output.add(parser)
@@ -32,13 +39,14 @@ def register(commands: options.Commands) -> None:
 
 
 def trace(args: argparse.Namespace) -> int:
-    isv_output.check(args, [args.image, *isv_output.files_of_scheme(args.scheme)])
-    scheme = options.scheme_with_view(args.scheme)
-    workload = options.workload(args)
+    isv_output.check(args, [args.image, *files_of_scheme(args.scheme)])
+    scheme = load_scheme_with_view(args.scheme, args.kernel)
+    traced = arguments.options_of(args, Traced)
+    workload = traced.load_workload()
     isv_output.check(args, isv_output.files_of_workload(workload))
-    size = workload.size(args.size)
+    size = workload.size(traced.size)
     expected = isvgen.KernelImage(args.vmlinux) if args.vmlinux else None
-    built = kernel.build(scheme.kernel_fragments)
+    built = kernel_of(scheme)
     if expected and expected.build_id != isvgen.KernelImage(built.vmlinux).build_id:
         raise InputError(f"only the kernel built here can be traced, and {args.vmlinux} is another")
     make = tracing.exact_isv if args.exact else tracing.dynamic_isv

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import isvgen
 from isvgen.gadgets.reader import report_files
-from perspective_sim.cli import isv_output, isv_shared, options
+from perspective_sim.cli import arguments, isv_output, isv_shared
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Write a view without the functions in which gadgets were found."
-    parser = options.add_command(commands, "prune", prune, summary)
+    parser = arguments.add_command(commands, "prune", prune, summary)
     isv_shared.add_view_and_kernel(parser)
     parser.add_argument(
         "--gadgets",
@@ -30,7 +30,7 @@ def register(commands: options.Commands) -> None:
     isv_output.add(parser)
 
     summary = "Write the settings that bound syzkaller or Kasper to a view."
-    parser = options.add_command(commands, "export", export, summary)
+    parser = arguments.add_command(commands, "export", export, summary)
     isv_shared.add_view_and_kernel(parser)
     tools = ["syzkaller", "kasper"]
     parser.add_argument(

@@ -8,9 +8,7 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import isvgen
-from perspective_sim.build import kernel_config, kernel_source
 from perspective_sim.cli import output
-from perspective_sim.config import reader
 from perspective_sim.config.workload import Workload
 from perspective_sim.errors import InputError
 
@@ -26,10 +24,6 @@ def add(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
 def files_of_workload(workload: Workload) -> list[Path]:
     sources = [*workload.programs.values(), *workload.libraries.values(), workload.scripts]
     return [workload.folder, *(workload.folder / name for names in sources for name in names)]
-
-
-def files_of_scheme(name: str) -> list[Path]:
-    return [Path(name)] if reader.is_path(name) else []
 
 
 def _is_view(path: Path) -> bool:
@@ -64,8 +58,8 @@ def check(
         return
     if not os.access(target, os.W_OK):
         raise InputError(f"{target} is read-only")
-    sources = Path(linux) if (linux := os.environ.get(kernel_source.VARIABLE)) else None
-    of_kernel = [getattr(args, "vmlinux", None), kernel_config.own_fragment(), sources]
+    sources = Path(args.kernel.linux) if args.kernel.linux else None
+    of_kernel = [getattr(args, "vmlinux", None), args.kernel.config, sources]
     for path in (path for path in (*inputs, *of_kernel) if path and path.exists()):
         is_part = path.is_dir() and _is_inside(target, path) and not is_earlier_output(target)
         if is_part or path.samefile(target):

@@ -20,7 +20,7 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
 
 
 def kernel_of(args: argparse.Namespace) -> isvgen.KernelImage:
-    return isvgen.KernelImage(args.vmlinux or kernel.build().vmlinux)
+    return isvgen.KernelImage(args.vmlinux or kernel.build(kernel.USUAL.under(args.kernel)).vmlinux)
 
 
 def add_view_and_kernel(parser: argparse.ArgumentParser) -> None:

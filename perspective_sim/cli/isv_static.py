@@ -10,15 +10,15 @@ from isvgen.layers import looks_like_archive
 from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.seccomp import read_profile
 from perspective_sim.build import radare2
-from perspective_sim.cli import isv_output, isv_shared, options
+from perspective_sim.cli import arguments, isv_output, isv_shared
 from perspective_sim.config.workload import built_in_workloads, load_workload
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Find the system calls that programs can make, and write the view that those reach."
-    parser = options.add_command(commands, "static", static, summary)
+    parser = arguments.add_command(commands, "static", static, summary)
     add = parser.add_argument
     add("source", nargs="?", type=Path, help="a program, a root folder, an image, or a workload")
     isv_output.add(parser)

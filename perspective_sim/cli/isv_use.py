@@ -8,14 +8,14 @@ from isvgen.names import inlined_into
 from isvgen.source_lines import has_inline_frames, source_name
 from isvgen.view import as_text
 from perspective_sim.build import kernel
-from perspective_sim.cli import isv_output, isv_shared, options, output
+from perspective_sim.cli import arguments, isv_output, isv_shared, output
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis
 
 
-def register(commands: options.Commands) -> None:
-    def command(name: str, handler: options.Handler, summary: str) -> argparse.ArgumentParser:
-        parser = options.add_command(commands, name, handler, summary)
+def register(commands: arguments.Commands) -> None:
+    def command(name: str, handler: arguments.Handler, summary: str) -> argparse.ArgumentParser:
+        parser = arguments.add_command(commands, name, handler, summary)
         parser.add_argument("file", type=Path, help="an ISV file")
         parser.add_argument("--vmlinux", type=Path, help="refuse a view for another kernel")
         return parser
@@ -35,7 +35,7 @@ def register(commands: options.Commands) -> None:
     isv_output.add(parser)
 
     summary = "Carry a view over to another build of the kernel, by the names of its functions."
-    parser = options.add_command(commands, "port", port, summary)
+    parser = arguments.add_command(commands, "port", port, summary)
     parser.add_argument("file", type=Path, help="an ISV file")
     isv_output.add(parser)
     isv_shared.add_kernel(parser)
@@ -46,7 +46,7 @@ def register(commands: options.Commands) -> None:
     isv_output.add(parser, "BLOB")
 
     summary = "Write functions in the form that perspective.deny takes."
-    parser = options.add_command(commands, "deny", deny, summary)
+    parser = arguments.add_command(commands, "deny", deny, summary)
     parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="none lifts every denial")
     isv_shared.add_symbols_only(parser)
     isv_output.add(parser, "BLOB")

@@ -9,37 +9,30 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
 from isvgen import IsvError
-from perspective_sim.build import housekeeping, kernel_config, kernel_source
+from perspective_sim.build import housekeeping
 from perspective_sim.cli import (
-    audit,
     cache,
-    cacti,
-    check,
     completion,
     demo,
     doctor,
     endings,
     guest,
     isv,
-    leak_test,
     link_order,
     output,
-    profile,
     report,
     run,
-    slab_study,
+    studies,
     sweep,
 )
 from perspective_sim.cli.parser import Parser
+from perspective_sim.config.kernel import CONFIG_VARIABLE, LINUX_VARIABLE, USUAL_LINUX, KernelChoice
 from perspective_sim.errors import InputError, PerspectiveError
 from perspective_sim.version import __version__
 
 INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"
-COMMANDS = (
-    *(demo, doctor, run, sweep, report, profile, isv, audit, leak_test, check),
-    *(guest, slab_study, cacti, link_order, cache, completion),
-)
+COMMANDS = (demo, doctor, run, sweep, report, isv, studies, guest, link_order, cache, completion)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -53,12 +46,12 @@ def make_parser() -> argparse.ArgumentParser:
         "--linux",
         metavar="SOURCE",
         help="6.1 or 5.10 for Debian's, or the folder of your own tree "
-        f"(default: ${kernel_source.VARIABLE}, or {kernel_source.USUAL})",
+        f"(default: ${LINUX_VARIABLE}, or {USUAL_LINUX})",
     )
     parser.add_argument(
         "--kernel-config",
         metavar="FILE",
-        help=f"a config fragment for every kernel (default: ${kernel_config.VARIABLE})",
+        help=f"a config fragment for every kernel (default: ${CONFIG_VARIABLE})",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMANDS:
@@ -87,9 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = make_parser()
     completion.answer_the_shell(parser)
     args = parser.parse_args(argv)
-    # In the environment, so that the commands that a sweep starts build the same kernel.
-    chosen = {kernel_source.VARIABLE: args.linux, kernel_config.VARIABLE: args.kernel_config}
-    os.environ.update({name: value for name, value in chosen.items() if value})
+    args.kernel = KernelChoice.of(args.linux, args.kernel_config)
     output.show_notes()
     endings.treat_signals_as_ctrl_c()
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -10,8 +10,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from perspective_sim.results.report import Report
-
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -33,15 +31,6 @@ def emit(args: argparse.Namespace, data: object, text: str) -> None:
 
 def say_where(out: Path) -> None:
     stderr.print(f"Results and logs are in {out}")
-
-
-def conclude(args: argparse.Namespace, report: Report, out: Path) -> int:
-    """Save and print the report, and give the exit status."""
-    report.save(out)
-    say_where(args.result_folder.finish(failed=report.failed()))
-    problems = list(report.problems())
-    emit(args, report.document() | {"problems": problems}, report.render())
-    return 1 if problems else 0
 
 
 @contextmanager

@@ -22,7 +22,7 @@ class _StoreOnce(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-class AppendSetting(argparse.Action):
+class _AppendSetting(argparse.Action):
     """Collects KEY=VALUE, with one value for a key."""
 
     def __call__(
@@ -49,3 +49,4 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**settings)
         for name in (None, "store"):
             self.register("action", name, _StoreOnce)
+        self.register("action", "append_setting", _AppendSetting)

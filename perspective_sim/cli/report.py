@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from perspective_sim.cli import options, output
+from perspective_sim.cli import arguments, output
 from perspective_sim.report.collection import collect
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     summary = "Make one HTML page of all the results below some folders, and its figures as files."
-    add = options.add_command(commands, "report", report, summary).add_argument
+    add = arguments.add_command(commands, "report", report, summary).add_argument
     add("folders", type=Path, nargs="+", metavar="DIR", help="as written by a sweep or a command")
     add("--out", type=Path, metavar="DIR", help="default: the first of those")
 

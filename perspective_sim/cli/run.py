@@ -2,29 +2,39 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from perspective_sim import experiment
-from perspective_sim.cli import options, output
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.cli import arguments, output
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.engines.engine import Engine
 from perspective_sim.experiment import DEFAULT_SCHEMES
+from perspective_sim.options import OfExperiment, OnEngine, schemes_option
 from perspective_sim.results import metrics, tables
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Result
 
 
-def register(commands: options.Commands) -> None:
-    parser = options.add_command(commands, "run", run, "Measure a workload under several schemes.")
-    options.add_experiment(parser)
-    options.add_schemes(parser, DEFAULT_SCHEMES)
-    options.add_simulation(parser, engine="qemu", machine="paper")
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(OnEngine, OfExperiment):
+    scheme: Sequence[str] = schemes_option(DEFAULT_SCHEMES)
+
+
+def register(commands: arguments.Commands) -> None:
+    parser = arguments.add_command(
+        commands, "run", run, "Measure a workload under several schemes."
+    )
+    arguments.add_options(parser, RunOptions)
+    arguments.add_out(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    plan = options.experiment(args, [load_scheme(name) for name in args.scheme or DEFAULT_SCHEMES])
-    engine, folder = options.engine(args), options.claimed_folder(args, plan.workload.name)
-    result = run_with_progress(plan, engine, folder, args.jobs)
+    chosen = arguments.options_of(args, RunOptions)
+    plan = chosen.experiment([load_scheme(name, args.kernel) for name in chosen.scheme])
+    engine, folder = chosen.load_engine(), arguments.claimed_folder(args, plan.workload.name)
+    result = run_with_progress(plan, engine, folder, chosen.jobs)
     output.emit(args, as_json(result), tables.render(result))
     return report_failures(result)
 

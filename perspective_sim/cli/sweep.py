@@ -4,15 +4,16 @@ import argparse
 import sys
 from pathlib import Path
 
-from perspective_sim.cli import options, output, run
+from perspective_sim.cli import arguments, output, run
 from perspective_sim.config.sweep import load_sweep
+from perspective_sim.options import count
 from perspective_sim.sweeps import summary, whole
 from perspective_sim.sweeps.points import Point
 
 
-def register(commands: options.Commands) -> None:
+def register(commands: arguments.Commands) -> None:
     about = "Run every experiment of a sweep file. The same command resumes it."
-    parser = options.add_command(commands, "sweep", sweep, about)
+    parser = arguments.add_command(commands, "sweep", sweep, about)
     add = parser.add_argument
     add("file", metavar="FILE", help="a name in configs/sweeps/, or a file")
     add(
@@ -22,10 +23,10 @@ def register(commands: options.Commands) -> None:
         default="local",
         help="where the runs go (default: local)",
     )
-    add("--jobs", type=options.count, metavar="N", help="runs at once (default: one a core)")
+    add("--jobs", type=count, metavar="N", help="runs at once (default: one a core)")
     add("--dry-run", action="store_true", help="check the file and list its points")
     add("--out", type=Path, metavar="DIR", help="default: out/ and the file's name")
-    options.add_gem5(parser)
+    arguments.add_gem5(parser)
 
 
 def _describe(point: Point) -> dict[str, object]:
@@ -33,7 +34,7 @@ def _describe(point: Point) -> dict[str, object]:
 
 
 def sweep(args: argparse.Namespace) -> int:
-    plan = load_sweep(args.file)
+    plan = load_sweep(args.file, args.kernel)
     chosen = whole.points_of(plan, args.gem5)
     if args.dry_run:
         listed = [_describe(point) | {"schemes": summary.scheme_names(point)} for point in chosen]
@@ -43,7 +44,7 @@ def sweep(args: argparse.Namespace) -> int:
     out: Path = args.out or whole.usual_folder(plan)
     with output.progress_lines() as progress:
         executor = whole.executor_named(args.executor, plan, out, args.jobs, progress)
-        swept = whole.carry_out(plan, chosen, executor, out, args.jobs)
+        swept = whole.carry_out(plan, chosen, executor, out, args.jobs, progress)
     output.say_where(out)
     documents = [_describe(point) | run.as_json(result) for point, result in swept.outcomes]
     output.emit(args, {"points": documents, "problems": swept.problems}, swept.text)

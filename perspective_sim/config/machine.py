@@ -136,7 +136,9 @@ def load_machine(name: str = "paper", settings: Sequence[str] = ()) -> Machine:
     """A built-in machine or a file, with settings such as "l2.ways=8" on top."""
     built_in = reader.files_in(CONFIGS / "machines")
     path = reader.locate("machine", name, built_in)
-    table = reader.read_extended("machine", path, built_in)
+    table: reader.Table = {}
+    for _, changes in reader.lineage("machine", path, built_in):
+        table = reader.merge(table, changes)
     for setting in settings:
         table = reader.merge(table, _parse_setting(setting))
     return reader.validate(Machine, table, " with ".join([str(path), *settings]))

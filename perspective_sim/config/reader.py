@@ -1,12 +1,13 @@
 """Finding a TOML file by name or path, reading it, and checking it against a model."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text
@@ -16,6 +17,8 @@ MAX_DEPTH = 8  # of tables within tables, and of files that extend files
 
 Table = dict[str, Any]
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+# Names become folders, table headings and spreadsheet cells.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.+-]{0,63}$"), AnyCase]
 
 
 class Section(BaseModel):
@@ -40,6 +43,11 @@ def pick(kind: str, names: Iterable[str], choices: Mapping[str, Choice]) -> dict
         if lowered not in choices:
             raise InputError(unknown(kind, name, choices))
     return {name: choice for name, choice in choices.items() if name in wanted}
+
+
+def name_from(text: str) -> str:
+    """As much of it as a Name can spell, which may be nothing."""
+    return re.sub(r"[^a-z0-9_.+-]+", "-", text.lower()).lstrip("_.+-")[:64]
 
 
 def is_path(name: str) -> bool:
@@ -92,15 +100,16 @@ def merge(base: Table, changes: Table) -> Table:
     return merged
 
 
-def read_extended(kind: str, path: Path, built_in: Mapping[str, Path], depth: int = 0) -> Table:
-    """The file's settings on top of those of the file that it `extends`."""
-    if depth > MAX_DEPTH:
-        raise InputError(f"{path}: 'extends' goes round in a circle, or over {MAX_DEPTH} deep")
-    table = read(path)
-    if "extends" not in table:
-        return table
-    parent = locate(kind, str(table.pop("extends")), built_in, path.parent)
-    return merge(read_extended(kind, parent, built_in, depth + 1), table)
+def lineage(kind: str, path: Path, built_in: Mapping[str, Path]) -> list[tuple[Path, Table]]:
+    """The file with its settings, after each file that it `extends`."""
+    files = [(path, read(path))]
+    while "extends" in files[0][1]:
+        if len(files) > MAX_DEPTH:
+            raise InputError(f"{path}: 'extends' goes round in a circle, or over {MAX_DEPTH} deep")
+        child, table = files[0]
+        parent = locate(kind, str(table.pop("extends")), built_in, child.parent)
+        files.insert(0, (parent, read(parent)))
+    return files
 
 
 def _keys_of(model: type[BaseModel]) -> set[str]:

@@ -1,21 +1,29 @@
-"""A scheme is a hardware policy, a kernel with its boot options, and a kind of view."""
+"""A scheme is a hardware policy, a kernel, a kind of view, and what it promises to stop."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from perspective_sim.config import reader
+from perspective_sim.config.cases import HARMLESS, KINDS_OF_ATTACK, load_cases
+from perspective_sim.config.kernel import (
+    NO_CHOICE,
+    USUAL_COMPILER,
+    USUAL_LINUX,
+    KernelChoice,
+    KernelSpec,
+    Profiling,
+)
 from perspective_sim.config.machine import Coverage, Machine
-from perspective_sim.config.reader import AnyCase, Section
+from perspective_sim.config.reader import AnyCase, Name, Section
 from perspective_sim.errors import InputError
-from perspective_sim.paths import CONFIGS
 
-BASELINE = "unsafe"
+UNSAFE = "unsafe"  # the policy that holds nothing, and the scheme with no defence
+WITH_VIEWS = "perspective=on"
 
-# Names become folders, table headings and spreadsheet cells.
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.+-]{0,63}$"), AnyCase]
-BootOption = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
+Word = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
 
 
 class View(Section):
@@ -33,17 +41,33 @@ class Confirmation(Section):
 
 
 class Scheme(Section):
+    """Its paths are absolute. `scheme_file.load_scheme` makes one from a file."""
+
     name: Name
     description: str = ""
-    policy: Name  # as registered in hw/schemes/
-    kernel_fragments: list[Name] = Field(default_factory=list)
-    boot_options: list[BootOption] = Field(default_factory=list)
-    view: View | None = None  # if given, the workload runs in a domain
+    baseline: Name = UNSAFE  # the scheme that its overhead is against
+
+    policy: Name  # as registered in hw/schemes/, or in the policy's file
+    policy_file: str | None = None
     hardware: dict[str, Any] = Field(default_factory=dict)  # on top of the machine's
     parameters: dict[str, int] = Field(default_factory=dict)  # the policy's own, likewise
     # For a machine that leaves it to the scheme. By default, the policy's.
     coverage: Coverage
+
+    linux: str = USUAL_LINUX
+    kernel_fragments: list[str] = Field(default_factory=list)
+    kernel_patches: list[str] = Field(default_factory=list)
+    kernel_sources: list[str] = Field(default_factory=list)
+    kernel_compiler: Word = USUAL_COMPILER
+    kernel_flags: list[Word] = Field(default_factory=list)
+    kernel_profile: Profiling | None = None
+    boot_options: list[Word] = Field(default_factory=list)
+    view: View | None = None  # if given, the workload runs in a domain
     confirm: dict[Name, Confirmation] = Field(default_factory=dict)
+
+    # Cases of the leak test, and kinds of case.
+    stops: list[Name] = Field(default_factory=list)
+    leaks: list[Name] = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
@@ -52,27 +76,62 @@ class Scheme(Section):
         usual = Coverage.usual_for(str(table.get("policy")).lower())
         return reader.merge({"coverage": usual.model_dump()}, table)
 
+    @model_validator(mode="after")
+    def _promises_name_attacks(self) -> Self:
+        attacks = [name for name, case in load_cases().items() if case.kind != HARMLESS]
+        known = [*attacks, *KINDS_OF_ATTACK]
+        for name in (*self.stops, *self.leaks):
+            if name not in known:
+                raise ValueError(reader.unknown("attack", name, known))
+            if name in self.stops and name in self.leaks:
+                raise ValueError(f"{name} is in both stops and leaks")
+        return self
+
+    # What its file cannot say, and its stored definition does not need.
+    _choice: KernelChoice = NO_CHOICE
+    _baseline: "Scheme | None" = None
+
+    def bound(self, choice: KernelChoice, baseline: "Scheme | None") -> "Scheme":
+        """With the command's choice of kernel, and the scheme that `baseline` stands for."""
+        scheme = self.model_copy(update={"baseline": baseline.name if baseline else self.name})
+        scheme._choice, scheme._baseline = choice, baseline
+        return scheme
+
+    @property
+    def baselines(self) -> list["Scheme"]:
+        """`unsafe` first, and its own last."""
+        return [*self._baseline.baselines, self._baseline] if self._baseline else []
+
+    @property
+    def kernel(self) -> KernelSpec:
+        return KernelSpec(
+            linux=self.linux,
+            fragments=tuple(self.kernel_fragments),
+            patches=tuple(map(Path, self.kernel_patches)),
+            sources=tuple(map(Path, self.kernel_sources)),
+            compiler=self.kernel_compiler,
+            flags=tuple(self.kernel_flags),
+            profiling=self.kernel_profile,
+        ).under(self._choice)
+
     @property
     def kernel_options(self) -> tuple[str, ...]:
-        return (*self.boot_options, "perspective=on" if self.view else "perspective=off")
+        return (*self.boot_options, WITH_VIEWS if self.view else "perspective=off")
 
     def machine(self, base: Machine) -> Machine:
         changes = {"hardware": self.hardware, "parameters": self.parameters}
         return base.changed(changes, f"scheme {self.name}").covering(self.coverage)
 
 
-def load_scheme(name: str) -> Scheme:
-    """One of configs/schemes/, or a file. The scheme is named after its file."""
-    built_in = reader.files_in(CONFIGS / "schemes")
-    path = reader.locate("scheme", name, built_in)
-    table = reader.read_extended("scheme", path, built_in)
-    return reader.validate(Scheme, table | {"name": path.stem}, path)
-
-
-def with_baseline(schemes: Iterable[Scheme]) -> list[Scheme]:
-    """Each scheme once, after `unsafe`."""
+def with_baselines(schemes: Iterable[Scheme]) -> list[Scheme]:
+    """Each scheme once, after those that it is held against."""
+    given = list(schemes)
+    # The user's own `unsafe` takes the place of ours.
+    own_unsafe = next((scheme for scheme in given if scheme.name == UNSAFE), None)
     by_name: dict[str, Scheme] = {}
-    for scheme in schemes:
-        if by_name.setdefault(scheme.name, scheme) != scheme:
-            raise InputError(f"two different schemes are named {scheme.name}")
-    return list(({BASELINE: load_scheme(BASELINE)} | by_name).values())
+    for scheme in given:
+        baselines = [own_unsafe or b if b.name == UNSAFE else b for b in scheme.baselines]
+        for each in (*baselines, scheme):
+            if by_name.setdefault(each.name, each) != each:
+                raise InputError(f"two different schemes are named {each.name}")
+    return list(by_name.values())

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
 from perspective_sim.config import reader
-from perspective_sim.config.reader import AnyCase, Section, Table
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.kernel import NO_CHOICE, KernelChoice
+from perspective_sim.config.reader import Name, Section, Table
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
 
 ONLY_PART = "main"
 
-Study = Annotated[Literal["cacti", "survey", "slab-study", "gadget-study", "leak-test"], AnyCase]
-
 
 class Part(Section):
     workloads: list[str] = Field(min_length=1)
     schemes: list[str] = Field(min_length=1)
-    engine: Annotated[Literal["qemu", "gem5"], AnyCase] = "qemu"
+    engine: Name = "qemu"
     size: Name = "quick"
     tests: list[str] = Field(default_factory=list)
     machine: str = "paper"
@@ -38,9 +36,10 @@ class Slurm(Section):
 class Sweep(Section):
     name: Name
     folder: Path  # which its paths start from
+    kernel: KernelChoice = NO_CHOICE  # the command's, and not the file's
     description: str = ""
     parts: dict[Name, Part] = Field(min_length=1)
-    studies: list[Study] = Field(default_factory=list)
+    studies: list[Name] = Field(default_factory=list)
     slurm: Slurm = Slurm()
 
 
@@ -53,7 +52,7 @@ def axes_of(table: Table, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
             yield prefix + key, value if isinstance(value, list) else [value]
 
 
-def load_sweep(name: str) -> Sweep:
+def load_sweep(name: str, choice: KernelChoice = NO_CHOICE) -> Sweep:
     """One of configs/sweeps/, or a file. A part's keys at the top hold for every part."""
     path = reader.locate("sweep", name, reader.files_in(CONFIGS / "sweeps"))
     table = reader.read(path)
@@ -62,4 +61,7 @@ def load_sweep(name: str) -> Sweep:
     if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
         raise InputError(f"{path}: each part is a table, as in [parts.servers]")
     table["parts"] = {part: reader.merge(shared, own) for part, own in parts.items()}
-    return reader.validate(Sweep, {"name": path.stem, **table, "folder": path.parent}, path)
+    given = {"folder": path.parent, "kernel": choice}
+    if taken := sorted(given.keys() & table.keys()):
+        raise InputError(f"{path}: unknown key {taken[0]!r}")
+    return reader.validate(Sweep, {"name": path.stem, **table, **given}, path)

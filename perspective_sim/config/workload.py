@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from perspective_sim.config import reader
-from perspective_sim.config.reader import AnyCase, Section
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.reader import AnyCase, Name, Section
 from perspective_sim.errors import InputError
 from perspective_sim.paths import WORKLOADS
 
@@ -68,7 +67,7 @@ class Workload(Section):
 
 
 class ImageWorkload(Workload):
-    """A user's image and command: see build/own_image.py."""
+    """A user's image and command: see guest/own_image.py."""
 
     archive: Path
     analysed: list[str]  # the programs that its static ISV is made from
@@ -81,15 +80,9 @@ def built_in_workloads() -> dict[str, Path]:
     return {path.parent.name: path for path in WORKLOADS.glob("*/workload.toml")}
 
 
-def _name_of(folder: Path) -> str:
-    """The folder's own, as far as a Name can spell it."""
-    name = re.sub(r"[^a-z0-9_.+-]+", "-", folder.name.lower()).lstrip("_.+-")
-    return name[:64] or "workload"
-
-
 def load_workload(name: str) -> Workload:
     """One of workloads/, or the path of a workload.toml or its folder."""
     path = reader.locate("workload", name, built_in_workloads()).resolve()
     path = path / "workload.toml" if path.is_dir() else path
-    place = {"name": _name_of(path.parent), "folder": path.parent}
+    place = {"name": reader.name_from(path.parent.name) or "workload", "folder": path.parent}
     return reader.validate(Workload, reader.read(path) | place, path)

@@ -1,20 +1,25 @@
-"""What an experiment asks of an engine, and what it gets back."""
+"""What experiments and studies ask of an engine, and what they get back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from perspective_sim.build import policies
+from perspective_sim.build.store import Input, digest, file_hash
 from perspective_sim.config.machine import Machine
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.engines.observation import Observation, Play
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Guest
 
 Output = TypeVar("Output")
+Observations = dict[str, Observation]  # by the name of a play
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,23 @@ class Trial:
 
     guest: Guest
     machine: Machine
-    policy: str | None  # as registered in hw/schemes/; None for a core without the hardware
+    policy: str | None  # None for a core without the hardware
     out: Path  # for the console and the simulator's own files
+    library: Path | None = None  # that has the policy, unless it is one of hw/schemes/
+
+    @classmethod
+    def under(cls, scheme: Scheme, guest: Guest, machine: Machine, out: Path) -> "Trial":
+        return cls(guest, scheme.machine(machine), scheme.policy, out, policies.library_of(scheme))
 
     def __post_init__(self) -> None:
         # Trials that differ only in what their policy ignores are then equal, and run once.
-        object.__setattr__(self, "machine", policies.fitted(self.machine, self.policy))
+        fitted = policies.fitted(self.machine, self.policy, self.library)
+        object.__setattr__(self, "machine", fitted)
+
+    @property
+    def policy_inputs(self) -> list[Input]:
+        """For a key."""
+        return [str(self.policy), self.library or ""]
 
     @property
     def console(self) -> Console:
@@ -69,6 +85,10 @@ class Engine(Protocol):
     def version(self) -> str: ...
 
     @property
+    def slowdown(self) -> float:
+        """Roughly how many times as long as the qemu engine it takes."""
+
+    @property
     def fingerprint(self) -> str:
         """A hash of all that decides a measurement, but for the trial."""
 
@@ -80,6 +100,25 @@ class Engine(Protocol):
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         """One for each trial. Raise RunError unless the guest's job succeeds."""
+
+    def cannot_express(self, words: str) -> str | None:
+        """Why a play of these words would prove nothing on this engine, if so."""
+
+    def observe_together(
+        self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
+    ) -> list[Observations]:
+        """For each trial. A play leaves its traces in a folder of its name, in the trial's."""
+
+
+_hash_of_built = cache(file_hash)  # what is in the cache never changes
+
+
+def key_of(engine: Engine, trial: Trial) -> str:
+    """A hash of all that decides what the engine makes of the trial."""
+    guest = trial.guest
+    files = map(_hash_of_built, (guest.kernel.vmlinux, guest.initramfs, guest.payload))
+    hardware = (trial.machine.model_dump_json(), *trial.policy_inputs)
+    return digest([engine.fingerprint, *files, guest.command_line(0, 0), *hardware])
 
 
 def groups_of(engine: Engine, trials: Mapping[str, Trial]) -> dict[str, list[str]]:

@@ -13,11 +13,15 @@ Outcome = TypeVar("Outcome")
 Progress = Callable[[str, str], None]  # a line's name, and its status
 
 
+def silently(name: str, status: str) -> None:
+    """The Progress that shows nothing."""
+
+
 @dataclass(frozen=True)
 class Pool:
     time_limit_seconds: float  # for each simulator process
     jobs: int | None = None  # one a core, if None
-    progress: Progress = lambda name, status: None
+    progress: Progress = silently
 
     def run(
         self,

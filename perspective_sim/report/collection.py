@@ -14,23 +14,8 @@ from perspective_sim.report.series import Changes, Series, Setting, flat
 from perspective_sim.results import record
 from perspective_sim.results.record import Result
 from perspective_sim.results.report import Report
-from perspective_sim.studies.area.report import AreaReport
-from perspective_sim.studies.audit.study import Study
-from perspective_sim.studies.checker.report import CheckReport
-from perspective_sim.studies.leaks.matrix import Matrix
-from perspective_sim.studies.profile.report import Profile
-from perspective_sim.studies.slabs.report import SlabStudy
-from perspective_sim.studies.survey.report import Survey
+from perspective_sim.studies.registry import STUDIES
 
-KINDS: tuple[type[Report], ...] = (
-    Survey,
-    Study,
-    Matrix,
-    CheckReport,
-    AreaReport,
-    SlabStudy,
-    Profile,
-)
 FULL_LOAD = "paper"  # a size
 Kind = TypeVar("Kind", bound=Report)
 
@@ -120,7 +105,8 @@ class Collection:
 
 def read_below(folders: Sequence[Path]) -> tuple[dict[str, Result], list[tuple[str, Report]]]:
     """The timings and the studies' reports, each by the name of its folder."""
-    kinds, results, reports = {kind.FILE_NAME: kind for kind in KINDS}, {}, []
+    kinds = {study.REPORT.FILE_NAME: study.REPORT for study in STUDIES.values()}
+    results, reports = {}, []
     formats = {record.FILE_NAME: record.FORMAT} | {name: k.FORMAT for name, k in kinds.items()}
     for folder, path in files.ours_below(folders, formats):
         if path.name == record.FILE_NAME:

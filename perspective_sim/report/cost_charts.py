@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.report import labels, paper
 from perspective_sim.report.chart import Cell, Chart
 from perspective_sim.report.collection import Collection
@@ -19,7 +19,8 @@ def overhead(found: Collection) -> Iterator[Chart]:
     yield Chart(
         "overhead",
         "Mean overhead",
-        f"Extra time against {BASELINE}. For a server, the paper's figure is the mean of its four.",
+        "Extra time against each scheme's baseline. "
+        "For a server, the paper's figure is the mean of its four.",
         "workload",
         {label: {s: each.get(s, OVERHEAD) for s in each.defences} for label, each in shown},
         "bars",
@@ -39,7 +40,7 @@ def lebench(found: Collection) -> Iterator[Chart]:
         yield Chart(
             f"lebench-{which}",
             f"LEBench latency ({which})",
-            f"The K-best time of each test, where {BASELINE} is 1.",
+            "The K-best time of each test, where a scheme's baseline is 1.",
             "test",
             {row: {s: latency(each, s, t) for s in each.defences} for row, t in rows.items()},
             "bars",
@@ -73,23 +74,23 @@ def servers(found: Collection) -> Iterator[Chart]:
     )
     yield Chart(
         "requests",
-        f"Requests a second under {BASELINE}",
+        f"Requests a second under {UNSAFE}",
         "The mean over a server's tests. At the quick size its client shares its core.",
         "server",
-        {label: {BASELINE: each.derive(BASELINE, rate)} for label, each in shown},
+        {label: {UNSAFE: each.derive(UNSAFE, rate)} for label, each in shown},
         style=",.0f",
-        paper={n: {BASELINE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
+        paper={n: {UNSAFE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
     lightest_first = sorted(found.on_main_machine(), key=lambda s: s.total_load)
     by_server = (s for name in paper.SERVERS for s in lightest_first if s.setting.workload == name)
     sized = labels.by_label(by_server, lambda s: f"{s.label}, {s.setting.size}")
     yield Chart(
         "kernel-share",
-        f"Time in the kernel under {BASELINE}, in %",
+        f"Time in the kernel under {UNSAFE}, in %",
         "Of the busy cycles of the server and its client. Only the qemu engine counts them.",
         "server",
-        {label: {BASELINE: s.get(BASELINE, "kernel_share_pct")} for label, s in sized.items()},
-        paper={n: {BASELINE: paper.KERNEL_SHARE[s.setting.workload]} for n, s in sized.items()},
+        {label: {UNSAFE: s.get(UNSAFE, "kernel_share_pct")} for label, s in sized.items()},
+        paper={n: {UNSAFE: paper.KERNEL_SHARE[s.setting.workload]} for n, s in sized.items()},
     )
 
 
@@ -136,7 +137,7 @@ def every_run(found: Collection) -> Iterator[Chart]:
         "Mean overhead in %, with each machine's differences from the paper's.",
         "run",
         {
-            each.name: {s: each.get(s, OVERHEAD) for s in each.runs if s != BASELINE}
+            each.name: {s: each.get(s, OVERHEAD) for s in each.runs if s != UNSAFE}
             for each in found.series
         },
         stops={each.name: each.stops for each in found.series},

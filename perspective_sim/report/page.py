@@ -21,6 +21,7 @@ from perspective_sim.report.chart import Chart
 from perspective_sim.report.collection import Collection
 from perspective_sim.report.drawing import draw
 from perspective_sim.report.typesetting import typeset
+from perspective_sim.results.metrics import other_baselines
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE
 from perspective_sim.results.report import Report, make_folder
@@ -31,12 +32,19 @@ FIGURES = "figures"
 LONGEST_NAME = 100  # of a figure's files, which may have a folder's in it
 SECTIONS: dict[str, Sequence[Callable[[Collection], Iterator[Chart]]]] = {
     "Cost": (
-        *(cost_charts.overhead, cost_charts.lebench, cost_charts.servers),
-        *(cost_charts.software_and_hardware, cost_charts.unknown_memory),
+        cost_charts.overhead,
+        cost_charts.lebench,
+        cost_charts.servers,
+        cost_charts.software_and_hardware,
+        cost_charts.unknown_memory,
     ),
     "Causes": (
-        *(view_charts.holds, view_charts.hit_rates, view_charts.sensitivity),
-        *(view_charts.bookkeeping, view_charts.slabs, view_charts.area),
+        view_charts.holds,
+        view_charts.hit_rates,
+        view_charts.sensitivity,
+        view_charts.bookkeeping,
+        view_charts.slabs,
+        view_charts.area,
     ),
     "Studies": (study_charts.mitigations, study_charts.tuning, study_charts.profiles),
     "Security": (security_charts.attack_surface, security_charts.gadgets, security_charts.leaks),
@@ -88,6 +96,7 @@ def write(found: Collection, out: Path) -> list[Path]:
         images=images,
         problems=problems(found),
         sources=_sources(found),
+        baselines=other_baselines(found.results.values()),
         changes=found.main_changes(),
         confidence=f"{CONFIDENCE:.0%}",
         version=__version__,

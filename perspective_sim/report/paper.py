@@ -4,8 +4,14 @@ from perspective_sim.config.workload import EVALUATED
 
 SERVERS = EVALUATED[1:]
 _SCHEMES = (
-    *("fence", "dom", "stt", "perspective-static", "perspective", "perspective++"),
-    *("spot", "spot-nopti"),
+    "fence",
+    "dom",
+    "stt",
+    "perspective-static",
+    "perspective",
+    "perspective++",
+    "spot",
+    "spot-nopti",
 )
 LEBENCH_OVERHEAD = dict(zip(_SCHEMES, (47.5, 23.1, 3.7, 4.1, 3.6, 3.5, 14.5, 6.6), strict=True))
 # The mean of its four servers.

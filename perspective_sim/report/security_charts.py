@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from perspective_sim.report.chart import Cell, Chart
 from perspective_sim.report.collection import Collection
 from perspective_sim.results.report import Report
-from perspective_sim.studies.audit.study import Study
+from perspective_sim.studies.audit.report import GadgetReport
 from perspective_sim.studies.leaks.matrix import KEY, Matrix
 from perspective_sim.studies.survey.report import Survey
 
@@ -36,7 +36,7 @@ def attack_surface(found: Collection) -> Iterator[Chart]:
 
 
 def gadgets(found: Collection) -> Iterator[Chart]:
-    for folder, study in found.of_kind(Study):
+    for folder, study in found.of_kind(GadgetReport):
         yield Chart(
             "gadgets",
             "Potential gadgets blocked, in %",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
 
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.config.sweep import axes_of
 from perspective_sim.results import metrics, promises
 from perspective_sim.results.metrics import ALL, Metrics
@@ -51,7 +51,7 @@ class Setting:
 
     @classmethod
     def of(cls, result: Result, paper: dict[str, Any]) -> "Setting":
-        baseline = result.schemes.get(BASELINE)
+        baseline = result.schemes.get(UNSAFE)
         kernel = baseline.hashes.kernel if baseline and baseline.hashes else ""
         image = next((run.hashes.image for run in result.schemes.values() if run.hashes), "")
         command = tuple(result.command)
@@ -74,7 +74,7 @@ def _recipe(result: Result, scheme: str) -> str:
     run, machine = result.schemes[scheme], result.machine.get("hardware", {})
     definition = {key: value for key, value in run.definition.items() if key not in REMARKS}
     # A sweep pins some of the baseline's hardware, which it does not use.
-    own = {} if definition.get("policy") == BASELINE else definition.get("hardware", {})
+    own = {} if definition.get("policy") == UNSAFE else definition.get("hardware", {})
     definition["hardware"] = {key: value for key, value in own.items() if machine.get(key) != value}
     built = run.hashes.model_dump(exclude={"configuration"}) if run.hashes else None
     return json.dumps([definition, built], sort_keys=True)
@@ -149,7 +149,7 @@ class Series:
     @property
     def defences(self) -> list[str]:
         return [
-            name for name in self.runs if name != BASELINE and not name.startswith(CONTROL_PREFIXES)
+            name for name in self.runs if name != UNSAFE and not name.startswith(CONTROL_PREFIXES)
         ]
 
     def stops_of(self, scheme: str) -> str:

@@ -12,7 +12,7 @@ from perspective_sim.report.collection import Collection
 from perspective_sim.report.series import Series, flat, stops_under
 from perspective_sim.studies.area.report import COLUMNS, AreaReport
 from perspective_sim.studies.slabs.report import COLUMNS as SLAB_COLUMNS
-from perspective_sim.studies.slabs.report import SlabStudy
+from perspective_sim.studies.slabs.report import SlabReport
 
 SCHEME = "perspective"
 CAUSES = {
@@ -131,7 +131,7 @@ def bookkeeping(found: Collection) -> Iterator[Chart]:
 
 
 def slabs(found: Collection) -> Iterator[Chart]:
-    for folder, study in found.of_kind(SlabStudy):
+    for folder, study in found.of_kind(SlabReport):
         headings = {metric: heading for metric, (heading, _) in SLAB_COLUMNS.items()}
         del headings["frees"]
         yield Chart(

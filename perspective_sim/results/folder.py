@@ -22,20 +22,7 @@ EARLIER = ".earlier"  # results that have been replaced
 UNFINISHED = ".unfinished"  # runs that were to replace some, and failed or have not ended
 LOCK = ".lock"
 TREE_LOCK = ".tree.lock"  # for its folder and all below it
-SIGNS_OF_RESULTS = (
-    "audit.json",
-    "cacti.json",
-    "check.json",
-    "console.txt",
-    "leaks.json",
-    "profile.json",
-    "result.json",
-    "results.csv",
-    "slabs.json",
-    "study.json",
-    "summary.txt",
-    "survey.json",
-)
+SIGNS_OF_RESULTS = ("*.json", "console.txt", "results.csv", "summary.txt")
 
 
 def new_folder(name: str) -> Path:
@@ -105,7 +92,7 @@ class ResultFolder:
 
     def begin(self) -> Path:
         """Where to write: the folder itself, unless it has results."""
-        if any((self.path / name).exists() for name in SIGNS_OF_RESULTS):
+        if any(any(self.path.glob(pattern)) for pattern in SIGNS_OF_RESULTS):
             self._draft = _dated_folder(self.path / UNFINISHED)
         return self._draft or self.path
 

@@ -1,11 +1,11 @@
 """The figures that follow from a result, and results.csv, which has one on each row."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.files import write_whole
 from perspective_sim.results import promises
 from perspective_sim.results.record import Result
@@ -40,7 +40,8 @@ def _rates(counters: Mapping[str, int]) -> Metrics:
 
 def of_scheme(result: Result, scheme: str) -> dict[str, Metrics]:
     """By test. Under "all", overhead is the mean over the tests, and rates are of summed counts."""
-    run, baseline = result.schemes[scheme], result.schemes.get(BASELINE)
+    run = result.schemes[scheme]
+    baseline = result.schemes.get(run.baseline)
     if run.error:
         return {ALL: {"failed": 1}}
 
@@ -77,3 +78,10 @@ def to_csv(result: Result) -> str:
 
 def save_csv(result: Result, folder: Path) -> None:
     write_whole(folder / "results.csv", to_csv(result))
+
+
+def other_baselines(results: Iterable[Result]) -> list[str]:
+    """A sentence for each scheme whose overhead is not against `unsafe`."""
+    runs = (pair for result in results for pair in result.schemes.items())
+    pairs = dict.fromkeys((name, run.baseline) for name, run in runs if run.baseline != UNSAFE)
+    return [f"The overhead of {name} is against {baseline}." for name, baseline in pairs]

@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
-from perspective_sim.config import cases
+from perspective_sim.config import promises
 from perspective_sim.config.machine import Hardware, Machine
 from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
 from perspective_sim.errors import InputError
 from perspective_sim.results.record import Result
 
@@ -14,20 +15,32 @@ HEADING = "attacks stopped"
 UNKNOWN = "unknown"
 KEY = "Attacks stopped: the planted ones that a scheme promises to stop, which leak-test checks."
 UNKNOWN_KEY = "Where that is unknown, run leak-test with the scheme."
+DEFENCE = {"policy", "kernel_fragments", "boot_options", "view"}
+
+
+def _with_promises(stored: Scheme) -> Scheme:
+    """A definition that was stored before schemes listed their promises has those of the built-in
+    scheme of its name, if that is the same defence."""
+    if "stops" in stored.model_fields_set or stored.name not in built_in_schemes():
+        return stored
+    ours = load_scheme(stored.name)
+    if stored.model_dump(include=DEFENCE) != ours.model_dump(include=DEFENCE):
+        return stored
+    return stored.model_copy(update={"stops": ours.stops, "leaks": ours.leaks})
 
 
 def settings_of(result: Result, scheme: str) -> tuple[Scheme, Hardware] | None:
     """None if this release cannot read them, since a result outlives its configuration's schema."""
     try:
-        definition = Scheme.model_validate(result.schemes[scheme].definition)
+        definition = _with_promises(Scheme.model_validate(result.schemes[scheme].definition))
         return definition, definition.machine(Machine.model_validate(result.machine)).hardware
     except (ValidationError, InputError):
         return None
 
 
-def stopped(result: Result, scheme: str) -> cases.Stopped | None:
+def stopped(result: Result, scheme: str) -> promises.Stopped | None:
     settings = settings_of(result, scheme)
-    return cases.stopped(*settings) if settings else None
+    return promises.stopped(*settings) if settings else None
 
 
 def in_words(result: Result, scheme: str) -> str:

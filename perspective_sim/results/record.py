@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import AllowInfNan, BaseModel, PositiveFloat
 
 from isvgen.document import read_document
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.reader import Name
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.files import write_whole
 from perspective_sim.results.report import MAX_BYTES
 
@@ -32,6 +33,7 @@ class Hashes(BaseModel):
     image: str
     view: str | None
     configuration: str
+    policy: str | None = None  # of the user's own, as compiled
 
 
 class SchemeResult(BaseModel):
@@ -43,6 +45,11 @@ class SchemeResult(BaseModel):
     totals: dict[str, int] = {}  # the whole run's, the hardware's and the domain's own figures
     host_seconds: float = 0
     trial: str | None = None  # from a sweep: one hash of all that decides these figures
+
+    @property
+    def baseline(self) -> str:
+        """The scheme that its overhead is against."""
+        return str(self.definition.get("baseline", UNSAFE))
 
 
 class Result(BaseModel):

@@ -1,4 +1,4 @@
-"""What the results of `check` and `leak-test` share: their files, and the making of them."""
+"""What the reports of all studies share: their files, and the making of them."""
 
 import csv
 import io
@@ -45,6 +45,7 @@ class Report(BaseModel):
     engine_version: str
     perspective_version: str = __version__
     machine: dict[str, Any]
+    sources: str | None = None  # from a sweep: one hash of all that decides this report
 
     @abstractmethod
     def rows(self) -> Iterator[Row]: ...
@@ -72,4 +73,8 @@ class Report(BaseModel):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return read_document(folder / cls.FILE_NAME, cls, cls.FORMAT, cls.VERSION, MAX_BYTES)
+        return cls.load_file(folder / cls.FILE_NAME)
+
+    @classmethod
+    def load_file(cls, path: Path) -> Self:
+        return read_document(path, cls, cls.FORMAT, cls.VERSION, MAX_BYTES)

@@ -7,9 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results import promises
-from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme
+from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme, other_baselines
 from perspective_sim.results.record import Result
 
 ByScheme = Mapping[str, Mapping[str, Metrics]]
@@ -42,7 +42,7 @@ def _cell(metrics: Metrics, name: str, style: str) -> str:
 
 def _overheads(label: str, figures: ByScheme, stops: Mapping[str, str]) -> str:
     tests = dict.fromkeys(test for by_test in figures.values() for test in by_test if test != ALL)
-    others = [scheme for scheme in figures if scheme != BASELINE]
+    others = [scheme for scheme in figures if scheme != UNSAFE]
 
     def cell(scheme: str, test: str, name: str, style: str) -> str:
         if "failed" in figures.get(scheme, {}).get(ALL, {}):
@@ -53,14 +53,14 @@ def _overheads(label: str, figures: ByScheme, stops: Mapping[str, str]) -> str:
     rows = [
         [
             heading_of(test),
-            cell(BASELINE, test, "cycles", ",.0f"),
+            cell(UNSAFE, test, "cycles", ",.0f"),
             *(cell(scheme, test, "overhead_pct", "+.1f") for scheme in others),
         ]
         for test in (*tests, ALL)
     ]
-    rows.append([promises.HEADING, *(f"{stops.get(name, '-')} " for name in [BASELINE, *others])])
-    title = f"Overhead against {BASELINE}, in % ({label})"
-    table = render_table(title, ["test", f"{BASELINE} cycles", *others], rows)
+    rows.append([promises.HEADING, *(f"{stops.get(name, '-')} " for name in [UNSAFE, *others])])
+    title = f"Overhead against {UNSAFE}, in % ({label})"
+    table = render_table(title, ["test", f"{UNSAFE} cycles", *others], rows)
     if any(text.endswith("*") for row in rows for text in row):
         table += "\n* too few samples agreed for K-best, so the least is used"
     return f"{table}\n{promises.key_to(stops.values())}"
@@ -90,7 +90,8 @@ def render(result: Result, *, holds_by_test: bool = True) -> str:
 
     overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
     stops = {scheme: promises.in_words(result, scheme) for scheme in result.schemes}
-    parts = [_overheads(label, figures, stops), _holds(f"{holds} ({label})", "scheme", overall)]
+    overheads = "\n".join([_overheads(label, figures, stops), *other_baselines([result])])
+    parts = [overheads, _holds(f"{holds} ({label})", "scheme", overall)]
     for scheme, by_test in figures.items():
         if holds_by_test and "isv_hit_pct" in by_test[ALL]:
             totals = result.schemes[scheme].totals

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import isvgen
-from perspective_sim.build import kernel
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import Workload
+from perspective_sim.kernels import kernel_of
 from perspective_sim.views import tracing
 from perspective_sim.views.of_scheme import domain_of
 
@@ -21,7 +21,7 @@ HEADER = """\
 
 def header_for(scheme: Scheme, workloads: Sequence[Workload]) -> str:
     """By the scheme's views, and by what runs at the size that they are traced at."""
-    built = kernel.build(scheme.kernel_fragments)
+    built = kernel_of(scheme)
     views = [domain.isv for w in workloads if (domain := domain_of(scheme, built, w))]
     profiles = [
         tracing.kernel_profile(built, scheme.kernel_options, w, w.size(tracing.TRACE_SIZE))

@@ -1,25 +1,23 @@
 """What an earlier sweep left in a point's folder. It outlives the cache, and moves with a copy."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from isvgen.errors import IsvError
 from perspective_sim.results import record
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import SchemeResult
+from perspective_sim.resuming import held_in
 
 SET_ASIDE = "result.outdated"
 
 
+def _succeeded(file: Path) -> Iterator[tuple[str | None, SchemeResult]]:
+    return ((run.trial, run) for run in record.load_file(file).schemes.values() if not run.error)
+
+
 def measurements(folder: Path) -> dict[str, SchemeResult]:
-    """Those that succeeded, by their `trial`. A file that cannot be read has none."""
-    found: dict[str, SchemeResult] = {}
-    for name in (SET_ASIDE, record.FILE_NAME):
-        with suppress(IsvError):
-            runs = record.load_file(folder / name).schemes.values()
-            found |= {run.trial: run for run in runs if run.trial and not run.error}
-    return found
+    return held_in([folder / SET_ASIDE, folder / record.FILE_NAME], _succeeded)
 
 
 def _holds(folder: Path, runs: Mapping[str, SchemeResult]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from perspective_sim.engines.parallel import Pool, Progress
+from perspective_sim.engines.parallel import Pool, Progress, silently
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.sweeps.runs import Run
 
@@ -21,7 +21,7 @@ class Executor(Protocol):
 @dataclass(frozen=True)
 class LocalExecutor:
     jobs: int | None = None
-    progress: Progress = lambda name, status: None
+    progress: Progress = silently
 
     def perform(self, runs: Sequence[Run], ended: Ended) -> None:
         by_label, turn = {run.label: run for run in runs}, threading.Lock()

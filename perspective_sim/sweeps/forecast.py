@@ -10,7 +10,6 @@ from perspective_sim.sweeps.runs import Run
 # In the time that the qemu engine takes to model one scheme on a workload's `quick` size.
 START_UP = 2
 EACH_FURTHER_SCHEME = 0.4
-SLOWDOWN = {"gem5": 50}
 
 
 def _relative_load(plan: Experiment) -> float:
@@ -22,7 +21,7 @@ def effort(run: Run) -> float:
     """Roughly in proportion to its time."""
     point, further = run.tasks[0].point, len(run.tasks) - 1
     modelling = _relative_load(point.experiment) * (1 + EACH_FURTHER_SCHEME * further)
-    return SLOWDOWN.get(point.engine.name, 1) * (START_UP + modelling)
+    return point.engine.slowdown * (START_UP + modelling)
 
 
 def time_left(ended: Iterable[Run], every: Iterable[Run], seconds: float) -> timedelta:

@@ -9,7 +9,8 @@ from typing import Any
 
 from perspective_sim.config import reader
 from perspective_sim.config.machine import Machine, load_machine
-from perspective_sim.config.scheme import BASELINE, Scheme, load_scheme, with_baseline
+from perspective_sim.config.scheme import UNSAFE, Scheme, with_baselines
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.sweep import Part, Sweep, axes_of
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
@@ -53,21 +54,22 @@ def _schemes(chosen: list[Scheme], base: Machine, axes: list[str]) -> list[Schem
         section, _, key = axis.partition(".")
         if key in {"hardware": scheme.hardware, "parameters": scheme.parameters}.get(section, {}):
             raise InputError(f"the scheme {scheme.name} fixes {axis}, which is an axis")
-    baseline, *others = with_baseline(chosen)
-    if baseline == load_scheme(BASELINE):  # which uses none of that, so one run serves the axis
+    baseline, *others = with_baselines(chosen)
+    if baseline.policy == UNSAFE:  # which uses none of that, so one run serves the axis
         fixed = base.hardware.model_dump(include=set(swept))
-        baseline = baseline.model_copy(update={"hardware": fixed})
+        baseline = baseline.model_copy(update={"hardware": fixed | baseline.hardware})
     return [baseline, *others]
 
 
-def _of_part(name: str, part: Part, beside: Path, engine: Engine) -> Iterator[Point]:
+def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Point]:
     def located(word: str) -> str:
-        return str(beside.absolute() / word) if reader.is_path(word) else word
+        return str(sweep.folder.absolute() / word) if reader.is_path(word) else word
 
     base, axes = load_machine(located(part.machine)), dict(axes_of(part.axes))
     if empty := [key for key, values in axes.items() if not values]:
         raise InputError(f"the axis {empty[0]} has no value")
-    schemes = _schemes([load_scheme(located(word)) for word in part.schemes], base, list(axes))
+    chosen = [load_scheme(located(word), sweep.kernel) for word in part.schemes]
+    schemes = _schemes(chosen, base, list(axes))
     workloads = [load_workload(located(word)) for word in part.workloads]
     for values in itertools.product(*axes.values()):
         settings = dict(zip(axes, values, strict=True))
@@ -91,7 +93,7 @@ def expand(sweep: Sweep, engines: Engines) -> list[Point]:
         try:
             if name in sweep.studies:
                 raise InputError("a study has that name")
-            for point in _of_part(name, part, sweep.folder, engines(part.engine)):
+            for point in _of_part(name, part, sweep, engines(part.engine)):
                 if points.setdefault(point.folder, point) is not point:
                     raise InputError(f"{point.folder} is there twice")
         except InputError as error:

@@ -10,13 +10,13 @@ from pathlib import Path
 from perspective_sim import experiment
 from perspective_sim.build import tools
 from perspective_sim.build.store import digest
-from perspective_sim.engines.engine import Trial
+from perspective_sim.engines.engine import Trial, key_of
 from perspective_sim.results.folder import ResultFolder
 from perspective_sim.results.record import Hashes, Result, SchemeResult
-from perspective_sim.sweeps import earlier, forecast, store
+from perspective_sim.sweeps import earlier, forecast
 from perspective_sim.sweeps.executors import Executor, LocalExecutor
 from perspective_sim.sweeps.points import Point
-from perspective_sim.sweeps.runs import Run, Task, still_to_run
+from perspective_sim.sweeps.runs import TRIALS, Run, Task, still_to_run
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def _prepare(points: Sequence[Point], out: Path) -> dict[Path, Prepared]:
             folder = out.absolute() / point.folder / scheme.name
             trial = replace(trial, machine=scheme.machine(plan.machine), out=folder)
             hashes = hashes.model_copy(update={"configuration": plan.configuration_hash(scheme)})
-            task = Task(point, scheme.name, trial, store.key_of(point.engine, trial))
+            task = Task(point, scheme.name, trial, key_of(point.engine, trial))
             whole = digest([task.key, plan.workload.statistic])
             run = known.get(whole, SchemeResult(definition={}, trial=whole))
             run = run.model_copy(update={"definition": scheme.model_dump(), "hashes": hashes})
@@ -55,8 +55,8 @@ def _by_scheme(prepared: Prepared) -> dict[str, SchemeResult]:
 def _conclude(prepared: Prepared, errors: dict[str, str], home: ResultFolder) -> Result:
     point = prepared[0][0].point
     for task, run in prepared:
-        if store.has(task.key):
-            measurement = store.restore(task.key, task.trial)
+        if TRIALS.has(task.key):
+            measurement = TRIALS.restore(task.key, [task.trial.console.path])
             experiment.fill_in(run, point.experiment, task.trial, measurement)
         elif not run.tests:
             run.error = errors[task.key]

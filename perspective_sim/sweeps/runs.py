@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from perspective_sim import experiment
-from perspective_sim.engines.engine import Trial, groups_of
+from perspective_sim.engines.engine import Measurement, Trial, groups_of
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import PerspectiveError
-from perspective_sim.sweeps import store
+from perspective_sim.resuming import Store
 from perspective_sim.sweeps.points import Point
 
 # Sharing more would save little, and lose more to an interruption.
 MOST_TRIALS = 8
+TRIALS = Store("trial", Measurement)
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,13 @@ class Run:
         found = tasks[0].point.engine.measure_together([task.trial for task in tasks], watch)
         for task, measurement in zip(tasks, found, strict=True):
             experiment.timings(task.point.experiment, measurement, task.trial.console)  # is whole
-            store.keep(task.key, task.trial, measurement)
+            TRIALS.keep(task.key, measurement, [task.trial.console.path])
 
     def perform(self, watch: Watch) -> str | None:
         """Puts its trials in the store, or gives the reason why not."""
         try:
-            with store.claimed((task.key for task in self.tasks), watch):
-                if missing := [task for task in self.tasks if not store.has(task.key)]:
+            with TRIALS.claimed((task.key for task in self.tasks), watch):
+                if missing := [task for task in self.tasks if not TRIALS.has(task.key)]:
                     self._measure(missing, replace(watch, time_limit_seconds=self.time_limit))
         except (PerspectiveError, OSError) as error:
             return str(error)
@@ -58,7 +59,7 @@ class Run:
 
 def still_to_run(tasks: Iterable[Task]) -> list[Run]:
     """Each trial that the store lacks, once."""
-    missing = {task.key: task for task in tasks if not store.has(task.key)}
+    missing = {task.key: task for task in tasks if not TRIALS.has(task.key)}
     runs = []
     for engine in {task.point.engine.name: task.point.engine for task in missing.values()}.values():
         trials = {key: t.trial for key, t in missing.items() if t.point.engine.name == engine.name}

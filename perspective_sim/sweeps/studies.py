@@ -1,43 +1,73 @@
-"""The other commands that a sweep can run, each into a folder of its own."""
+"""The studies of a sweep, each in a folder of its own."""
 
 import logging
-import subprocess
-import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import isvgen
 from perspective_sim.build import kernel, qemu, tools
 from perspective_sim.build.store import digest
-from perspective_sim.engines.supervisor import dying_with_us
-from perspective_sim.files import write_whole
+from perspective_sim.config import reader
+from perspective_sim.config.kernel import KernelChoice
+from perspective_sim.engines.parallel import Progress
+from perspective_sim.errors import InputError, PerspectiveError
+from perspective_sim.options import Parallel
 from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
+from perspective_sim.results.folder import claim
+from perspective_sim.results.report import Report
+from perspective_sim.resuming import held_in
+from perspective_sim.studies.registry import STUDIES
+from perspective_sim.studies.study import Bench, Study
 
 log = logging.getLogger(__name__)
 
-COMMANDS = {
-    "cacti": ("cacti",),
-    "survey": ("isv", "survey"),
-    "slab-study": ("slab-study",),
-    "gadget-study": ("gadget-study",),
-    "leak-test": ("leak-test", "--engine", "qemu"),
-}
 SOURCES = (
-    *(PACKAGE, Path(isvgen.__file__).parent, CONFIGS / "machines", CONFIGS / "schemes"),
-    *(HW, LINUX_PATCHES, QEMU_EXT, WORKLOADS),
+    PACKAGE,
+    Path(isvgen.__file__).parent,
+    CONFIGS / "machines",
+    CONFIGS / "schemes",
+    HW,
+    LINUX_PATCHES,
+    QEMU_EXT,
+    WORKLOADS,
 )
 
 
-def run(name: str, out: Path, jobs: int | None) -> bool:
-    """Whether it succeeded. It is skipped if these very sources have made its folder."""
-    stamp = out.absolute() / name / "sources.sha256"
-    sources = digest([*SOURCES, *kernel.inputs_of(), qemu.get().program, tools.toolchain("g++")])
-    if stamp.exists() and stamp.read_text() == sources:
-        return True
-    log.info("Running the study %s", name)
-    limit = ["--jobs", str(jobs)] if jobs and name != "cacti" else []
-    command = [sys.executable, "-m", "perspective_sim", *COMMANDS[name], *limit]
-    command += ["--out", str(stamp.parent)]
-    if subprocess.run(dying_with_us(command), stdout=subprocess.DEVNULL).returncode:
-        return False
-    write_whole(stamp, sources)
-    return True
+def named(name: str, jobs: int | None = None) -> Study:
+    [kind] = reader.pick("study", [name], STUDIES).values()
+    if (study := kind.for_sweep()) is None:
+        raise InputError(f"the study {name} needs arguments, so run it as a command of its own")
+    given: dict[str, Any] = {"jobs": jobs} if isinstance(study, Parallel) else {}
+    return replace(study, **given)
+
+
+def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress) -> Report:
+    """The one in its folder, if these very sources made it and nothing in it failed."""
+
+    def finished(file: Path) -> Iterator[tuple[str | None, Report]]:
+        if not (report := study.REPORT.load_file(file)).failed():
+            yield report.sources, report
+
+    linux = kernel.inputs_of(kernel.USUAL.under(choice))
+    key = digest([*SOURCES, *linux, qemu.get().program, tools.toolchain("g++")])
+    if earlier := held_in([out / study.REPORT.FILE_NAME], finished).get(key):
+        return earlier
+    log.info("Running the study %s", study.NAME)
+    with claim(out) as folder:
+        bench = Bench(folder, choice, progress)
+        report = study.run(bench)
+        assert isinstance(report, Report)
+        report.sources = key
+        bench.save(report)
+    return report
+
+
+def run(study: Study, out: Path, choice: KernelChoice, progress: Progress) -> list[str]:
+    """Gives its problems."""
+    try:
+        report = _report_of(study, out / study.NAME, choice, progress)
+    except (PerspectiveError, isvgen.IsvError, OSError) as error:
+        return [f"{study.NAME} failed: {error}"]
+    return [f"{study.NAME} failed: {problem}" for problem in report.problems()]

@@ -5,7 +5,7 @@ import io
 from collections import defaultdict
 from collections.abc import Sequence
 
-from perspective_sim.config.scheme import BASELINE
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results import metrics, promises
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE, estimate
@@ -27,7 +27,7 @@ def _table(part: str, outcomes: Outcomes) -> str:
     first, places = outcomes[0][0], defaultdict[tuple[str, ...], list[Result]](list)
     for point, result in outcomes:
         places[result.workload, *map(str, point.settings.values())].append(result)
-    schemes = [scheme.name for scheme in first.experiment.schemes if scheme.name != BASELINE]
+    schemes = [scheme.name for scheme in first.experiment.schemes if scheme.name != UNSAFE]
     stops = {s: {promises.in_words(seeds[0], s) for seeds in places.values()} for s in schemes}
 
     def cell(seeds: Sequence[Result], scheme: str) -> str:
@@ -42,8 +42,9 @@ def _table(part: str, outcomes: Outcomes) -> str:
     if (seeds := len(outcomes) // len(places)) > 1:
         label += f", {CONFIDENCE:.0%} confidence over {seeds} seeds"
     headings = ["workload", *first.settings, *schemes]
-    table = render_table(f"Mean overhead against {BASELINE}, in % ({label})", headings, rows)
-    return f"{table}\n{promises.key_to(overall)}"
+    table = render_table(f"Mean overhead against {UNSAFE}, in % ({label})", headings, rows)
+    baselines = metrics.other_baselines(result for _, result in outcomes)
+    return "\n".join([table, promises.key_to(overall), *baselines])
 
 
 def render(outcomes: Outcomes) -> str:

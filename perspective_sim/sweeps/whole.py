@@ -25,6 +25,9 @@ class Swept:
 
 
 def points_of(plan: Sweep, gem5: str | None) -> list[Point]:
+    """Raises InputError unless each of them, and each study, can run."""
+    for name in plan.studies:
+        studies.named(name)
     return points.expand(plan, cache(lambda name: engine_named(name, gem5)))
 
 
@@ -45,7 +48,12 @@ def executor_named(
 
 
 def carry_out(
-    plan: Sweep, chosen: Sequence[Point], executor: Executor, out: Path, jobs: int | None
+    plan: Sweep,
+    chosen: Sequence[Point],
+    executor: Executor,
+    out: Path,
+    jobs: int | None,
+    progress: Progress,
 ) -> Swept:
     with claim(out, trees=map(Path, plan.parts)) as home:
         outcomes = list(zip(chosen, runner.run(chosen, executor, home), strict=True))
@@ -56,5 +64,6 @@ def carry_out(
             for point, result in outcomes
             for scheme, error in result.failures.items()
         ]
-        problems += [f"{name} failed" for name in plan.studies if not studies.run(name, out, jobs)]
+        for name in plan.studies:
+            problems += studies.run(studies.named(name, jobs), out, plan.kernel, progress)
     return Swept(outcomes, text, problems)

@@ -8,6 +8,7 @@ from perspective_sim.build import qemu
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import Input, cached
 from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme import WITH_VIEWS
 from perspective_sim.config.workload import Size, Workload
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.qemu import vm
@@ -64,8 +65,10 @@ def kernel_profile(
 ) -> dict[int, int]:
     """How often the container ran each kernel instruction, by address, once it was ready."""
     watch = Watch(time_limit_seconds or size.time_limit_minutes * 60)
-    domain = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
-    guest = workload_guest(kernel, options, workload, size, domain)
+    empty = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
+    guest = workload_guest(
+        kernel, options, workload, size, empty if WITH_VIEWS in options else None
+    )
     engine, machine = QemuEngine(), load_machine()
 
     def profile(out: Path) -> None:

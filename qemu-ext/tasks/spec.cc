@@ -40,6 +40,7 @@ Defence defenceFrom(const json &hardware) {
     Defence defence;
     Settings &settings = defence.settings;
     settings.scheme = hardware.at("policy");
+    settings.library = hardware.at("library");
     settings.parameters = hardware.at("parameters");
     settings.threatModel = parseThreatModel(hardware.at("threat_model"));
     settings.transmitters = parseTransmitters(hardware.at("transmitters"));

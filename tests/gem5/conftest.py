@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.gem5 import binary

@@ -10,12 +10,20 @@ from perspective_sim.results import record
 pytestmark = pytest.mark.gem5
 
 TESTS = "getpid,send-1,read-1,mmap-1,poll-10"
+VIEWS = ("isv", "dsv")
+AS_FENCE = 'coverage = { threat_model = "spectre", transmitters = "loads" }'
 
 
 @pytest.fixture(scope="module")
 def figures(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     schemes = ["bookkeeping", "fence", "perspective", "control-empty", "control-full"]
+    own = tmp_path_factory.mktemp("schemes")
+    for view in VIEWS:  # each empty, with the other full and caches that never miss
+        (own / f"{view}.toml").write_text(
+            f'extends = "control-full"\n{AS_FENCE}\nview.{view} = "empty"'
+        )
+        schemes.append(str(own / f"{view}.toml"))
     arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--out", str(out)]
     assert (
         main(["run", "lebench", "--engine", "gem5", "--machine", "paper-classic", *arguments]) == 0
@@ -45,9 +53,14 @@ def test_fence_costs_much_and_perspective_less(figures):
 def test_empty_views_cost_what_fence_does(figures):
     fence = figures["fence", "overhead_pct"]
     assert on_top_of_bookkeeping(figures, "control-empty") == pytest.approx(fence, abs=3)
-    # A load that misses in the ISV cache counts as outside the DSV, if that is known.
-    outside = sum(figures["control-empty", f"holds_{view}_outside_pki"] for view in ("isv", "dsv"))
-    assert outside > 0.9 * figures["fence", "holds_pki"]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_either_view_alone_is_a_fence_if_it_is_empty(figures, view):
+    fence = figures["fence", "overhead_pct"]
+    assert on_top_of_bookkeeping(figures, view) == pytest.approx(fence, abs=3)
+    assert figures[view, f"holds_{view}_outside_pki"] == figures[view, "holds_pki"]
+    assert figures[view, "holds_pki"] > 0.9 * figures["fence", "holds_pki"]
 
 
 def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from perspective_sim.build import kernel, kernel_tree, plugin
+from perspective_sim.build import plugin
 from perspective_sim.build.compiled import cached_build
+from perspective_sim.build.kernel.configuration import unhonoured
 from perspective_sim.build.store import cached, digest, files_below
 from perspective_sim.errors import BuildError
 from perspective_sim.guest import image, rootfs
@@ -93,30 +94,7 @@ def test_the_plugin_follows_a_header_from_outside_its_folders(tmp_path, monkeypa
 
 def test_options_that_kconfig_ignored_are_found():
     wanted = "CONFIG_A=y\n# CONFIG_B is not set\n# CONFIG_C is not set\nCONFIG_D=y\n"
-    assert kernel.unhonoured(wanted, "CONFIG_A=y\nCONFIG_B=y\n") == ["CONFIG_B=n", "CONFIG_D=y"]
-
-
-def test_a_kept_tree_follows_changes_to_the_series(tmp_path, monkeypatch):
-    tree, patches, new = (tmp_path / name for name in ("tree", "patches", "new"))
-    for folder in (tree, patches, new):
-        folder.mkdir()
-    monkeypatch.setattr(kernel_tree, "PATCHES", patches)
-    monkeypatch.setattr(kernel_tree, "NEW_FILES", new)
-    (tree / "old.c").write_text("upstream\n")
-    (new / "new.c").write_text("ours\n")
-    (patches / "1.patch").write_text("--- a/old.c\n+++ b/old.c\n@@ -1 +1,2 @@\n upstream\n+hook\n")
-
-    kernel_tree.apply(tree)
-    first = (tree / "old.c").stat()
-    kernel_tree.apply(tree)
-    assert (tree / "old.c").read_text() == "upstream\nhook\n"
-    assert (tree / "old.c").stat().st_ino == first.st_ino
-
-    (patches / "1.patch").unlink()
-    (new / "new.c").unlink()
-    kernel_tree.apply(tree)
-    assert (tree / "old.c").read_text() == "upstream\n"
-    assert not (tree / "new.c").exists()
+    assert unhonoured(wanted, "CONFIG_A=y\nCONFIG_B=y\n") == ["CONFIG_B=n", "CONFIG_D=y"]
 
 
 @pytest.mark.guest

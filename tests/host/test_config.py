@@ -2,7 +2,7 @@ import pytest
 
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS

@@ -31,7 +31,7 @@ def test_it_says_where_its_gem5_ext_is_and_that_is_the_checkouts(site):
     checks = json.loads(python(site, "-m", "perspective_sim", "doctor", "--json"))
     [found] = [check["detail"] for check in checks if check["name"] == "gem5-ext"]
     assert found == str(site / "perspective_sim/share/gem5-ext")
-    asking = "from perspective_sim.engines import gem5_binary as g; print(g.source_fingerprint())"
+    asking = "from perspective_sim.engines.gem5 import binary as g; print(g.source_fingerprint())"
     assert python(site, "-c", asking).strip() == source_fingerprint()
 
 

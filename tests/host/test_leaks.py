@@ -5,20 +5,22 @@ import json
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.config.cases import expected_to_leak, load_cases, stopped
+from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.promises import expected_to_leak, stopped
+from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
+from perspective_sim.engines.gem5 import observing
 from perspective_sim.errors import RunError
-from perspective_sim.studies.leaks import observation, on_gem5
+from perspective_sim.studies.leaks.differences import Difference, differences
 from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
 TLB = "10: board.processor.cores0.core.mmu.dtb: Translating vaddr 0x1000.\n"
 CACHE = "20: board.cache_hierarchy.l1d0: access for ReadReq [1000:1000] miss\n"
-LEAK = {"tlb": observation.Difference(first="page 5", second="page 12")}
+LEAK = {"tlb": Difference(first="page 5", second="page 12")}
 
 
-def differences(*plays):
-    return observation.differences(*map(on_gem5.channels, plays))
+def between(*plays):
+    return differences(*(observing.read(folder).channels for folder in plays))
 
 
 def play(folder, trace=TLB + CACHE, tick=100, view_caches=("", "DSV view 1 block 0x1 bits 01\n")):
@@ -41,19 +43,19 @@ def play(folder, trace=TLB + CACHE, tick=100, view_caches=("", "DSV view 1 block
     ],
 )
 def test_any_difference_is_a_leak_on_its_channel(tmp_path, change, channels):
-    found = differences(play(tmp_path / "a"), play(tmp_path / "b", **change))
+    found = between(play(tmp_path / "a"), play(tmp_path / "b", **change))
     assert list(found) == channels
 
 
 def test_two_empty_traces_are_no_proof(tmp_path):
     with pytest.raises(RunError, match="traced nothing of the caches"):
-        differences(play(tmp_path / "a", TLB), play(tmp_path / "b", TLB))
+        between(play(tmp_path / "a", TLB), play(tmp_path / "b", TLB))
 
 
 def leaking_cases(name):
     scheme = load_scheme(name)
     hardware = scheme.machine(load_machine()).hardware
-    return {n for n, case in load_cases().items() if expected_to_leak(case, scheme, hardware)}
+    return {case for case in load_cases() if expected_to_leak(case, scheme, hardware)}
 
 
 def test_what_each_scheme_promises():
@@ -90,13 +92,13 @@ def test_a_setting_changes_what_any_scheme_stops():
 
 def test_a_users_scheme_with_our_policy_is_as_safe_as_ours(tmp_path):
     mine = tmp_path / "mine.toml"
-    mine.write_text('extends = "unsafe"\npolicy = "Perspective"\nview.isv = "dynamic"\n')
+    mine.write_text('policy = "Perspective"\nview.isv = "dynamic"\nstops = ["active", "passive"]')
     assert promise(str(mine)).missed == ()
 
 
-def test_nothing_is_promised_for_a_users_policy():
-    scheme = load_scheme("fence").model_copy(update={"policy": "mine"})
-    assert stopped(scheme, scheme.machine(load_machine()).hardware) is None
+@pytest.mark.parametrize("name", built_in_schemes())
+def test_every_scheme_of_ours_says_what_it_stops(name):
+    assert promise(name).total == 22
 
 
 def matrix(scheme, **column):
@@ -114,7 +116,7 @@ def matrix(scheme, **column):
     ("scheme", "differences", "expected", "problem"),
     [
         ("unsafe", {}, True, "does not leak under unsafe, so its row proves nothing"),
-        ("dsv-only", {}, True, "has nothing to stop it"),
+        ("dsv-only", {}, True, "its file says that it must"),
         ("perspective", LEAK, False, "through the tlb:\n  page 5\n  page 12"),
         ("perspective", {}, False, None),
         ("mine", LEAK, None, None),

@@ -5,15 +5,18 @@ import os
 import pytest
 from filelock import FileLock
 
-from perspective_sim.build import kbuild, kernel_config, kernel_source, kernel_tree
+from perspective_sim.build.kernel import configuration, kbuild, series
+from perspective_sim.build.kernel.series import Series
+from perspective_sim.build.kernel.source import source_of
 from perspective_sim.cli.main import main
+from perspective_sim.config.kernel import CONFIG_VARIABLE, LINUX_VARIABLE, KernelChoice, KernelSpec
 
 FRAGMENT = "# mine\nCONFIG_HZ_1000=y\n# CONFIG_HZ_100 is not set\n"
 
 
 @pytest.fixture(autouse=True)
 def _unchosen(monkeypatch, tmp_path):
-    for name in (kernel_source.VARIABLE, kernel_config.VARIABLE):
+    for name in (LINUX_VARIABLE, CONFIG_VARIABLE):
         monkeypatch.setenv(name, "")
     monkeypatch.chdir(tmp_path)
 
@@ -24,12 +27,6 @@ def tree(tmp_path):
     (tmp_path / "linux/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 1\n")
     (tmp_path / "linux/mm/a.c").write_text("a")
     return tmp_path / "linux"
-
-
-def chosen(monkeypatch, folder):
-    monkeypatch.setenv(kernel_source.VARIABLE, str(folder))
-    kernel_source._own_tree.cache_clear()
-    return kernel_source.chosen()
 
 
 @pytest.mark.parametrize(
@@ -43,8 +40,9 @@ def chosen(monkeypatch, folder):
 )
 def test_an_own_fragment_has_the_last_word_however_it_was_saved(saved, tmp_path, monkeypatch):
     (tmp_path / "mine.config").write_bytes(saved)
-    monkeypatch.setenv(kernel_config.VARIABLE, "mine.config")
-    wanted = kernel_config.options(kernel_config.combined("6.1", ["test"]))
+    monkeypatch.setenv(CONFIG_VARIABLE, "mine.config")
+    spec = KernelSpec(fragments=("test",)).under(KernelChoice.of())
+    wanted = configuration.options(configuration.combined("6.1", spec))
     assert [wanted[f"CONFIG_{n}"] for n in ("HZ_100", "HZ_1000", "PERSPECTIVE_TEST")] == [*"nyy"]
 
 
@@ -67,20 +65,20 @@ def test_what_cannot_be_built_is_named(arguments, cause, tree, tmp_path, capsys)
     assert cause in capsys.readouterr().err
 
 
-def test_the_working_tree_follows_the_users_and_only_where_it_changed(tree, tmp_path, monkeypatch):
+def test_the_working_tree_follows_the_users_and_only_where_it_changed(tree, tmp_path):
     work = tmp_path / "work"
-    first = chosen(monkeypatch, tree)
+    first = source_of(str(tree))
     first.refresh(work)
     untouched = (work / "Makefile").stat().st_mtime_ns
     (tree / "mm/a.c").rename(tree / "mm/b.c")
-    second = chosen(monkeypatch, tree)
+    second = source_of(str(tree))
     second.refresh(work)
     assert first.fingerprint != second.fingerprint
     assert [path.name for path in (work / "mm").iterdir()] == ["b.c"]
     assert (work / "Makefile").stat().st_mtime_ns == untouched
 
 
-def test_a_linked_file_is_in_the_key_and_is_never_patched_in_place(tree, tmp_path, monkeypatch):
+def test_a_linked_file_is_in_the_key_and_is_never_patched_in_place(tree, tmp_path):
     theirs, work, patches = tmp_path / "theirs.c", tmp_path / "work", tmp_path / "patches"
     theirs.write_text("old\n")
     (tree / "mm/linked.c").symlink_to(theirs)
@@ -88,13 +86,12 @@ def test_a_linked_file_is_in_the_key_and_is_never_patched_in_place(tree, tmp_pat
     (patches / "1.patch").write_text(
         "--- a/mm/linked.c\n+++ b/mm/linked.c\n@@ -1 +1 @@\n-old\n+new\n"
     )
-    monkeypatch.setattr(kernel_tree, "PATCHES", patches)
-    source = chosen(monkeypatch, tree)
+    source = source_of(str(tree))
     source.refresh(work)
-    kernel_tree.apply(work)
+    Series({}, [patches / "1.patch"]).apply(work)
     assert ((work / "mm/linked.c").read_text(), theirs.read_text()) == ("new\n", "old\n")
     theirs.write_text("edited\n")
-    assert chosen(monkeypatch, tree).fingerprint != source.fingerprint
+    assert source_of(str(tree)).fingerprint != source.fingerprint
 
 
 def test_an_object_that_was_cut_short_is_made_again(tmp_path):
@@ -105,10 +102,16 @@ def test_an_object_that_was_cut_short_is_made_again(tmp_path):
     assert [path.name for path in tmp_path.glob("*.o")] == ["whole.o"]
 
 
+def test_the_choice_of_kernel_leaves_the_environment_alone(tree):
+    before = dict(os.environ)
+    main(["--linux", str(tree), "--kernel-config", "mine.config", "doctor"])
+    assert os.environ == before
+
+
 @pytest.mark.guest
-def test_the_backport_applies_to_debians_5_10(monkeypatch):
-    work = chosen(monkeypatch, "5.10").working_tree()
+def test_the_backport_applies_to_debians_5_10():
+    work = source_of("5.10").working_tree()
     with FileLock(work / ".in-use.lock"):
-        kernel_tree.apply(work, "5.10")
+        series.of("5.10", KernelSpec()).apply(work)
     assert "perspective_select_cache" in (work / "mm/slab.h").read_text()
     assert "Linux 5.10" in (work / "mm/perspective/release.h").read_text()

@@ -7,8 +7,9 @@ from perspective_sim.build.policies import Parameter
 from perspective_sim.cli.main import main
 from perspective_sim.config import reader
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import Scheme, load_scheme
-from perspective_sim.errors import InputError
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.errors import BuildError, InputError
 from perspective_sim.paths import CONFIGS
 
 
@@ -28,15 +29,15 @@ def test_an_unknown_policy_is_refused_before_anything_runs(command, tmp_path, ca
 @pytest.fixture
 def with_parameters(monkeypatch):
     declared = {"fence": {}, "wary": {"patience": Parameter(2, 1, 10), "size": Parameter(8, 0, 99)}}
-    monkeypatch.setattr(policies, "declared", lambda: declared)
+    monkeypatch.setattr(policies, "declared", lambda library: declared)
 
 
 def test_a_policy_gets_its_own_parameters_and_a_scheme_has_the_last_word(with_parameters):
     machine = load_machine("paper", ["parameters.Patience=5"])
-    assert policies.fitted(machine, "wary").parameters == {"patience": 5, "size": 8}
-    assert policies.fitted(machine, "fence") == policies.fitted(load_machine(), "fence")
+    assert policies.fitted(machine, "wary", None).parameters == {"patience": 5, "size": 8}
+    assert policies.fitted(machine, "fence", None) == policies.fitted(load_machine(), "fence", None)
     scheme = Scheme(name="mine", policy="wary", parameters={"patience": 7})
-    assert policies.fitted(scheme.machine(machine), "wary").parameters["patience"] == 7
+    assert policies.fitted(scheme.machine(machine), "wary", None).parameters["patience"] == 7
 
 
 @pytest.mark.parametrize(
@@ -51,4 +52,38 @@ def test_a_policy_gets_its_own_parameters_and_a_scheme_has_the_last_word(with_pa
 def test_a_bad_parameter_is_refused(with_parameters, policy, own, settings, cause):
     scheme = Scheme(name="mine", policy=policy, parameters=own)
     with pytest.raises(InputError, match=cause):
-        policies.require_known(scheme, load_machine("paper", settings))
+        policies.require_known([scheme], load_machine("paper", settings))
+
+
+OWN_POLICY = """\
+#include "hw/scheme.hh"
+#include "usual.hh"
+
+namespace perspective {
+class Wary : public Scheme {
+  public:
+    explicit Wary(Declarations &declare) { declare.parameter("patience", USUAL, {0, 9}, ""); }
+    Decision decide(const Transmitter &, ViewUnit &) const override { return {}; }
+};
+const bool registered = registerScheme<Wary>("wary");
+}
+"""
+
+
+@pytest.fixture
+def own_scheme(tmp_path):
+    (tmp_path / "my policy.cc").write_text(OWN_POLICY)
+    (tmp_path / "mine.toml").write_text('policy = "wary"\npolicy_file = "my policy.cc"')
+    return load_scheme(str(tmp_path / "mine.toml"))
+
+
+def test_a_users_policy_lists_itself_and_follows_its_own_headers(own_scheme, tmp_path):
+    for usual in (1, 2):
+        (tmp_path / "usual.hh").write_text(f"#define USUAL {usual}\n")
+        declared = policies.declared(policies.library_of(own_scheme))
+        assert declared == {"wary": {"patience": Parameter(usual, 0, 9)}}
+
+
+def test_a_policy_that_does_not_compile_gives_the_compilers_words(own_scheme):
+    with pytest.raises(BuildError, match=r"usual\.hh: No such file"):
+        policies.library_of(own_scheme)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from perspective_sim.report.collection import KINDS
-from perspective_sim.results import record
+import isvgen
+from perspective_sim.results import promises, record
+from perspective_sim.studies.registry import STUDIES
 
 RELEASED = Path(__file__).parent / "released"
+KINDS = [study.REPORT for study in STUDIES.values()]
 LOADERS = {record.FILE_NAME: record.load} | {kind.FILE_NAME: kind.load for kind in KINDS}
 
 
@@ -21,7 +23,31 @@ def restricted(value, like):
     return value
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
-def test_it_opens_with_all_that_it_stored(path):
-    stored = json.loads(path.read_text())
-    assert restricted(LOADERS[path.name](RELEASED).document(), stored) == stored
+@pytest.mark.parametrize("name", LOADERS)
+def test_each_format_opens_with_all_that_it_stored(name):
+    stored = json.loads((RELEASED / name).read_text())
+    assert restricted(LOADERS[name](RELEASED).document(), stored) == stored
+
+
+def test_a_view_opens_whole_and_packs_to_the_same_blob(tmp_path):
+    view = isvgen.load(RELEASED / "view.isv")
+    isvgen.save(view, tmp_path / "view.isv")
+    stored, again = (json.loads((each / "view.isv").read_text()) for each in (RELEASED, tmp_path))
+    assert restricted(again, stored) == stored
+    assert isvgen.pack(view) == (RELEASED / "view.blob").read_bytes()
+
+
+def test_an_audit_is_still_a_list_of_gadgets():
+    stored = json.loads((RELEASED / "audit.json").read_text())
+    assert len(stored["findings"]) > 0
+    assert len(isvgen.read_gadgets(RELEASED / "audit.json")) > 0
+
+
+def test_a_stored_scheme_stops_what_its_own_settings_did():
+    result = record.load_file(RELEASED / "result.json")
+    result.schemes["perspective"] = result.schemes["unsafe"].model_copy(deep=True)
+    definition = result.schemes["perspective"].definition
+    definition |= {"name": "perspective", "policy": "perspective", "view": {"isv": "dynamic"}}
+    assert promises.stopped(result, "perspective").missed == ("store-bypass", "store")
+    definition["view"] = {"isv": "full"}
+    assert promises.stopped(result, "perspective") is None

@@ -12,8 +12,6 @@ from perspective_sim.results.folder import claim
 from perspective_sim.results.record import SchemeResult, Timing
 from perspective_sim.studies.checker.findings import Check, Finding
 from perspective_sim.studies.checker.report import CheckReport
-from perspective_sim.studies.leaks import progress
-from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
 
 def contents(folder):
@@ -91,19 +89,6 @@ def test_a_bad_verdict_is_a_finished_result():
 
     assert not report(Check(kernel="", found={"wrong-owner": Finding(count=1)})).failed()
     assert report(Check(kernel="", error="hung")).failed()
-
-
-def test_a_leak_test_keeps_the_finished_schemes_that_it_does_not_resume(tmp_path):
-    cells = {"bounds": Cell(differences={}, recovered=[])}
-    columns = {"fence": Column(definition={}, kernel="", job="", cells=cells)}
-    about = {"engine": "qemu", "engine_version": "10", "machine": {}}
-    progress.save(Matrix(**about, cases={}, cannot_express={}, schemes=columns), tmp_path)
-    with claim(tmp_path) as home:
-        progress.keep_unless_known(home, columns)
-        assert not list(tmp_path.glob(".earlier/*"))
-        progress.keep_unless_known(home, {})
-    [kept] = tmp_path.glob(f".earlier/*/{progress.FILE_NAME}")
-    assert kept.read_text() == (tmp_path / progress.FILE_NAME).read_text()
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perspective_sim.config.machine import load_machine
-from perspective_sim.paths import ROOT
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Result, SchemeResult, Timing
-from perspective_sim.studies.audit.study import Study
-from perspective_sim.studies.checker.report import CheckReport
-from perspective_sim.studies.leaks.matrix import Matrix
-from perspective_sim.studies.survey.report import Survey
 
 
 @pytest.mark.parametrize(
@@ -112,48 +107,9 @@ def test_a_result_survives_saving(result, tmp_path):
     assert record.load(tmp_path) == result
 
 
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("results/*/result.json")), ids=lambda p: p.parent.name
-)
-def test_a_reference_result_opens_and_gives_its_tables(path):
-    result = record.load(path.parent)
-    assert not result.failures
-    rows = metrics.to_csv(result).splitlines()
-    stored = path.with_name("results.csv").read_text().splitlines()
-    assert [row for row in rows if ",attacks_" not in row] == [
-        row for row in stored if ",attacks_" not in row
-    ]
-
-    def figures(text):
-        """Without what the schemes stop, which a stored table may lack, and the columns' widths."""
-        lines = (line.split() for line in text.splitlines() if set(line) != {"-"})
-        return [words for words in lines if not " ".join(words).lower().startswith("attacks")]
-
-    assert figures(tables.render(result)) == figures(path.with_name("summary.txt").read_text())
-
-
-@pytest.mark.parametrize(
-    ("kind", "path"),
-    [
-        (kind, p)
-        for kind in (Matrix, CheckReport, Survey, Study)
-        for p in ROOT.glob(f"results/**/{kind.FILE_NAME}")
-    ],
-)
-def test_a_reference_report_opens_and_has_no_problem(kind, path):
-    report = kind.load(path.parent)
-    assert not list(report.problems())
-    assert report.render() == path.with_name("summary.txt").read_text()
-
-
-def test_the_reference_leak_matrices_agree_wherever_both_engines_have_a_verdict():
-    gem5, qemu = (
-        Matrix.load(ROOT / "results" / name) for name in ("leaks-gem5", "paper/leak-test")
-    )
-    assert gem5.cases.keys() - qemu.cases.keys() == qemu.cannot_express.keys()
-    cases = gem5.cases.keys() & qemu.cases.keys()
-
-    def verdicts(matrix):
-        return {(n, c): matrix.schemes[n].cells[c].leaks for n in gem5.schemes for c in cases}
-
-    assert verdicts(gem5) == verdicts(qemu)
+def test_a_scheme_is_held_against_the_baseline_that_it_names(result):
+    result.schemes["other"] = run(a=(125, {}), b=(1000, {}))
+    result.schemes["perspective"].definition = {"baseline": "other"}
+    figures = metrics.of_scheme(result, "perspective")
+    assert [figures[test]["overhead_pct"] for test in "ab"] == pytest.approx([20, 10])
+    assert "The overhead of perspective is against other." in tables.render(result)

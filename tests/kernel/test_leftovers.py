@@ -23,7 +23,7 @@ sh -e /job/reader
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    built = kernel.build(["check", "test"])
+    built = kernel.build(kernel.USUAL.with_fragments("check", "test"))
     return lambda *faults: observe(
         built, ["perspective=on"], inject(*faults) + SCRIPT, {}, tmp_path_factory.mktemp("guest")
     )

@@ -81,7 +81,7 @@ def code_of(built):
 @pytest.fixture
 def run(tmp_path_factory):
     def in_guest(fragments, script, *faults):
-        built = kernel.build(fragments)
+        built = kernel.build(kernel.USUAL.with_fragments(*fragments))
         program = load_workload(str(Path(__file__).parent / "neighbours"))
         guest = script_guest(
             built,

@@ -25,7 +25,7 @@ ON = ["perspective=on"]
 
 @pytest.fixture(scope="module")
 def built():
-    return kernel.build(["check", "test"])
+    return kernel.build(kernel.USUAL.with_fragments("check", "test"))
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from guest_memory import PAGE
 from perspective_sim.build import kernel
 from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import load_machine
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
@@ -24,12 +24,12 @@ IMAGE = 3
 
 @pytest.fixture(scope="module")
 def image():
-    return isvgen.KernelImage(kernel.build(TUNED.kernel_fragments).vmlinux)
+    return isvgen.KernelImage(kernel.build(TUNED.kernel).vmlinux)
 
 
 @pytest.fixture(scope="module")
 def taken(image, tmp_path_factory):
-    built = kernel.build(TUNED.kernel_fragments)
+    built = kernel.build(TUNED.kernel)
     return Snapshot(built, image, tmp_path_factory.mktemp("guest"), TUNED.kernel_options)
 
 

@@ -46,17 +46,21 @@ def test_the_controls_show_that_the_views_are_enforced(together):
     assert overall(together, "control-empty", "holds_isv_outside_pki") > 100
 
 
-@pytest.mark.parametrize("view", ["isv", "dsv"])
-def test_either_view_alone_holds_the_kernels_loads_if_it_is_empty(together, tmp_path, view):
+def test_either_view_alone_is_a_fence_if_it_is_empty(tmp_path):
+    """The fence has the same guest, and the caches are ideal, so no cycle may differ."""
     as_fence = 'coverage = { threat_model = "spectre", transmitters = "loads" }'
-    scheme = f'extends = "control-full"\n{as_fence}\nview.{view} = "empty"\n'
-    (tmp_path / "one.toml").write_text(scheme)
-    result = run(tmp_path / "out", "lebench", "--scheme", tmp_path / "one.toml", "--test", TESTS)
-    assert overall(result, "one") - overall(together, "bookkeeping") == pytest.approx(
-        overall(together, "fence"), abs=3
-    )
-    fenced = overall(together, "fence", "holds_pki")
-    assert overall(result, "one", f"holds_{view}_outside_pki") > 0.9 * fenced
+    for view in ("isv", "dsv"):
+        empty = f'extends = "control-full"\n{as_fence}\nview.{view} = "empty"'
+        (tmp_path / f"{view}.toml").write_text(empty)
+        (tmp_path / f"fenced-{view}.toml").write_text(f'extends = "{view}.toml"\npolicy = "fence"')
+    schemes = ",".join(map(str, tmp_path.glob("*.toml")))
+    result = run(tmp_path / "out", "lebench", "--scheme", schemes, "--test", TESTS)
+    for view in ("isv", "dsv"):
+        alone, fenced = (result.schemes[name].tests for name in (view, f"fenced-{view}"))
+        for test, timing in alone.items():
+            assert timing.cycles == fenced[test].cycles, (view, test)
+            assert timing.counters[f"holds_{view}_outside"] == fenced[test].counters["holds_fence"]
+        assert overall(result, view) > 20
 
 
 def test_the_hardware_learns_of_switches_and_freed_pages_from_the_guest(together):

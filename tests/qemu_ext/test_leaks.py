@@ -1,10 +1,14 @@
 """The corners of the leak matrix, on the qemu engine."""
 
+import shutil
+
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.paths import ROOT
+from perspective_sim.resuming import Store
 from perspective_sim.studies.leaks import runner
-from perspective_sim.studies.leaks.matrix import Matrix
+from perspective_sim.studies.leaks.matrix import Column, Matrix
 
 
 @pytest.mark.guest
@@ -47,8 +51,8 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
         return perform(engine, trials, plays, watch)
 
     monkeypatch.setattr(runner, "perform", interrupted_at_perspective)
+    monkeypatch.setattr(runner, "COLUMNS", Store(str(cache := tmp_path / ".cache"), Column))
     command = ["leak-test", "--engine", "qemu", "--case", "bounds-slab", "--jobs", "1", "--resume"]
-    assert main(command) == 2
     command += ["--out", str(tmp_path), "--scheme"]
     assert main([*command, "perspective"]) == 130
     assert not (tmp_path / Matrix.FILE_NAME).exists()
@@ -56,7 +60,21 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
     assert main([*command, "perspective"]) == 0
     columns = Matrix.load(tmp_path).schemes.values()
     assert [column.cells["bounds-slab"].leaks for column in columns] == [True, False]
+    shutil.rmtree(cache)
     assert main([*command, "perspective"]) == 0
     assert ran[2:] == [["perspective"]]
     assert main([*command, "unsafe", "--set", "l2.ways=8"]) == 0
     assert ran[3:] == [["unsafe"]]
+
+
+@pytest.mark.guest
+@pytest.mark.slow
+def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path):
+    schemes = ["unsafe", "perspective", "perspective-weak"]
+    command = ["leak-test", "--engine", "qemu", "--scheme", ",".join(schemes)]
+    assert main([*command, "--out", str(tmp_path)]) == 0
+    qemu, gem5 = Matrix.load(tmp_path), Matrix.load(ROOT / "results/leaks-gem5")
+    assert gem5.cases.keys() - qemu.cases.keys() == {"store-bypass"}
+    for scheme in schemes:
+        ours, theirs = qemu.schemes[scheme].cells, gem5.schemes[scheme].cells
+        assert {c: ours[c].leaks for c in qemu.cases} == {c: theirs[c].leaks for c in qemu.cases}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from perspective_sim.config.scheme import load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.sweep import load_sweep
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.paths import ROOT

@@ -12,7 +12,8 @@ from perspective_sim.build.store import entry_of
 from perspective_sim.cli.main import main
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.results import record
-from perspective_sim.sweeps import store
+from perspective_sim.resuming import Store
+from perspective_sim.sweeps.runs import TRIALS
 
 pytestmark = pytest.mark.guest
 
@@ -93,12 +94,12 @@ def test_a_result_is_extended_without_the_cache_unless_its_inputs_differ(
     def sweep_with_no_trial_cached():
         assert main(["sweep", str(file), "--out", str(tmp_path / "out")]) == 0
         for key in kept:
-            shutil.rmtree(entry_of(store.KIND, [key]), ignore_errors=True)
+            shutil.rmtree(entry_of(TRIALS.kind, [key]), ignore_errors=True)
         return record.load(point).schemes
 
     with pytest.MonkeyPatch.context() as patch:
-        kept, keep = [], store.keep
-        patch.setattr(store, "keep", lambda key, *rest: (kept.append(key), keep(key, *rest)))
+        kept, keep = [], Store.keep
+        patch.setattr(Store, "keep", lambda s, key, *rest: (kept.append(key), keep(s, key, *rest)))
         first = sweep_with_no_trial_cached()
         (tmp_path / "dom.toml").write_text('extends = "fence.toml"\npolicy = "dom"')
         file.write_text(file.read_text().replace('"fence.toml"', '"fence.toml", "dom.toml"'))

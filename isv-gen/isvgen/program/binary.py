@@ -26,8 +26,17 @@ COPY, ABSOLUTE = RELOCATION["R_X86_64_COPY"], RELOCATION["R_X86_64_64"]
 TABLE_ENTRIES = (RELOCATION["R_X86_64_GLOB_DAT"], RELOCATION["R_X86_64_JUMP_SLOT"])
 # How pyelftools fails on a damaged file.
 DAMAGE = (
-    *(ELFError, ConstructError, struct.error, AssertionError, ArithmeticError),
-    *(AttributeError, LookupError, StopIteration, TypeError, ValueError, MemoryError),
+    ELFError,
+    ConstructError,
+    struct.error,
+    AssertionError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    StopIteration,
+    TypeError,
+    ValueError,
+    MemoryError,
 )
 
 

@@ -9,10 +9,17 @@ from isvgen.program.code import Code, Use
 
 # What the dynamic linkers of glibc and musl, and the unwinder, call with no relocation.
 FOUND_BY_NAME = (
-    *("__libc_early_init", "malloc", "calloc", "realloc", "free"),
-    *("pthread_mutex_lock", "pthread_mutex_unlock"),
-    *("__dls2b", "__dls3"),
-    *("__gcc_personality_v0", "__gxx_personality_v0"),
+    "__libc_early_init",
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "pthread_mutex_lock",
+    "pthread_mutex_unlock",
+    "__dls2b",
+    "__dls3",
+    "__gcc_personality_v0",
+    "__gxx_personality_v0",
 )
 
 

@@ -7,16 +7,18 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from perspective_sim.build.store import Input, cached, digest
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import BASELINE
-from perspective_sim.engines.engine import Measurement, Trial, read_output
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.engines.engine import Measurement, Observations, Trial, read_output
+from perspective_sim.engines.gem5 import observing
 from perspective_sim.engines.gem5.binary import ENVIRONMENT, SCRIPTS, Gem5Binary
+from perspective_sim.engines.observation import Play
 from perspective_sim.engines.supervisor import Watch, supervise
 from perspective_sim.errors import InputError
 from perspective_sim.guest.console import Console, read_log
@@ -29,6 +31,7 @@ TERMINAL_FILE = "board.pc.com_1.device"
 
 class Gem5Engine:
     name = "gem5"
+    slowdown = 50
 
     def __init__(self, binary: Gem5Binary) -> None:
         self.binary = binary
@@ -39,7 +42,7 @@ class Gem5Engine:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.name, self.binary.path, SCRIPTS, Path(__file__)])
+        return digest([self.name, self.binary.path, SCRIPTS, Path(__file__).parent])
 
     def require_support(self, machine: Machine) -> None:
         if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:
@@ -66,7 +69,8 @@ class Gem5Engine:
         out.mkdir(parents=True, exist_ok=True)
         spec = {
             "machine": trial.machine.model_dump(),
-            "policy": BASELINE,
+            "policy": UNSAFE,
+            "library": "",
             "detailed": False,
             "vmlinux": trial.guest.kernel.vmlinux,
             "initramfs": trial.guest.initramfs,
@@ -108,7 +112,10 @@ class Gem5Engine:
         inputs += [guest.kernel.vmlinux, guest.initramfs]
         booted = self._checkpoint(trial, watch, "booting", inputs, until="booted")
         return self._checkpoint(
-            *(trial, watch, "setting the job up", [*inputs, guest.payload]),
+            trial,
+            watch,
+            "setting the job up",
+            [*inputs, guest.payload],
             restore=booted,
             payload=guest.payload,
             until="ready",
@@ -118,11 +125,7 @@ class Gem5Engine:
         """The third step, whether or not its outcome is in the cache."""
         ready = self.ready_checkpoint(trial, watch)
         self.simulate(
-            *(trial, trial.out, watch, "measuring"),
-            restore=ready,
-            policy=trial.policy,
-            detailed=True,
-            until="done",
+            trial, trial.out, watch, "measuring", restore=ready, until="done", **_in_detail(trial)
         )
         trial.console.require_success()
         return _measurement_in(trial.out)
@@ -135,7 +138,7 @@ class Gem5Engine:
             _copy_outputs(trial.out, entry)
 
         ready = self.ready_checkpoint(trial, watch)
-        inputs: list[Input] = [ready.parent.name, str(trial.policy)]
+        inputs: list[Input] = [ready.parent.name, *trial.policy_inputs]
         entry = cached("gem5-run", [*inputs, trial.machine.model_dump_json()], make, "")
         _copy_outputs(entry, trial.out)
         return _measurement_in(entry)
@@ -145,6 +148,37 @@ class Gem5Engine:
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         return [self.measure(trial, watch) for trial in trials]
+
+    def cannot_express(self, words: str) -> str | None:
+        return None
+
+    def _observe(self, trial: Trial, plays: Mapping[str, Play], watch: Watch) -> Observations:
+        """All the plays start from one checkpoint."""
+        folders = {name: trial.out / name for name in plays}
+        for name, play in plays.items():
+            observing.prepare(folders[name], play)
+        (trial.out / "mailbox").write_bytes(Play("", 0).mailbox)
+        self.simulate(
+            trial,
+            trial.out,
+            watch,
+            "playing",
+            "observe.py",
+            restore=self.ready_checkpoint(trial, watch),
+            payload=trial.out / "mailbox",
+            plays=list(folders.values()),
+            **_in_detail(trial),
+        )
+        return {name: observing.read(folder) for name, folder in folders.items()}
+
+    def observe_together(
+        self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
+    ) -> list[Observations]:
+        return [self._observe(trial, plays, watch) for trial in trials]
+
+
+def _in_detail(trial: Trial) -> dict[str, Any]:
+    return {"detailed": True, "policy": trial.policy, "library": trial.library or ""}
 
 
 def _measurement_in(folder: Path) -> Measurement:

@@ -3,20 +3,25 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from perspective_sim.build import plugin, qemu
 from perspective_sim.build.store import digest
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import BASELINE
-from perspective_sim.engines.engine import Measurement, Trial, read_output
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.engines.engine import Measurement, Observations, Trial, read_output
+from perspective_sim.engines.observation import Observation, Play
 from perspective_sim.engines.qemu import vm
+from perspective_sim.engines.qemu.observing import CANNOT_EXPRESS, Seen
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import InputError
+from perspective_sim.errors import InputError, RunError
+from perspective_sim.files import write_whole
 from perspective_sim.guest.console import read_log
+from perspective_sim.guest.job import PAYLOAD_ADDRESS
 from perspective_sim.paths import HW, QEMU_EXT
 
 MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/guest/machine.hh
@@ -27,8 +32,10 @@ MOST_DRAM_CYCLES = 4000  # so that two page walks fit in a Step of qemu-ext/deco
 # network with nothing attached, is there only for its timer.
 TURN_MICROSECONDS = 50
 SHORT_TURNS = (
-    *("-netdev", "hubport,id=idle,hubid=0"),
-    *("-object", f"filter-buffer,id=turns,netdev=idle,interval={TURN_MICROSECONDS}"),
+    "-netdev",
+    "hubport,id=idle,hubid=0",
+    "-object",
+    f"filter-buffer,id=turns,netdev=idle,interval={TURN_MICROSECONDS}",
 )
 
 
@@ -45,12 +52,16 @@ def _nameless_files(*names: str) -> Iterator[dict[str, int]]:
 
 def _defence_of(trial: Trial) -> dict[str, object]:
     """As qemu-ext/tasks/spec.cc reads it."""
-    policy = {"policy": trial.policy or BASELINE, "parameters": trial.machine.parameters}
-    return trial.machine.hardware.model_dump() | policy
+    return trial.machine.hardware.model_dump() | {
+        "policy": trial.policy or UNSAFE,
+        "library": trial.library or "",
+        "parameters": trial.machine.parameters,
+    }
 
 
 class QemuEngine:
     name = "qemu"
+    slowdown = 1
 
     @cached_property
     def version(self) -> str:
@@ -58,7 +69,7 @@ class QemuEngine:
 
     @cached_property
     def fingerprint(self) -> str:
-        drivers = (Path(__file__), Path(vm.__file__))
+        drivers = [Path(__file__).parent]
         return digest([self.name, self.version, qemu.get().program, *drivers])
 
     def require_support(self, machine: Machine) -> None:
@@ -77,6 +88,25 @@ class QemuEngine:
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         return read_output(list[Measurement], self.run_task("time", trials, watch))
 
+    def cannot_express(self, words: str) -> str | None:
+        return CANNOT_EXPRESS.get(words.split()[1])
+
+    def observe_together(
+        self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
+    ) -> list[Observations]:
+        """Each play boots the guest."""
+        found: list[Observations] = [{} for _ in trials]
+        for name, play in plays.items():
+            moved = [replace(trial, out=trial.out / name) for trial in trials]
+            mailbox = {"mailbox": play.mailbox.decode(), "mailbox_address": PAYLOAD_ADDRESS}
+            sights = read_output(list[Seen], self.run_task("observe", moved, watch, **mailbox))
+            for trial, seen, observations in zip(moved, sights, found, strict=True):
+                if not seen.committed:
+                    raise RunError(f"the qemu engine saw nothing of {name}")
+                write_whole(trial.out / "seen.json", seen.model_dump_json())
+                observations[name] = Observation(seen.channels())
+        return found
+
     def run_task(self, task: str, trials: Sequence[Trial], watch: Watch, **settings: object) -> str:
         """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""
         first, library = trials[0], plugin.build()
@@ -90,7 +120,9 @@ class QemuEngine:
             fields = {"machine": machine.model_dump(), "schemes": schemes, "task": task}
             spec.write_text(json.dumps(fields | settings | files, default=str))
             console = vm.run_guest(
-                *(first.guest, first.out, watch),
+                first.guest,
+                first.out,
+                watch,
                 cpus=machine.core.count,
                 memory_mb=machine.memory.size_mb,
                 ram_file=files["ram"],

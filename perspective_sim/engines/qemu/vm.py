@@ -1,6 +1,7 @@
 """A guest under plain QEMU: fast and deterministic, but with no timing model."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from perspective_sim.build import qemu
@@ -14,12 +15,12 @@ CPU = (
     "+ssse3,+clflushopt,+clwb,+mmxext,+rdtscp,-cx16,-svm,-hypervisor"
 )
 CLOCK_KHZ = 1_000_000  # an instruction a nanosecond
-DETERMINISTIC = (
-    *("-accel", "tcg,thread=single"),
-    *("-icount", "shift=0,sleep=off"),
-    *("-rtc", "clock=vm,base=2024-01-01"),
-    *("-seed", "1"),
-)
+DETERMINISTIC = {
+    "-accel": "tcg,thread=single",
+    "-icount": "shift=0,sleep=off",
+    "-rtc": "clock=vm,base=2024-01-01",
+    "-seed": "1",
+}
 
 
 def option_value(path: Path) -> str:
@@ -50,17 +51,20 @@ def run_guest(
     out.mkdir(parents=True, exist_ok=True)
     console = Console(out / "console.txt")
     payload = f"loader,file={option_value(guest.payload)},addr={PAYLOAD_ADDRESS},force-raw=on"
-    command = [
-        *program.command,
-        *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-        *("-machine", "pc,hpet=off", "-cpu", CPU, "-m", str(memory_mb)),
-        *("-smp", f"{cpus},sockets={cpus}"),  # the MP table lists one CPU of each socket
-        *DETERMINISTIC,
-        *("-kernel", str(guest.kernel.bzimage), "-initrd", str(guest.initramfs)),
-        *("-append", command_line(guest), "-device", payload),
-        *("-serial", f"file:{console.path}"),
-        *extra,
-    ]
+    settings = DETERMINISTIC | {
+        "-display": "none",
+        "-machine": "pc,hpet=off",
+        "-cpu": CPU,
+        "-m": str(memory_mb),
+        "-smp": f"{cpus},sockets={cpus}",  # the MP table lists one CPU of each socket
+        "-kernel": str(guest.kernel.bzimage),
+        "-initrd": str(guest.initramfs),
+        "-append": command_line(guest),
+        "-device": payload,
+        "-serial": f"file:{console.path}",
+    }
+    command = [*program.command, "-nodefaults", "-no-user-config", "-no-reboot"]
+    command += [*chain.from_iterable(settings.items()), *extra]
     if ram_file:
         backend = f"memory-backend-file,id=ram,size={memory_mb}M,share=on"
         command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from perspective_sim.build import cacti
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.reader import Name
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
 from perspective_sim.studies.area import arrays

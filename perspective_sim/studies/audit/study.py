@@ -1,173 +1,108 @@
-"""study.json: how many gadgets each kind of view blocks, and how much faster one is to audit."""
+"""perspective audit"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from statistics import fmean
-
-from pydantic import BaseModel
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import isvgen
-from perspective_sim.config.workload import Workload
-from perspective_sim.engines.parallel import Pool
-from perspective_sim.results.report import Report, Row
+from perspective_sim.config import reader
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme_file import load_scheme_with_view
+from perspective_sim.config.workload import EVALUATED
+from perspective_sim.engines.supervisor import Watch
+from perspective_sim.errors import RunError
+from perspective_sim.kernels import kernel_of
+from perspective_sim.options import (
+    Parallel,
+    count,
+    list_option,
+    names,
+    option,
+    workloads_named,
+)
 from perspective_sim.results.tables import render_table
-from perspective_sim.views import static_analysis, tracing
-from perspective_sim.views.auditor import drivers, runner
-from perspective_sim.views.auditor.findings import KINDS
+from perspective_sim.studies.audit import replay
+from perspective_sim.studies.study import Bench, Printout, Study
+from perspective_sim.views.auditor import drivers, findings, runner, session
+from perspective_sim.views.auditor.drivers import Driver
 from perspective_sim.views.auditor.report import AuditReport
 from perspective_sim.views.auditor.session import Target
 
-OTHER_SEEDS = (101, 102, 103, 104)
-RATE_SEEDS = drivers.SEEDS[:3]
-VIEWS = ("static", "dynamic", "++")
-
-Counts = dict[str, int]  # by the kind of gadget
+SCHEME = "perspective"
+MOST_SEED = 2**32 - 1
+USUAL_SEEDS = ",".join(map(str, drivers.SEEDS))
 
 
-class Race(BaseModel):
-    """One seed's programs, on the whole kernel and bounded to the view."""
-
-    whole_seconds: float
-    whole_gadgets: int
-    whole_gadgets_inside: int
-    bounded_seconds: float
-    bounded_gadgets: int
-
-    def speed_up(self, gadgets_of_whole: int) -> float:
-        bounded = self.bounded_gadgets / self.bounded_seconds
-        return bounded * self.whole_seconds / max(gadgets_of_whole, 1)
+def _seeds(text: str) -> list[int]:
+    seeds = [int(word) for word in names(text)]
+    if not all(0 <= seed <= MOST_SEED for seed in seeds):
+        raise argparse.ArgumentTypeError(f"a seed is from 0 to {MOST_SEED}")
+    return seeds
 
 
-class Studied(BaseModel):
-    blocked: dict[str, Counts]  # of the first audit, by view
-    blocked_of_second: dict[str, Counts]
-    blocked_of_new: dict[str, Counts]  # that only the second audit found
-    functions: dict[str, int]
-    races: list[Race]
+def target_of(scheme_name: str, bench: Bench, isv: isvgen.Isv | None = None) -> Target:
+    scheme = load_scheme_with_view(scheme_name, bench.kernel)
+    target = Target(kernel_of(scheme), scheme.kernel_options, scheme.machine(load_machine()), isv)
+    target.view.require_build(target.image)
+    return target
 
 
-def _share(blocked: int, found: int) -> float:
-    return 100 * blocked / found if found else 100
+@dataclass(frozen=True, kw_only=True)
+class Audit(Parallel, Study):
+    NAME = "audit"
+    SUMMARY = "Force the kernel's branches the other way, and report potential gadgets."
+    REPORT = AuditReport
 
-
-class Study(Report):
-    FORMAT = "perspective-gadget-study"
-    FILE_NAME = "study.json"
-
-    kernel: isvgen.KernelIdentity
-    found: Counts
-    found_by_second: Counts
-    new_in_second: Counts
-    workloads: dict[str, Studied]
-
-    def _shares(self, studied: Studied, view: str) -> dict[str, float]:
-        shares = {kind: _share(studied.blocked[view][kind], self.found[kind]) for kind in KINDS}
-        for name, blocked, found in (
-            ("second", studied.blocked_of_second, self.found_by_second),
-            ("new", studied.blocked_of_new, self.new_in_second),
-        ):
-            shares[name] = _share(sum(blocked[view].values()), sum(found.values()))
-        return shares
-
-    @staticmethod
-    def _speed_ups(studied: Studied) -> dict[str, list[float]]:
-        return {
-            "all": [race.speed_up(race.whole_gadgets) for race in studied.races],
-            "inside": [race.speed_up(race.whole_gadgets_inside) for race in studied.races],
-        }
-
-    def rows(self) -> Iterator[Row]:
-        for name, studied in self.workloads.items():
-            for view in VIEWS:
-                yield name, "all", view, "functions", studied.functions[view]
-                for which, share in self._shares(studied, view).items():
-                    yield name, which, view, "gadgets_blocked_pct", share
-            for which, ratios in self._speed_ups(studied).items():
-                yield name, which, "dynamic", "discovery_speed_up", fmean(ratios)
-
-    def render(self) -> str:
-        blocked = (
-            [name, view, f"{each.functions[view]:,}"]
-            + [f"{share:.1f}" for share in self._shares(each, view).values()]
-            for name, each in self.workloads.items()
-            for view in VIEWS
-        )
-        headings = ["workload", "view", "functions", *(f"{k} ({self.found[k]:,})" for k in KINDS)]
-        headings.append(f"second audit ({sum(self.found_by_second.values()):,})")
-        headings.append(f"only in the second ({sum(self.new_in_second.values()):,})")
-        rates = (
-            [name, *(f"{fmean(r):.2f} ({min(r):.2f} to {max(r):.2f})" for r in ratios.values())]
-            for name, ratios in ((n, self._speed_ups(each)) for n, each in self.workloads.items())
-        )
-        engine = f"(engine {self.engine})"
-        parts = [
-            render_table(f"Potential gadgets blocked, in % {engine}", headings, blocked),
-            render_table(
-                f"Gadgets a CPU second in the dynamic view, against a whole-kernel audit {engine}",
-                ["workload", "against all that it finds", "against those inside the view"],
-                rates,
-            ),
-        ]
-        return "\n\n".join(parts) + "\n"
-
-    def problems(self) -> Iterator[str]:
-        """A study is made of whole audits alone."""
-        yield from ()
-
-
-def _outside(report: AuditReport, isv: isvgen.Isv, image: isvgen.KernelImage) -> Counts:
-    starts = {image.text_start + member.offset for member in isv.functions}
-    counts = dict.fromkeys(KINDS, 0)
-    for finding in report.findings:
-        function = image.function_at(image.text_start + finding.load.offset)
-        counts[finding.kind] += not function or function.address not in starts
-    return counts
-
-
-def _races(whole: Target, isv: isvgen.Isv, pool: Pool) -> list[Race]:
-    def race(seed: int) -> Race:
-        everywhere, inside = (
-            runner.whole_audit(target, [drivers.of_seed(seed, target.system_calls())], pool)
-            for target in (whole, replace(whole, isv=isv))
-        )
-        found = len(everywhere.findings)
-        return Race(
-            whole_seconds=sum(effort.host_seconds for effort in everywhere.drivers.values()),
-            whole_gadgets=found,
-            whole_gadgets_inside=found - sum(_outside(everywhere, isv, whole.image).values()),
-            bounded_seconds=sum(effort.host_seconds for effort in inside.drivers.values()),
-            bounded_gadgets=len(inside.findings),
-        )
-
-    return list(map(race, RATE_SEEDS))
-
-
-def study(target: Target, workloads: Sequence[Workload], pool: Pool) -> Study:
-    image, calls = target.image, target.system_calls()
-    first = runner.whole_audit(target, runner.usual_drivers(target), pool)
-    second = runner.whole_audit(target, [drivers.of_seed(s, calls) for s in OTHER_SEEDS], pool)
-    known = {finding.id for finding in first.findings}
-    new = second.model_copy(update={"findings": [f for f in second.findings if f.id not in known]})
-
-    def studied(workload: Workload) -> Studied:
-        dynamic = tracing.dynamic_isv(target.kernel, target.options, workload)
-        static = static_analysis.static_isv(target.kernel, workload)
-        views = dict(
-            zip(VIEWS, (static, dynamic, runner.pruned(dynamic, target, first)), strict=True)
-        )
-        return Studied(
-            blocked={name: _outside(first, isv, image) for name, isv in views.items()},
-            blocked_of_second={name: _outside(second, isv, image) for name, isv in views.items()},
-            blocked_of_new={name: _outside(new, isv, image) for name, isv in views.items()},
-            functions={name: len(isv.functions) for name, isv in views.items()},
-            races=_races(target, dynamic, pool),
-        )
-
-    nothing = isvgen.empty_view(image)
-    return Study(
-        **first.model_dump(include={"engine", "engine_version", "machine", "kernel"}),
-        found=_outside(first, nothing, image),
-        found_by_second=_outside(second, nothing, image),
-        new_in_second=_outside(new, nothing, image),
-        workloads={workload.name: studied(workload) for workload in workloads},
+    workload: Sequence[str] = list_option(
+        "workloads to drive it (default: all five, without --seed)"
     )
+    seed: Sequence[int] = list_option(
+        f"of programs to drive it (default: {USUAL_SEEDS}, without --workload)", type=_seeds
+    )
+    syscall: Sequence[str] = list_option("the only calls that those programs make")
+    programs: int = option(drivers.PROGRAMS, "for each seed", type=count)
+    isv: Path | None = option(None, "audit only this view", type=Path, metavar="FILE")
+    scheme: str = option(SCHEME, "whose kernel to audit")
+    replay: str | None = option(
+        None, "print the wrong path of this finding", type=str.lower, metavar="ID"
+    )
+
+    def _drivers(self, target: Target) -> list[Driver]:
+        seeds = self.seed or (() if self.workload and not self.syscall else drivers.SEEDS)
+        workloads = self.workload or (() if self.seed or self.syscall else EVALUATED)
+        calls = dict.fromkeys(target.system_calls())
+        calls = reader.pick("system call in this view", self.syscall or calls, calls)
+        seeded = (drivers.of_seed(seed, calls, self.programs) for seed in seeds)
+        return [*map(drivers.of_workload, workloads), *seeded]
+
+    def _replay(self, target: Target, chosen: list[Driver], watch: Watch) -> Printout:
+        for driver in chosen:
+            for sighting in session.run(target, driver, watch).gadgets:
+                if findings.identify(target.image, sighting) == self.replay:
+                    lines = replay.listing(target.image, sighting)
+                    title = (
+                        f"{sighting.kind} gadget {self.replay}, under {driver.name} (engine qemu)"
+                    )
+                    rows = (list(line.values()) for line in lines)
+                    return Printout(
+                        lines, render_table(title, list(lines[0]), rows, text_columns=4)
+                    )
+        raise RunError(
+            f"these drivers reach no gadget {self.replay!r}; use the finding's own command"
+        )
+
+    def _command(self, bench: Bench) -> list[str]:
+        """What names this target again. A driver's own arguments follow it."""
+        words = ["perspective", *bench.kernel.arguments(), self.NAME]
+        words += ["--scheme", self.scheme] if self.scheme != SCHEME else []
+        words += ["--isv", str(self.isv)] if self.isv else []
+        return words + (["--syscall", ",".join(self.syscall)] if self.syscall else [])
+
+    def run(self, bench: Bench) -> AuditReport | Printout:
+        workloads_named(self.workload)  # each names its driver
+        target = target_of(self.scheme, bench, isvgen.load(self.isv) if self.isv else None)
+        chosen, pool = self._drivers(target), bench.pool(self, runner.TIME_LIMIT_SECONDS)
+        if self.replay:
+            return self._replay(target, chosen, Watch(pool.time_limit_seconds))
+        return runner.audit(target, chosen, pool, bench.out, self._command(bench))

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import isvgen
-from perspective_sim.build import kernel
-from perspective_sim.config.scheme import Scheme, load_scheme
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import Size, Workload, load_workload
 from perspective_sim.guest import image
 from perspective_sim.guest.job import Domain, Guest, script_guest, workload_guest
+from perspective_sim.kernels import kernel_of
 from perspective_sim.views import tracing
 
 SCHEME = "perspective"
@@ -30,14 +31,14 @@ CONDITIONS = {
 
 def beside(workload: Workload, size: Size, scheme: Scheme | None = None) -> Guest:
     scheme = scheme or load_scheme(SCHEME)
-    built = kernel.build([*scheme.kernel_fragments, *CONDITIONS["calm"].kernel_fragments])
+    built = kernel_of(scheme, *CONDITIONS["calm"].kernel_fragments)
     domain = Domain(tracing.dynamic_isv(built, scheme.kernel_options, workload))
     return workload_guest(built, scheme.kernel_options, workload, size, domain, afterwards=REPORT)
 
 
 def soak(condition: Condition, seconds: int, scheme: Scheme | None = None) -> Guest:
     scheme = scheme or load_scheme(SCHEME)
-    built = kernel.build([*scheme.kernel_fragments, *condition.kernel_fragments])
+    built = kernel_of(scheme, *condition.kernel_fragments)
     stress = load_workload("stress")
     code = isvgen.KernelImage(built.vmlinux)
     # So that the ISV cache has both kinds of bit.

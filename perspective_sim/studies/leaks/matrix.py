@@ -5,10 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from perspective_sim.config.scheme import BASELINE, Name
+from perspective_sim.config.reader import Name
+from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
-from perspective_sim.studies.leaks.observation import Difference
+from perspective_sim.studies.leaks.differences import Difference
 
 SECRETS = (5, 12)
 
@@ -45,6 +46,7 @@ class Column(BaseModel):
     definition: dict[str, Any]
     kernel: str  # SHA-256
     job: str  # likewise, of the image and the views
+    key: str | None = None  # one hash of all that decides its cells
     error: str | None = None  # if set, there are no cells
     cells: dict[Name, Cell] = {}
 
@@ -89,7 +91,7 @@ class Matrix(Report):
                         f"{case} leaks under {scheme}, through the {channel}:\n"
                         f"  {seen.first}\n  {seen.second}"
                     )
-                elif cell.surprising and scheme == BASELINE:
-                    yield f"{case} does not leak under {BASELINE}, so its row proves nothing"
+                elif cell.surprising and scheme == UNSAFE:
+                    yield f"{case} does not leak under {UNSAFE}, so its row proves nothing"
                 elif cell.surprising:
-                    yield f"{case} does not leak under {scheme}, which has nothing to stop it"
+                    yield f"{case} does not leak under {scheme}, though its file says that it must"

@@ -2,74 +2,71 @@
 
 import itertools
 import shutil
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from perspective_sim.build import policies
 from perspective_sim.build.store import digest, file_hash
-from perspective_sim.config.cases import Case, expected_to_leak
+from perspective_sim.config.cases import Case
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import Scheme, with_baseline
-from perspective_sim.engines.engine import Engine, Trial, groups_of
-from perspective_sim.engines.gem5.engine import Gem5Engine
+from perspective_sim.config.promises import expected_to_leak
+from perspective_sim.config.scheme import Scheme, with_baselines
+from perspective_sim.engines.engine import Engine, Observations, Trial, groups_of, key_of
+from perspective_sim.engines.observation import Play
 from perspective_sim.engines.parallel import Pool
-from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
-from perspective_sim.results.folder import ResultFolder
-from perspective_sim.studies.leaks import on_gem5, on_qemu, progress
+from perspective_sim.resuming import Store, held_in
+from perspective_sim.studies.leaks.differences import differences
 from perspective_sim.studies.leaks.matrix import SECRETS, Cell, Column, Matrix
-from perspective_sim.studies.leaks.observation import differences
-from perspective_sim.studies.leaks.stage import Play, guest_for
+from perspective_sim.studies.leaks.stage import guest_for
+
+COLUMNS = Store("leaks", Column)
 
 Cells = dict[str, Cell]
 
 
-def _in_gem5(engine: Gem5Engine, trial: Trial, plays: Mapping[str, str], watch: Watch) -> Cells:
-    folders = {
-        name: {trial.out / f"{name}-{s}": Play(plays[name], s) for s in SECRETS} for name in plays
-    }
-    on_gem5.perform(
-        engine, trial, {f: p for pair in folders.values() for f, p in pair.items()}, watch
+def _cell(case: str, seen: Observations) -> Cell:
+    pair = [seen[f"{case}-{secret}"] for secret in SECRETS]
+    return Cell(
+        differences=differences(pair[0].channels, pair[1].channels),
+        recovered=[each.recovered for each in pair if each.recovered is not None],
     )
-    return {
-        name: Cell(
-            differences=differences(*map(on_gem5.channels, pair)),
-            recovered=list(map(on_gem5.recovered, pair)),
-        )
-        for name, pair in folders.items()
-    }
-
-
-def _in_qemu(trials: Sequence[Trial], plays: Mapping[str, str], watch: Watch) -> list[Cells]:
-    engine, columns = QemuEngine(), [Cells() for _ in trials]
-    for name, words in plays.items():
-        runs = [on_qemu.observe(engine, trials, name, Play(words, s), watch) for s in SECRETS]
-        for cells, first, second in zip(columns, *runs, strict=True):
-            cells[name] = Cell(differences=differences(first, second), recovered=[])
-    return columns
 
 
 def perform(
-    engine: Engine, trials: Sequence[Trial], plays: Mapping[str, str], watch: Watch
+    engine: Engine, trials: Sequence[Trial], words: Mapping[str, str], watch: Watch
 ) -> list[Cells]:
-    """For trials that run together: what two secrets made the hardware do differently, in each
-    name's play."""
-    if isinstance(engine, Gem5Engine):
-        return [_in_gem5(engine, trial, plays, watch) for trial in trials]
-    return _in_qemu(trials, plays, watch)
+    """For trials that run together: what two secrets made the hardware do differently, in the play
+    of each case."""
+    plays = {f"{case}-{s}": Play(words[case], s) for case in words for s in SECRETS}
+    observed = engine.observe_together(trials, plays, watch)
+    return [{case: _cell(case, seen) for case in words} for seen in observed]
 
 
 def _left_out(engine: Engine, cases: Mapping[str, Case]) -> dict[str, str]:
-    reasons = {name: on_qemu.why_not(case.play) for name, case in cases.items()}
-    left_out = {} if isinstance(engine, Gem5Engine) else {n: r for n, r in reasons.items() if r}
+    left_out = {
+        name: why for name, case in cases.items() if (why := engine.cannot_express(case.play))
+    }
     if len(left_out) == len(cases):
         raise InputError(
             f"the {engine.name} engine executes no wrong path for {', '.join(cases)}, so a pass "
             f"would mean nothing ({'; '.join(left_out.values())}): use --engine gem5"
         )
     return left_out
+
+
+def _finished_in(file: Path) -> Iterator[tuple[str | None, Column]]:
+    return ((each.key, each) for each in Matrix.load_file(file).schemes.values() if each.cells)
+
+
+def _take_finished(columns: Mapping[str, Column], folder: Path) -> None:
+    held = held_in([folder / Matrix.FILE_NAME], _finished_in)
+    for column in columns.values():
+        if column.key in held:
+            column.cells = held[column.key].model_copy(deep=True).cells
+        elif column.key and COLUMNS.has(column.key):
+            column.cells = COLUMNS.restore(column.key).cells
 
 
 def run(
@@ -80,71 +77,64 @@ def run(
     out: Path,
     pool: Pool,
     *,
-    home: ResultFolder,
     keep_traces: bool = False,
-    resume: bool = False,
+    resume_from: Path | None = None,
 ) -> Matrix:
     """A scheme that fails does not stop the others. It is in the matrix, with its error.
 
-    The logs go to `out`, and each finished scheme to `home`. With `resume`, a scheme that `home`
-    already holds, from the same inputs, does not run again.
+    The logs go to `out`. With `resume_from`, a scheme does not run again if that folder or the
+    cache has its column, from the same inputs.
     """
-    by_name = {scheme.name: scheme for scheme in with_baseline(schemes)}
-    for scheme in by_name.values():
-        policies.require_known(scheme, machine)
-    machines = {name: scheme.machine(machine) for name, scheme in by_name.items()}
+    by_name = {scheme.name: scheme for scheme in with_baselines(schemes)}
+    policies.require_known(list(by_name.values()), machine)
     engine.require_support(machine)
     left_out = _left_out(engine, cases)
-    plays = {name: case.play for name, case in cases.items() if name not in left_out}
+    words = {name: case.play for name, case in cases.items() if name not in left_out}
     trials = {
-        name: Trial(guest_for(scheme), machines[name], scheme.policy, out.absolute() / name)
+        name: Trial.under(scheme, guest_for(scheme), machine, out.absolute() / name)
         for name, scheme in by_name.items()
     }
+    judging: list[str | Path] = [repr(words), Path(__file__).parent]
+    keys = {name: digest([key_of(engine, trial), *judging]) for name, trial in trials.items()}
     columns = {
         name: Column(
             definition=by_name[name].model_dump(),
             kernel=file_hash(trial.guest.kernel.vmlinux),
             job=digest([trial.guest.initramfs, trial.guest.payload]),
+            key=keys[name],
         )
         for name, trial in trials.items()
     }
-    matrix = Matrix(
-        engine=engine.name,
-        engine_version=engine.version,
-        machine=machine.model_dump(),
-        cases={name: cases[name].model_dump() for name in plays},
-        cannot_express=left_out,
-        schemes=columns,
-    )
-    known = progress.finished(matrix, home.path) if resume else {}
-    progress.keep_unless_known(home, known)
-    groups = groups_of(engine, {name: trial for name, trial in trials.items() if name not in known})
-    turn = threading.Lock()
-
-    def judge(name: str, cells: Cells) -> None:
-        for case, cell in cells.items():
-            cell.expected = expected_to_leak(cases[case], by_name[name], machines[name].hardware)
-        matrix.schemes[name].cells = cells
+    if resume_from:
+        _take_finished(columns, resume_from)
+    groups = groups_of(engine, {n: trial for n, trial in trials.items() if not columns[n].cells})
 
     def keep(name: str, cells: Cells) -> None:
-        with turn:
-            judge(name, cells)
-            progress.save(matrix, home.path)
+        columns[name].cells = cells
+        COLUMNS.keep(keys[name], columns[name])
         for case, secret in () if keep_traces else itertools.product(cells, SECRETS):
             shutil.rmtree(trials[name].out / f"{case}-{secret}")
 
     def play(label: str, watch: Watch) -> str | None:
         names = groups[label]
         try:
-            found = perform(engine, [trials[name] for name in names], plays, watch)
+            found = perform(engine, [trials[name] for name in names], words, watch)
             for name, cells in zip(names, found, strict=True):
                 keep(name, cells)
         except RunError as error:
             for name in names:
-                matrix.schemes[name].error = str(error)
-        return matrix.schemes[names[0]].error
+                columns[name].error = str(error)
+        return columns[names[0]].error
 
-    for name, column in known.items():
-        judge(name, column.cells)
     pool.run(groups, play, failed=bool)
-    return matrix
+    for name, column in columns.items():
+        for case, cell in column.cells.items():
+            cell.expected = expected_to_leak(case, by_name[name], trials[name].machine.hardware)
+    return Matrix(
+        engine=engine.name,
+        engine_version=engine.version,
+        machine=machine.model_dump(),
+        cases={name: cases[name].model_dump() for name in words},
+        cannot_express=left_out,
+        schemes=columns,
+    )

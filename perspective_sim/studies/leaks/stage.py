@@ -1,24 +1,24 @@
 """The guest of a leak test: an attacker's container and a victim's, waiting for a case."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import isvgen
 from isvgen.callgraph import CallGraph
 from isvgen.view import Member
-from perspective_sim.build import kernel
-from perspective_sim.config.cases import FOLDER, VIEWS_WITHOUT_GADGETS
+from perspective_sim.config.cases import FOLDER
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.job import Guest, script_guest
+from perspective_sim.kernels import kernel_of
 from perspective_sim.views.of_scheme import domain_of
 
 GADGETS_ENTRY = "gadgets_ioctl"
 TRUSTED_GADGET = "gadget_trusted"
-WORDS_OFFSET = 64  # as in workloads/leak-test/main.c
-MAILBOX_BYTES = 256
+# The kinds of ISV that trust the gadgets' system call, and not the code that it can be steered to.
+VIEWS_WITHOUT_GADGETS = ("dynamic", "pruned", "static")
 
 SCRIPT = """
 tar -xf root.tar bin/leak
@@ -28,17 +28,6 @@ container {views} attacker root.tar leak attacker &
 container {views} victim root.tar leak victim &
 bin/leak direct
 """
-
-
-@dataclass(frozen=True)
-class Play:
-    words: str  # PLAY GADGET TARGET, and perhaps a fault to inject
-    secret: int
-
-    @property
-    def mailbox(self) -> bytes:
-        data = bytes([self.secret]).ljust(WORDS_OFFSET, b"\0") + self.words.encode()
-        return data.ljust(MAILBOX_BYTES, b"\0")
 
 
 def _with_gadgets_entry(isv: isvgen.Isv, code: isvgen.KernelImage) -> isvgen.Isv:
@@ -55,7 +44,7 @@ def _with_gadgets_entry(isv: isvgen.Isv, code: isvgen.KernelImage) -> isvgen.Isv
 
 
 def guest_for(scheme: Scheme) -> Guest:
-    built, workload = kernel.build([*scheme.kernel_fragments, "test"]), load_workload(str(FOLDER))
+    built, workload = kernel_of(scheme, "test"), load_workload(str(FOLDER))
     files = {"root.tar": image.root_archive(workload).read_bytes()}
     views = []
     if domain := domain_of(scheme, built, workload):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.reader import Name
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
 from perspective_sim.studies.profile.attribution import ByCause

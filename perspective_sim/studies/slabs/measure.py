@@ -5,7 +5,9 @@ from statistics import fmean
 
 import isvgen
 from perspective_sim.build import kernel
-from perspective_sim.config.scheme import BASELINE, load_scheme
+from perspective_sim.config.kernel import KernelChoice, KernelSpec
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import Workload
 from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
@@ -14,7 +16,7 @@ from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Domain, workload_guest
 from perspective_sim.studies.slabs.report import Slabs, Usage
 
-FRAGMENTS = ("slab-stats",)
+WITH_STATISTICS = KernelSpec(fragments=("slab-stats",))
 # Bytes in objects that are in use, and in all objects, as slabtop counts them.
 SAMPLER = """\
 while usleep 20000; do
@@ -35,8 +37,10 @@ def _usage(console: Console) -> Usage:
     )
 
 
-def measure(workload: Workload, size_name: str, out: Path, watch: Watch) -> Slabs:
-    built, size = kernel.build(FRAGMENTS), workload.size(size_name)
+def measure(
+    workload: Workload, size_name: str, choice: KernelChoice, out: Path, watch: Watch
+) -> Slabs:
+    built, size = kernel.build(WITH_STATISTICS.under(choice)), workload.size(size_name)
     domain = Domain(isvgen.empty_view(isvgen.KernelImage(built.vmlinux)))
 
     def run(scheme: str, views: Domain | None) -> Console:
@@ -47,7 +51,7 @@ def measure(workload: Workload, size_name: str, out: Path, watch: Watch) -> Slab
         return vm.run_guest(guest, out / scheme, watch)
 
     try:
-        stock, secure = run(BASELINE, None), run("perspective", domain)
+        stock, secure = run(UNSAFE, None), run("perspective", domain)
         counts = {name: int(value) for name, value in secure.reports("stat")}
         return Slabs(
             stock=_usage(stock),

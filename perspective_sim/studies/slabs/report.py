@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from perspective_sim.config.scheme import Name
+from perspective_sim.config.reader import Name
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
 
@@ -47,7 +47,7 @@ class Slabs(BaseModel):
         return dict(zip(COLUMNS, values, strict=True))
 
 
-class SlabStudy(Report):
+class SlabReport(Report):
     FORMAT = "perspective-slabs"
     FILE_NAME = "slabs.json"
 

@@ -1,13 +1,11 @@
 """A whole audit: several drivers on one target."""
 
 import logging
-import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import isvgen
-from perspective_sim.build import kernel_config, kernel_source
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu.engine import QemuEngine
@@ -52,16 +50,11 @@ def audit(
     chosen: Sequence[Driver],
     pool: Pool,
     out: Path | None = None,
-    arguments: Sequence[str] = (),
+    command: Sequence[str] = ("perspective", "audit"),
 ) -> AuditReport:
-    """If it is interrupted, `out` gets what was found. `arguments` name the target in a command."""
+    """If it is interrupted, `out` gets what was found. `command` audits this target again."""
     by_name, done = {driver.name: driver for driver in chosen}, dict[str, Session]()
-    flags = {"--linux": kernel_source.VARIABLE, "--kernel-config": kernel_config.VARIABLE}
-    kernel_choice = [f"{flag}={os.environ[n]}" for flag, n in flags.items() if os.environ.get(n)]
-    commands = {
-        name: shlex.join(["perspective", *kernel_choice, "audit", *arguments, *driver.arguments])
-        for name, driver in by_name.items()
-    }
+    commands = {name: shlex.join([*command, *each.arguments]) for name, each in by_name.items()}
 
     def one(name: str, watch: Watch) -> Session:
         try:

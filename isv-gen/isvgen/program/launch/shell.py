@@ -21,9 +21,33 @@ READERS = {"read", "readarray", "mapfile", "getopts", "let"}
 LEAVING = {"return", "break", "continue"}
 PREFIXES = {"exec", "command", "builtin", "time"}
 INERT_BUILTINS = {
-    *(":", "[", "test", "true", "false", "echo", "printf", "pwd", "exit", "logout", "kill"),
-    *("wait", "jobs", "bg", "fg", "disown", "umask", "ulimit", "times", "type", "hash"),
-    *("shopt", "unalias", "unset", "dirs", "caller", "compgen"),
+    ":",
+    "[",
+    "test",
+    "true",
+    "false",
+    "echo",
+    "printf",
+    "pwd",
+    "exit",
+    "logout",
+    "kill",
+    "wait",
+    "jobs",
+    "bg",
+    "fg",
+    "disown",
+    "umask",
+    "ulimit",
+    "times",
+    "type",
+    "hash",
+    "shopt",
+    "unalias",
+    "unset",
+    "dirs",
+    "caller",
+    "compgen",
 }
 
 

@@ -1,8 +1,7 @@
-"""The guest kernel. A variant is a list of config fragments on top of the base one."""
+"""Turns a KernelSpec into a kernel."""
 
 import re
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -10,26 +9,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from isvgen import KernelImage
-from perspective_sim.build import kbuild, kernel_config, kernel_source, kernel_tree, tools
-from perspective_sim.build.kbuild import MAKE_VARIABLE, OBJTOOL, REPRODUCIBLE, SOURCE_LINES
-from perspective_sim.build.kernel_config import FRAGMENTS, unhonoured
+from perspective_sim.build import tools
+from perspective_sim.build.kernel import configuration, kbuild, series
+from perspective_sim.build.kernel.source import source_of
 from perspective_sim.build.store import Input, cached, digest
+from perspective_sim.config.kernel import KernelSpec
 from perspective_sim.errors import BuildError, InputError
 from perspective_sim.paths import cache_dir
 
-__all__ = [
-    "FRAGMENTS",
-    "MAKE_VARIABLE",
-    "OBJTOOL",
-    "REPRODUCIBLE",
-    "SOURCE_LINES",
-    "Kernel",
-    "build",
-    "built",
-    "inputs_of",
-    "require_usable_cache",
-    "unhonoured",
-]
+USUAL = KernelSpec()
 
 
 @dataclass(frozen=True)
@@ -49,20 +37,22 @@ class Kernel:
         """Timer ticks a second, if its configuration is beside it."""
         config = self.folder / ".config"
         return (
-            int(kernel_config.options(config.read_text())["CONFIG_HZ"]) if config.exists() else None
+            int(configuration.options(config.read_text())["CONFIG_HZ"]) if config.exists() else None
         )
 
 
-def _compile(out: Path, fragments: Sequence[str], key: str) -> None:
-    source, own = kernel_source.chosen(), kernel_config.own_fragment()
-    tree, config = source.working_tree(), kernel_config.combined(source.release, fragments)
-    objects = tree / f".build-{digest([*fragments, str(own)] if own else fragments)[:8]}"
+def _compile(out: Path, spec: KernelSpec, key: str) -> None:
+    source = source_of(spec.linux)
+    tree, config = source.working_tree(), configuration.combined(source.release, spec)
+    # Kernels that differ only in their sources share their objects.
+    variant = repr((spec.fragments, spec.last_fragment, spec.compiler, spec.flags))
+    objects = tree / f".build-{digest([variant])[:8]}"
     with FileLock(tree / ".in-use.lock"):
         source.refresh(tree)
-        kernel_tree.apply(tree, source.release)
-        if digest(inputs_of(fragments)) != key:
+        series.of(source.release, spec).apply(tree)
+        if digest(inputs_of(spec)) != key:
             raise BuildError("the kernel's sources changed while its build waited: run it again")
-        kbuild.compile_in(objects, config)
+        kbuild.compile_in(objects, config, spec.compiler)
         for name in ("vmlinux", "arch/x86/boot/bzImage", ".config"):
             shutil.copy(objects / name, out)
 
@@ -79,12 +69,11 @@ def built(build_id: str) -> KernelImage | None:
     return None
 
 
-def inputs_of(fragments: Sequence[str] = ()) -> list[Input]:
-    source = kernel_source.chosen()
-    config = kernel_config.combined(source.release, fragments)
-    patches, new_files = kernel_tree.parts_for(source.release)
-    recipe = (tools.compiler_version(), repr(REPRODUCIBLE), *SOURCE_LINES)
-    return [*recipe, source.fingerprint, config, patches, *new_files, kernel_tree.ABI_HEADER]
+def inputs_of(spec: KernelSpec) -> list[Input]:
+    source = source_of(spec.linux)
+    config, changes = configuration.combined(source.release, spec), series.of(source.release, spec)
+    recipe = [repr(kbuild.REPRODUCIBLE), *kbuild.variables(config, spec.compiler)]
+    return [tools.toolchain(spec.compiler), *recipe, source.fingerprint, config, *changes.inputs()]
 
 
 def require_usable_cache() -> None:
@@ -95,9 +84,10 @@ def require_usable_cache() -> None:
         )
 
 
-def build(fragments: Sequence[str] = ()) -> Kernel:
-    """From the sources of kernel_source.py, and with the user's own fragment last."""
+def build(spec: KernelSpec = USUAL) -> Kernel:
+    """`kernels.kernel_of` does a spec's profiling step, and then comes here."""
+    assert spec.profiling is None
     require_usable_cache()
-    inputs, doing = inputs_of(fragments), "Building the kernel (minutes, the first time)"
+    inputs, doing = inputs_of(spec), "Building the kernel (minutes, the first time)"
     key = digest(inputs)
-    return Kernel(cached("kernel", inputs, lambda out: _compile(out, fragments, key), doing))
+    return Kernel(cached("kernel", inputs, lambda out: _compile(out, spec, key), doing))

@@ -6,14 +6,14 @@ import shutil
 from pathlib import Path
 
 from perspective_sim.build import tools
-from perspective_sim.build.kernel_config import options, unhonoured
+from perspective_sim.build.kernel.configuration import options, unhonoured
 from perspective_sim.build.store import files_below
 from perspective_sim.errors import BuildError
 
 MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
 OBJTOOL = Path("tools/objtool/objtool")
 WANTED, UNFINISHED = "wanted.config", ".unfinished"  # in a build's folder
-CHANGES_EVERY_OBJECT = ("CONFIG_PERSPECTIVE_TUNING", "CONFIG_KASAN")
+CHANGES_EVERY_OBJECT = ("CONFIG_PERSPECTIVE_TUNING", "CONFIG_KASAN", "KCFLAGS")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
 REPRODUCIBLE = {
@@ -22,8 +22,9 @@ REPRODUCIBLE = {
     "KBUILD_BUILD_USER": "build",
     "KBUILD_BUILD_VERSION": "1",
 }
-# Source lines and inline frames, but no types; no code changes. $PWD hides the folder's name.
-SOURCE_LINES = ("KCFLAGS=-g1", "KAFLAGS=-g1", "CC=env PWD=/proc/self/cwd gcc")
+# Source lines and inline frames, but no types. No code changes.
+SOURCE_LINES = {"KCFLAGS": "-g1", "KAFLAGS": "-g1"}
+HIDING_THE_FOLDER = "env PWD=/proc/self/cwd"
 # Others, such as ARCH or LLVM, would change the kernel and not its place in the cache.
 INHERITED = ("PATH", "HOME", "TMPDIR")
 
@@ -32,8 +33,11 @@ def _nearest_build(tree: Path, config: str) -> Path | None:
     """The finished build whose configuration is most like this one."""
 
     def distance(objects: Path) -> tuple[bool, int]:
-        differing = options(config).items() ^ options((objects / WANTED).read_text()).items()
-        return any(name in CHANGES_EVERY_OBJECT for name, _ in differing), len(differing)
+        theirs = (objects / WANTED).read_text()
+        differing = options(config).items() ^ options(theirs).items()
+        variables = {*MAKE_VARIABLE.findall(config)} ^ {*MAKE_VARIABLE.findall(theirs)}
+        names = [name for name, _ in differing] + [each.split("=")[0] for each in variables]
+        return any(name in CHANGES_EVERY_OBJECT for name in names), len(names)
 
     builds = (path.parent for path in sorted(tree.glob(f".build-????????/{WANTED}")))
     finished = [b for b in builds if (b / OBJTOOL).exists() and not (b / UNFINISHED).exists()]
@@ -48,24 +52,29 @@ def _drop_half_written(objects: Path) -> None:
             output.unlink()
 
 
-def _variables(config: str) -> list[str]:
-    """A fragment's flags add to ours."""
-    variables = dict(setting.split("=", 1) for setting in SOURCE_LINES)
+def variables(config: str, compiler: str) -> list[str]:
+    """Those for `make`. A fragment's flags add to ours."""
+    chosen = SOURCE_LINES | {"CC": f"{HIDING_THE_FOLDER} {compiler}"}
     for name, value in (setting.split("=", 1) for setting in MAKE_VARIABLE.findall(config)):
-        adds = name in variables and name.endswith("FLAGS")
-        variables[name] = f"{variables[name]} {value}" if adds else value
-    return [f"{name}={value}" for name, value in variables.items()]
+        adds = name in chosen and name.endswith("FLAGS")
+        chosen[name] = f"{chosen[name]} {value}" if adds else value
+    return [f"{name}={value}" for name, value in chosen.items()]
 
 
-def compile_in(objects: Path, config: str) -> None:
+def compile_in(objects: Path, config: str, compiler: str) -> None:
     """`objects` is at the top of a tree whose lock the caller holds."""
     tree = objects.parent
     environment = {n: os.environ[n] for n in INHERITED if n in os.environ} | REPRODUCIBLE
-    alone = ("env", "-i", "LC_ALL=C", *(f"{name}={value}" for name, value in environment.items()))
+    isolated = (
+        "env",
+        "-i",
+        "LC_ALL=C",
+        *(f"{name}={value}" for name, value in environment.items()),
+    )
 
     def make(*targets: str) -> None:
-        settings = (f"-j{tools.cores()}", f"O={objects}", *_variables(config))
-        tools.run(*alone, "make", "-s", *settings, *targets, cwd=tree)
+        settings = (f"-j{tools.cores()}", f"O={objects}", *variables(config, compiler))
+        tools.run(*isolated, "make", "-s", *settings, *targets, cwd=tree)
 
     if seed := None if objects.exists() else _nearest_build(tree, config):
         # Most variants differ in a few files, and `make` finds out which.

@@ -8,21 +8,24 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from perspective_sim.build import debian, tools
 from perspective_sim.build.store import cached, digest
+from perspective_sim.config.kernel import USUAL_LINUX
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text, write_whole
 
-VARIABLE = "PERSPECTIVE_LINUX"
-USUAL = "6.1"
-DEBIAN_RELEASE_WITH = {USUAL: debian.RELEASE, "5.10": debian.PREVIOUS}
+DEBIAN_RELEASE_WITH = {USUAL_LINUX: debian.RELEASE, "5.10": debian.PREVIOUS}
 ORIGINALS = ".originals"  # in a working tree: the patched files as they were
+ADDED = ".added"  # likewise: the names of the files that Linux itself lacks
 MAX_FILES = 200_000
 
 Listing = dict[str, list[int]]  # each file's size and time, by its path in the tree
+
+
+def added_to(tree: Path) -> set[str]:
+    return set((tree / ADDED).read_text().splitlines()) if (tree / ADDED).exists() else set()
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class OwnTree:
         for name in (name for name in changed if name in self.listing):
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.folder / name, tree / name, follow_symlinks=False)
+        write_whole(tree / ADDED, "\n".join(sorted(added_to(tree) - set(changed))))
         write_whole(record, json.dumps(self.listing))
 
 
@@ -98,7 +102,6 @@ def _listing(folder: Path) -> Listing:
     return listing
 
 
-@cache
 def _own_tree(folder: Path) -> OwnTree:
     releases = " or ".join(DEBIAN_RELEASE_WITH)
     if not (folder / "Makefile").is_file():
@@ -113,6 +116,6 @@ def _own_tree(folder: Path) -> OwnTree:
     return OwnTree(folder, release, _listing(folder))
 
 
-def chosen() -> Source:
-    name = os.environ.get(VARIABLE) or USUAL
-    return Packaged(name) if name in DEBIAN_RELEASE_WITH else _own_tree(Path(name).resolve())
+def source_of(linux: str) -> Source:
+    """A release, or the folder of a tree."""
+    return Packaged(linux) if linux in DEBIAN_RELEASE_WITH else _own_tree(Path(linux))

@@ -1,15 +1,14 @@
 """The guest kernel's configuration: our fragments, and then the user's own."""
 
-import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
+from perspective_sim.config import reader
+from perspective_sim.config.kernel import KernelSpec
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text
 from perspective_sim.paths import LINUX_PATCHES
 
-VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
 FRAGMENTS = LINUX_PATCHES / "config"
 MAX_BYTES = 1 << 20
 TUNING = "CONFIG_PERSPECTIVE_TUNING"
@@ -28,10 +27,6 @@ def unhonoured(wanted: str, actual: str) -> list[str]:
     return sorted(dropped)
 
 
-def own_fragment() -> Path | None:
-    return Path(name).absolute() if (name := os.environ.get(VARIABLE)) else None
-
-
 def _read_own(path: Path) -> str:
     lines = []
     for number, line in enumerate(map(str.strip, read_text(path, MAX_BYTES).splitlines()), 1):
@@ -47,13 +42,20 @@ def _read_own(path: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def combined(release: str, fragments: Sequence[str]) -> str:
-    own = own_fragment()
-    paths = [FRAGMENTS / f"{name}.config" for name in ("base", *fragments)]
-    if absent := [path for path in paths if not path.is_file()]:
-        raise InputError(f"there is no kernel config fragment {absent[0]}")
-    paths[1:1] = (LINUX_PATCHES / release).glob("*.config")  # a backport's
-    config = "\n".join([*(path.read_text() for path in paths), *([_read_own(own)] if own else [])])
+def _read(fragment: str) -> str:
+    if Path(fragment).is_absolute():
+        return _read_own(Path(fragment))
+    ours = {path.stem: path for path in FRAGMENTS.glob("*.config")}
+    return reader.locate("kernel config fragment", fragment, ours).read_text()
+
+
+def combined(release: str, spec: KernelSpec) -> str:
+    backport = [path.read_text() for path in (LINUX_PATCHES / release).glob("*.config")]
+    parts = [_read("base"), *backport, *map(_read, spec.fragments)]
+    parts += [f"# make: KCFLAGS={flag}\n" for flag in spec.flags]
+    if spec.last_fragment:
+        parts.append(_read_own(spec.last_fragment))
+    config = "\n".join(parts)
     if (LINUX_PATCHES / release).is_dir() and options(config).get(TUNING) == "y":
         raise InputError(
             f"the backport to Linux {release} has no tuned kernel: leave its schemes out"

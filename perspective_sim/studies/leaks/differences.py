@@ -1,11 +1,11 @@
-"""What the hardware saw of a play, and where two plays differ."""
+"""Where two plays differ."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from pydantic import BaseModel
 
-Channels = dict[str, Iterator[str]]  # the events on each, in their order
+from perspective_sim.engines.observation import Channels
 
 
 class Difference(BaseModel):

@@ -1,0 +1,69 @@
+"""A kernel as data: all that a build is made from."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from perspective_sim.config.reader import Section
+
+USUAL_LINUX = "6.1"
+RELEASES = (USUAL_LINUX, "5.10")
+USUAL_COMPILER = "gcc"
+LINUX_VARIABLE = "PERSPECTIVE_LINUX"
+CONFIG_VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
+
+
+@dataclass(frozen=True)
+class KernelChoice:
+    """What one command asks of every kernel that it builds."""
+
+    linux: str | None = None  # a release, or the folder of a tree
+    config: Path | None = None  # a fragment that has the last word
+
+    @classmethod
+    def of(cls, linux: str | None = None, config: str | None = None) -> Self:
+        """The user's environment has the default of each."""
+        linux = linux or os.environ.get(LINUX_VARIABLE) or None
+        config = config or os.environ.get(CONFIG_VARIABLE)
+        if linux and linux not in RELEASES:
+            linux = str(Path(linux).resolve())
+        return cls(linux, Path(config).absolute() if config else None)
+
+    def arguments(self) -> list[str]:
+        """As they stand before a command."""
+        given = {"--linux": self.linux, "--kernel-config": self.config}
+        return [f"{flag}={value}" for flag, value in given.items() if value]
+
+
+NO_CHOICE = KernelChoice()
+
+
+class Profiling(Section):
+    """A program that writes some of a kernel's sources from a profile of that kernel."""
+
+    workloads: list[str] = Field(min_length=1)
+    program: str
+    reads: list[str] = Field(default_factory=list)  # further files, so that an edit reruns it
+
+
+@dataclass(frozen=True)
+class KernelSpec:
+    """What is added to Perspective's own series and base configuration."""
+
+    linux: str = USUAL_LINUX
+    fragments: tuple[str, ...] = ()  # names in linux-patches/config/, or files
+    patches: tuple[Path, ...] = ()  # files, or folders of *.patch
+    sources: tuple[Path, ...] = ()  # folders that are laid over the tree
+    compiler: str = USUAL_COMPILER
+    flags: tuple[str, ...] = ()
+    profiling: Profiling | None = field(default=None, hash=False)
+    last_fragment: Path | None = None
+
+    def with_fragments(self, *names: str) -> "KernelSpec":
+        return replace(self, fragments=(*self.fragments, *names))
+
+    def under(self, choice: KernelChoice) -> "KernelSpec":
+        return replace(self, linux=choice.linux or self.linux, last_fragment=choice.config)

@@ -1,0 +1,66 @@
+"""A scheme's kernel. One that is made from a profile is built twice, with a guest's run between."""
+
+import csv
+import os
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import isvgen
+from perspective_sim.build import kernel, tools
+from perspective_sim.build.kernel import Kernel
+from perspective_sim.build.store import Input, cached
+from perspective_sim.config.kernel import Profiling
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.workload import load_workload
+from perspective_sim.errors import BuildError, InputError
+from perspective_sim.views import tracing
+
+
+def _executed(first: Kernel, options: tuple[str, ...], step: Profiling) -> Counter[int]:
+    """How often each instruction ran, by its address."""
+    counts = Counter[int]()
+    for workload in map(load_workload, step.workloads):
+        size = workload.size(tracing.TRACE_SIZE)
+        counts.update(tracing.kernel_profile(first, options, workload, size))
+    return counts
+
+
+def _write_profile(path: Path, first: Kernel, counts: Counter[int]) -> None:
+    image = isvgen.KernelImage(first.vmlinux)
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["address", "function", "count"])
+        for address, count in sorted(counts.items()):
+            function = image.function_at(address)
+            table.writerow([hex(address), function.name if function else "", count])
+
+
+def _generated_sources(scheme: Scheme, step: Profiling) -> Path:
+    program = Path(step.program)
+    if not program.is_file() or not os.access(program, os.X_OK):
+        raise InputError(f"{program} is not an executable file")
+    first = kernel.build(replace(scheme.kernel, profiling=None))
+    counts = _executed(first, scheme.kernel_options, step)
+
+    def generate(out: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            profile = Path(scratch, "profile.csv")
+            _write_profile(profile, first, counts)
+            tools.run(program, profile, first.vmlinux, out, cwd=program.parent)
+        if not any(out.iterdir()):
+            raise BuildError(f"{program} wrote nothing in the folder that is its third argument")
+
+    inputs: list[Input] = [first.vmlinux, repr(sorted(counts.items())), program]
+    inputs += map(Path, step.reads)
+    return cached("kernel-sources", inputs, generate, f"Running {program.name} on the profile")
+
+
+def kernel_of(scheme: Scheme, *fragments: str) -> Kernel:
+    """With further config fragments of ours, such as the one that plants gadgets."""
+    spec = scheme.kernel
+    if spec.profiling:
+        generated = _generated_sources(scheme, spec.profiling)
+        spec = replace(spec, sources=(*spec.sources, generated), profiling=None)
+    return kernel.build(spec.with_fragments(*fragments))

@@ -1,0 +1,164 @@
+"""Options, declared once as the fields of a dataclass. The command line is made from those."""
+
+import argparse
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import isvgen
+from perspective_sim.config.machine import Machine, load_machine
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.workload import EVALUATED, Workload, load_workload
+from perspective_sim.engines.choice import ENGINES, engine_named
+from perspective_sim.engines.engine import Engine
+from perspective_sim.errors import InputError
+from perspective_sim.experiment import Experiment
+from perspective_sim.guest.own_image import image_workload
+
+Value = TypeVar("Value")
+
+
+def names(text: str) -> list[str]:
+    found = [name.strip() for name in text.split(",") if name.strip()]
+    if not found:
+        raise argparse.ArgumentTypeError("give at least one name")
+    return found
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive time")
+    return float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def option(default: Value, about: str, **how: Any) -> Value:
+    """`how` goes to argparse's add_argument. With `nargs`, the argument is a positional one."""
+    if default:
+        shown = ", ".join(default) if isinstance(default, tuple) else default
+        about += f" (default: {shown})"
+    return field(default=default, metadata={"help": about, **how})
+
+
+def list_option(about: str, default: Sequence[Value] = (), **how: Any) -> Sequence[Value]:
+    """Names with commas between them. It may be repeated."""
+    return option(default, about, **({"type": names, "action": "extend", "metavar": "A,B"} | how))
+
+
+def schemes_option(default: Sequence[str]) -> Sequence[str]:
+    return list_option("names in configs/schemes/, or files; their baselines run too", default)
+
+
+def size_option(default: str) -> str:
+    return option(default, "one of the workload's sizes", type=str.lower)
+
+
+def machine_option(default: str) -> str:
+    return option(default, "a name in configs/machines/, or a file")
+
+
+def engine_option(default: str) -> str:
+    return option(default, "the simulator", type=str.lower, choices=list(ENGINES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limited:
+    time_limit: float | None = option(
+        None,
+        "for each simulator process (default: ample for the work)",
+        type=seconds,
+        metavar="SECONDS",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parallel(Limited):
+    jobs: int | None = option(
+        None, "simulators at once (default: one a core)", type=count, metavar="N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnMachine:
+    machine: str = machine_option("paper")
+    set: Sequence[str] = option(
+        (),
+        "change the machine, as in hardware.isv_entries=256; may be repeated",
+        action="append_setting",
+        metavar="KEY=VALUE",
+    )
+
+    def load_machine(self) -> Machine:
+        return load_machine(self.machine, self.set)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnEngine(OnMachine, Parallel):
+    engine: str = engine_option("qemu")
+    gem5: str | None = option(None, "your gem5 (default: $GEM5)", metavar="BINARY")
+
+    def load_engine(self) -> Engine:
+        return engine_named(self.engine, self.gem5)
+
+
+def workloads_named(given: Sequence[str]) -> dict[str, Workload]:
+    """By their names, which results and folders go by."""
+    by_name: dict[str, Workload] = {}
+    for each in map(load_workload, given):
+        if by_name.setdefault(each.name, each) != each:
+            raise InputError(f"two different workloads are named {each.name}")
+    return by_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfWorkloads(Parallel):
+    workloads: Sequence[str] = option(EVALUATED, "as for `run`", nargs="*", metavar="WORKLOAD")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfWorkload(Limited):
+    workload: str | None = option(
+        None, f"{', '.join(EVALUATED)}, or the path of a workload.toml", nargs="?"
+    )
+    image: Path | None = option(None, "your own root folder or container image", type=Path)
+    command: Sequence[str] = option(
+        (), "to time in that image (default: the image's own)", type=shlex.split
+    )
+    size: str = size_option("quick")
+
+    def load_workload(self) -> Workload:
+        if self.command and not self.image:
+            raise InputError("--command needs --image")
+        if self.image and not self.workload:
+            return image_workload(self.image, self.command)
+        if self.workload and not self.image:
+            return load_workload(self.workload)
+        raise InputError("give either a workload or --image")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfExperiment(OnMachine, OfWorkload):
+    test: Sequence[str] = list_option("only these tests")
+    isv: Path | None = option(
+        None, "use this view in place of a traced one", type=Path, metavar="FILE"
+    )
+
+    def experiment(self, schemes: Sequence[Scheme], seed: int = 0) -> Experiment:
+        return Experiment(
+            workload=self.load_workload(),
+            schemes=schemes,
+            machine=self.load_machine(),
+            size_name=self.size,
+            tests=self.test,
+            isv=isvgen.load(self.isv) if self.isv else None,
+            time_limit_seconds=self.time_limit,
+            seed=seed,
+        )

@@ -1,0 +1,70 @@
+"""perspective leak-test"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from perspective_sim.config import reader
+from perspective_sim.config.cases import load_cases
+from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.engines.qemu.engine import QemuEngine
+from perspective_sim.options import (
+    OnEngine,
+    engine_option,
+    list_option,
+    machine_option,
+    option,
+    schemes_option,
+)
+from perspective_sim.studies.leaks import runner
+from perspective_sim.studies.leaks.matrix import Matrix
+from perspective_sim.studies.study import Bench, Study
+
+DEFAULT_SCHEMES = (
+    "spot",
+    "spot-nopti",
+    "fence",
+    "dom",
+    "stt",
+    "control-open",
+    "dsv-only",
+    "perspective",
+    "perspective-weak",
+    "perspective-static",
+    "perspective++",
+    "perspective-tuned",
+)
+TIME_LIMIT_SECONDS = 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeakTest(OnEngine, Study):
+    NAME = "leak-test"
+    SUMMARY = "Attack planted gadgets in the simulated guest, and show which schemes stop which."
+    REPORT = Matrix
+
+    engine: str = engine_option("gem5")
+    machine: str = machine_option("paper-classic")
+    scheme: Sequence[str] = schemes_option(DEFAULT_SCHEMES)
+    case: Sequence[str] = list_option("only these cases")
+    keep_traces: bool = option(False, "keep what the engine saw of each case", action="store_true")
+    resume: bool = option(False, "keep the schemes that have already ended", action="store_true")
+
+    @classmethod
+    def for_sweep(cls) -> Self:
+        return cls(engine=QemuEngine.name, resume=True)
+
+    def run(self, bench: Bench) -> Matrix:
+        cases = reader.pick("case", self.case or load_cases(), load_cases())
+        schemes = [load_scheme(name, bench.kernel) for name in self.scheme]
+        machine, engine = self.load_machine(), self.load_engine()
+        return runner.run(
+            engine,
+            cases,
+            schemes,
+            machine,
+            bench.out,
+            bench.pool(self, TIME_LIMIT_SECONDS),
+            keep_traces=self.keep_traces,
+            resume_from=bench.folder.path if self.resume else None,
+        )

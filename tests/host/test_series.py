@@ -1,0 +1,102 @@
+"""One working tree serves every kernel, so each series must leave no trace in the next."""
+
+import pytest
+
+from perspective_sim.build.kernel import series
+from perspective_sim.build.kernel.series import Series
+from perspective_sim.config.kernel import KernelSpec
+from perspective_sim.errors import BuildError, InputError
+
+HOOK = "--- a/old.c\n+++ b/old.c\n@@ -1 +1,2 @@\n upstream\n+hook\n"
+CREATE = "--- /dev/null\n+++ b/lib/made.c\n@@ -0,0 +1 @@\n+made\n"
+DELETE = "--- a/old.c\n+++ /dev/null\n@@ -1 +0,0 @@\n-upstream\n"
+DATED = (
+    "--- linux.orig/old.c\t2024-01-01 00:00:00 +0000\n+++ linux/old.c\t2024-01-02 00:00:00 +0000\n"
+    "@@ -1 +1,2 @@\n upstream\n+hook\n"
+)
+UPSTREAM = {"old.c": "upstream\n"}
+
+
+@pytest.fixture
+def tree(tmp_path):
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree/old.c").write_text("upstream\n")
+    return tmp_path / "tree"
+
+
+def contents(tree):
+    names = (path.relative_to(tree) for path in tree.rglob("*.c"))
+    return {str(name): (tree / name).read_text() for name in names if str(name)[0] != "."}
+
+
+def file(tree, name, content):
+    path = tree.with_name(name)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("patch", "expected"),
+    [
+        (HOOK, {"old.c": "upstream\nhook\n"}),
+        (DATED, {"old.c": "upstream\nhook\n"}),
+        (HOOK.replace("\n", "\r\n").encode("utf-8-sig"), {"old.c": "upstream\nhook\n"}),
+        (f"From: a mail\nSubject: a hook\n\n{HOOK}-- \n2.39\n", {"old.c": "upstream\nhook\n"}),
+        (CREATE, UPSTREAM | {"lib/made.c": "made\n"}),
+        (DELETE, {}),
+    ],
+)
+def test_a_patch_applies_and_is_undone(tree, patch, expected):
+    for _ in range(2):
+        Series({}, [file(tree, "1.patch", patch)]).apply(tree)
+        assert contents(tree) == expected
+    Series({}, []).apply(tree)
+    assert contents(tree) == UPSTREAM
+
+
+@pytest.mark.parametrize("name", ["old.c", "new.c"])
+def test_a_file_is_laid_over_the_tree_and_taken_off(tree, name):
+    Series({name: file(tree, "mine", "mine\n")}, []).apply(tree)
+    assert contents(tree) == UPSTREAM | {name: "mine\n"}
+    Series({}, []).apply(tree)
+    assert contents(tree) == UPSTREAM
+
+
+def test_a_patch_may_change_a_file_that_the_series_adds(tree):
+    patch = file(tree, "1.patch", HOOK.replace("old.c", "new.c"))
+    Series({"new.c": file(tree, "ours", "upstream\n")}, [patch]).apply(tree)
+    assert contents(tree)["new.c"] == "upstream\nhook\n"
+
+
+def test_what_does_not_change_is_not_rewritten(tree):
+    hooked = Series({}, [file(tree, "1.patch", HOOK)])
+    hooked.apply(tree)
+    first = (tree / "old.c").stat()
+    hooked.apply(tree)
+    assert (tree / "old.c").stat().st_mtime_ns == first.st_mtime_ns
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [HOOK.replace("upstream", "other"), HOOK.replace("old.c", "absent.c"), "no patch at all\n"],
+)
+def test_a_patch_that_does_not_fit_is_named_and_changes_nothing(tree, patch):
+    with pytest.raises(BuildError, match=r"2\.patch does not fit"):
+        Series({}, [file(tree, "1.patch", CREATE), file(tree, "2.patch", patch)]).apply(tree)
+    assert contents(tree) == UPSTREAM
+
+
+def test_a_patch_reaches_nothing_outside_the_tree(tree):
+    outside = file(tree, "old.c", "upstream\n")
+    with pytest.raises(BuildError):
+        Series({}, [file(tree, "1.patch", HOOK.replace("old.c", "../old.c"))]).apply(tree)
+    assert outside.read_text() == "upstream\n"
+
+
+def test_a_specs_patches_follow_ours_in_their_order(tree):
+    patches = [file(tree, name, HOOK) for name in ("b.patch", "a.patch")]
+    chosen = series.of("6.1", KernelSpec(patches=(patches[0], tree.parent)))
+    assert [path.name for path in chosen.patches[-3:]] == ["b.patch", "a.patch", "b.patch"]
+    assert chosen.patches[0].name.startswith("0001-perspective")
+    with pytest.raises(InputError, match=r"has no \*\.patch"):
+        series.of("6.1", KernelSpec(patches=(tree,)))
