@@ -1,11 +1,12 @@
 """Imports and includes point down the tables of docs/architecture.md, and never up."""
 
 import ast
+import graphlib
 import re
 
 import pytest
 
-from perspective_sim.paths import PACKAGE, QEMU_EXT, ROOT
+from perspective_sim.paths import LINUX_PATCHES, PACKAGE, QEMU_EXT, ROOT
 
 BELOW_ALL = ["files", "locks", "errors", "paths", "version"]
 
@@ -38,3 +39,15 @@ def test_no_part_uses_one_above_it(top, pattern, used_by):
         if layers.index(used) < layers.index(path.relative_to(top).parts[0].split(".")[0])
     ]
     assert upward == []
+
+
+def test_the_kernels_files_have_no_cycle():
+    files = {path: path.read_text() for path in LINUX_PATCHES.glob("src/mm/perspective/**/*.c")}
+    function = re.compile(r"^(?!static)\w[\w *]*?\b(\w+)\([^;{]*\)\n\{", re.MULTILINE)
+    homes = {name: path for path, text in files.items() for name in function.findall(text)}
+    assert "perspective_domain_find" in homes
+    uses = {}
+    for path, text in files.items():
+        words = re.findall(r"\w+", re.sub(r"(?s)/\*.*?\*/", "", text))
+        uses[path] = {homes[word] for word in words if word in homes} - {path}
+    graphlib.TopologicalSorter(uses).prepare()  # or CycleError names one

@@ -40,7 +40,7 @@ def test_a_view_opens_whole_and_packs_to_the_same_blob(tmp_path):
 def test_an_audit_is_still_a_list_of_gadgets():
     stored = json.loads((RELEASED / "audit.json").read_text())
     assert len(stored["findings"]) > 0
-    assert len(isvgen.read_gadgets(RELEASED / "audit.json")) > 0
+    assert len(isvgen.read_gadgets([RELEASED / "audit.json"])) > 0
 
 
 def test_a_stored_scheme_stops_what_its_own_settings_did():

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-obj-y := boot.o borrowed.o cgroup.o domain.o dsvmt.o files.o hardware.o isv.o layout.o
-obj-y += pages.o shared.o slab.o
+obj-y := allocator.o boot.o borrowed.o cgroup.o domain.o dsvmt.o files.o grants.o hardware.o
+obj-y += isv.o layout.o pages.o registry.o shared.o slab.o
 obj-$(CONFIG_X86_LOCAL_APIC) += simulator.o
 obj-$(CONFIG_PERSPECTIVE_TUNING) += tuning/
 obj-$(CONFIG_PERSPECTIVE_CHECK) += check/

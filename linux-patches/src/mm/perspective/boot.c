@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Boot options, and bringing Perspective up. */
+/* Bringing Perspective up, if the boot option asks for it. */
 #include <linux/init.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 
 #include "internal.h"
 
 DEFINE_STATIC_KEY_FALSE(perspective_key);
 
-bool perspective_unknown_is_public __ro_after_init;
 static bool requested __initdata;
 
 static int __init parse_enable(char *value)
@@ -16,15 +14,6 @@ static int __init parse_enable(char *value)
 	return kstrtobool(value, &requested);
 }
 early_param("perspective", parse_enable);
-
-static int __init parse_unknown(char *value)
-{
-	if (!value || (strcmp(value, "public") && strcmp(value, "held")))
-		return -EINVAL;
-	perspective_unknown_is_public = !strcmp(value, "public");
-	return 0;
-}
-early_param("perspective_unknown", parse_unknown);
 
 /* Late, so that all that is allocated by now counts as boot-time memory. */
 static int __init perspective_init(void)
@@ -35,7 +24,8 @@ static int __init perspective_init(void)
 		return 0;
 
 	err = perspective_pages_init() ?: perspective_domains_init() ?:
-	      perspective_isv_init() ?: perspective_hardware_init();
+	      perspective_isv_init() ?:
+	      perspective_hardware_init(perspective_isv_base(), perspective_text_size());
 	if (!err && IS_ENABLED(CONFIG_PERSPECTIVE_TUNING))
 		err = perspective_tuning_init();
 	/* Running on without the defence that was asked for would be worse. */

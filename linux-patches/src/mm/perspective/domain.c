@@ -4,27 +4,11 @@
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
-#include <linux/xarray.h>
 
 #include "internal.h"
 
-/* By view id. An id stays reserved, with no entry, while its domain is dying. */
-static DEFINE_XARRAY_ALLOC1(domains);
-
 static u64 *empty_roots __ro_after_init;
 static u64 *full_roots __ro_after_init;
-
-/* The caller holds rcu_read_lock(). */
-struct perspective_domain *perspective_domain_find(u16 id)
-{
-	return xa_load(&domains, id);
-}
-
-/* The domain with the next higher id. The caller holds rcu_read_lock(). */
-struct perspective_domain *perspective_domain_next(unsigned long *id)
-{
-	return xa_find_after(&domains, id, ULONG_MAX, XA_PRESENT);
-}
 
 static void select_roots(struct perspective_domain *dom, enum perspective_dsv_mode mode)
 {
@@ -49,7 +33,6 @@ void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
 struct perspective_domain *perspective_domain_create(void)
 {
 	struct perspective_domain *dom;
-	u32 id;
 	int err;
 
 	dom = kvzalloc(sizeof(*dom), GFP_PERSPECTIVE);
@@ -57,13 +40,11 @@ struct perspective_domain *perspective_domain_create(void)
 		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&dom->slab_list);
 
-	err = xa_alloc(&domains, &id, NULL, XA_LIMIT(1, PERSPECTIVE_NR_VIEWS - 1),
-		       GFP_PERSPECTIVE);
+	err = perspective_reserve_id(dom);
 	if (err) {
 		kvfree(dom);
-		return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+		return ERR_PTR(err);
 	}
-	dom->id = id;
 
 	dom->counters = alloc_percpu(struct perspective_counters);
 	err = dom->counters ? dsvmt_create(&dom->dsv) : -ENOMEM;
@@ -72,9 +53,8 @@ struct perspective_domain *perspective_domain_create(void)
 	select_roots(dom, DSV_OWNED);
 
 	/* Published first, so that a shared frame freed from now on is revoked. */
-	err = xa_err(xa_store(&domains, id, dom, GFP_PERSPECTIVE)) ?:
-	      perspective_grant_shared(dom) ?: perspective_isv_create(dom) ?:
-	      perspective_slab_create(dom);
+	err = perspective_publish(dom) ?: perspective_grant_shared(dom) ?:
+	      perspective_isv_create(dom) ?: perspective_slab_create(dom);
 	if (!err && perspective_tuned(sockets))
 		err = perspective_sockets_create(dom);
 	if (err)
@@ -89,8 +69,7 @@ fail:
 /* No task is in @dom any more. Pages and objects that outlive it become unowned. */
 void perspective_domain_destroy(struct perspective_domain *dom)
 {
-	/* In an allocating XArray, storing NULL keeps the id reserved. */
-	xa_store(&domains, dom->id, NULL, GFP_PERSPECTIVE);
+	perspective_withdraw(dom);
 	synchronize_rcu();
 
 	if (perspective_tuned(sockets))
@@ -106,7 +85,7 @@ void perspective_domain_destroy(struct perspective_domain *dom)
 
 	/* Whoever read this id from the owner table is done before it is reused. */
 	synchronize_rcu();
-	xa_erase(&domains, dom->id);
+	perspective_release_id(dom);
 	kvfree(dom);
 }
 

@@ -9,6 +9,8 @@
 #include "internal.h"
 
 static DEFINE_STATIC_KEY_TRUE(hardware_present);
+static unsigned long isv_base __ro_after_init;
+static unsigned long text_size __ro_after_init;
 
 static void write_register(u32 msr, u64 value)
 {
@@ -81,8 +83,8 @@ static int configure_cpu(unsigned int cpu)
 	int window;
 
 	write_register(MSR_PERSPECTIVE_TEXT_BASE, (unsigned long)_stext);
-	write_register(MSR_PERSPECTIVE_TEXT_SIZE, perspective_text_size());
-	write_register(MSR_PERSPECTIVE_ISV_BASE, perspective_isv_base());
+	write_register(MSR_PERSPECTIVE_TEXT_SIZE, text_size);
+	write_register(MSR_PERSPECTIVE_ISV_BASE, isv_base);
 	for (window = 0; window < PERSPECTIVE_WINDOWS; window++)
 		write_register(MSR_PERSPECTIVE_WINDOW(window),
 			       dsvmt_window_base(window));
@@ -90,10 +92,13 @@ static int configure_cpu(unsigned int cpu)
 	return 0;
 }
 
-int __init perspective_hardware_init(void)
+/* The ISV pages are mapped from @base on, and each view's cover @size bytes of text. */
+int __init perspective_hardware_init(unsigned long base, unsigned long size)
 {
 	int state;
 
+	isv_base = base;
+	text_size = size;
 	if (wrmsrl_safe(MSR_PERSPECTIVE_VIEW, PERSPECTIVE_EMPTY_VIEW)) {
 		pr_warn("perspective: no view hardware; views are kept but not enforced\n");
 		static_branch_disable(&hardware_present);

@@ -86,15 +86,10 @@ static inline void *dsvmt_next_level(u64 entry)
 /* The linker script: the notes that hold the build id. */
 extern const char __start_notes[], __stop_notes[];
 
-/* boot.c */
-extern bool perspective_unknown_is_public;
-
 /* domain.c */
 int perspective_domains_init(void);
 struct perspective_domain *perspective_domain_create(void);
 void perspective_domain_destroy(struct perspective_domain *dom);
-struct perspective_domain *perspective_domain_find(u16 id);
-struct perspective_domain *perspective_domain_next(unsigned long *id);
 void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
 				     enum perspective_dsv_mode mode);
 
@@ -109,8 +104,12 @@ void dsvmt_revoke(struct dsvmt *table, unsigned long addr);
 void dsvmt_grant_frames(struct dsvmt *table, unsigned long pfn, unsigned int order);
 void dsvmt_revoke_frames(struct dsvmt *table, unsigned long pfn, unsigned int order);
 
+/* grants.c */
+int perspective_grant_range(struct perspective_domain *dom, void *start, void *end);
+void perspective_grant_everyones_frames(struct perspective_domain *dom);
+
 /* hardware.c */
-int perspective_hardware_init(void);
+int perspective_hardware_init(unsigned long base, unsigned long size);
 void perspective_reload_views(void);
 void perspective_invalidate_pages(struct perspective_domain *dom,
 				  unsigned long addr, unsigned long nr);
@@ -141,10 +140,17 @@ struct perspective_domain *perspective_owner_of(unsigned long pfn);
 void perspective_take_pages(struct page *page, unsigned int order);
 void perspective_disown_all(struct perspective_domain *dom);
 
+/* registry.c */
+struct perspective_domain *perspective_domain_find(u16 id);
+struct perspective_domain *perspective_domain_next(unsigned long *id);
+int perspective_reserve_id(struct perspective_domain *dom);
+int perspective_publish(struct perspective_domain *dom);
+void perspective_withdraw(struct perspective_domain *dom);
+void perspective_release_id(struct perspective_domain *dom);
+
 /* shared.c */
+extern bool perspective_unknown_is_public;
 void perspective_shared_init(void);
-int perspective_grant_range(struct perspective_domain *dom, void *start, void *end);
-void perspective_grant_everyones_frames(struct perspective_domain *dom);
 int perspective_grant_shared(struct perspective_domain *dom);
 
 /* slab.c */

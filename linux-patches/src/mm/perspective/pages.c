@@ -48,20 +48,6 @@ void perspective_give_pages(struct perspective_domain *dom, struct page *page,
 	this_cpu_add(dom->counters->pages_granted, nr);
 }
 
-void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp)
-{
-	struct perspective_domain *dom = allocating_domain(gfp);
-	bool zeroed = want_init_on_alloc(gfp) || want_init_on_free();
-
-	if (perspective_tuned(pool)) {
-		perspective_pool_claim(dom, page, order, zeroed);
-		return;
-	}
-	perspective_check_new_frames(page_to_pfn(page), order);
-	if (dom)
-		perspective_give_pages(dom, page, order, zeroed);
-}
-
 static void revoke_frames(struct perspective_domain *dom, unsigned long pfn,
 			  unsigned int order)
 {
@@ -96,12 +82,6 @@ void perspective_take_pages(struct page *page, unsigned int order)
 	}
 out:
 	rcu_read_unlock();
-}
-
-void perspective_free_pages(struct page *page, unsigned int order)
-{
-	if (!perspective_tuned(pool))
-		perspective_take_pages(page, order);
 }
 
 /* Before the copy: @dst may belong to whoever set the migration off. */

@@ -5,43 +5,28 @@
  */
 #include <linux/memblock.h>
 #include <linux/mm.h>
+#include <linux/string.h>
 #include <asm/processor.h>
 #include <asm/sections.h>
 
 #include "internal.h"
 
-/* Only pages that lie wholly inside [start, end) are granted. */
-int perspective_grant_range(struct perspective_domain *dom, void *start, void *end)
-{
-	unsigned long addr = PAGE_ALIGN((unsigned long)start);
+bool perspective_unknown_is_public __ro_after_init;
 
-	for (; addr + PAGE_SIZE <= (unsigned long)end; addr += PAGE_SIZE) {
-		if (!dsvmt_grant(&dom->dsv, addr, GFP_PERSPECTIVE))
-			return -ENOMEM;
-	}
+static int __init parse_unknown(char *value)
+{
+	if (!value || (strcmp(value, "public") && strcmp(value, "held")))
+		return -EINVAL;
+	perspective_unknown_is_public = !strcmp(value, "public");
 	return 0;
 }
+early_param("perspective_unknown", parse_unknown);
 
 /* What the linker wrote is no secret. __ro_after_init data, with its keys, may be. */
 static int grant_read_only_data(struct perspective_domain *dom)
 {
 	return perspective_grant_range(dom, __start_rodata, __start_ro_after_init) ?:
 	       perspective_grant_range(dom, __end_ro_after_init, __end_rodata);
-}
-
-void perspective_grant_everyones_frames(struct perspective_domain *dom)
-{
-	unsigned long pfn;
-
-	for (pfn = 0; pfn < max_pfn; pfn++) {
-		if (READ_ONCE(perspective_owners[pfn]) != OWNER_EVERYONE)
-			continue;
-		dsvmt_grant_frames(&dom->dsv, pfn, 0);
-		/* Either a concurrent free sees the grant, or we see the free. */
-		smp_mb__after_atomic();
-		if (READ_ONCE(perspective_owners[pfn]) != OWNER_EVERYONE)
-			dsvmt_revoke_frames(&dom->dsv, pfn, 0);
-	}
 }
 
 static int grant_unknown_memory(struct perspective_domain *dom)

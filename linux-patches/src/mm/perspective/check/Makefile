@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-obj-y := events.o findings.o scan.o uses.o
+obj-y := events.o findings.o report.o scan.o uses.o
 
 # A scan reads every struct page with the machine stopped.
 KASAN_SANITIZE_scan.o := n

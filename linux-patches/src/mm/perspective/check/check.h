@@ -39,6 +39,7 @@ static inline u16 live_owner(unsigned long pfn)
 /* findings.c */
 __printf(2, 3) void perspective_found(enum perspective_finding kind, const char *fmt, ...);
 void perspective_checked(enum perspective_effort kind);
+void perspective_list_findings(struct seq_file *m);
 
 /* events.c */
 void perspective_check_view(void);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the checker has found. Reading /proc/perspective_check scans once more, and lists it. */
+/* What the checker has found. */
 #include <linux/atomic.h>
-#include <linux/proc_fs.h>
 
 #include "check.h"
 
@@ -44,24 +43,14 @@ void perspective_checked(enum perspective_effort kind)
 	atomic_long_inc(&efforts[kind]);
 }
 
-static int findings_show(struct seq_file *m, void *v)
+void perspective_list_findings(struct seq_file *m)
 {
 	int kind;
 
-	if (!perspective_enabled())
-		return -EOPNOTSUPP;
-	perspective_scan();
 	for (kind = 0; kind < NR_EFFORTS; kind++)
 		seq_printf(m, "checked %s %ld\n", effort_names[kind],
 			   atomic_long_read(&efforts[kind]));
 	for (kind = 0; kind < NR_FINDINGS; kind++)
 		seq_printf(m, "found %s %ld %s\n", finding_names[kind],
 			   atomic_long_read(&findings[kind]), first_example[kind]);
-	return 0;
 }
-
-static int __init findings_init(void)
-{
-	return proc_create_single("perspective_check", 0400, NULL, findings_show) ? 0 : -ENOMEM;
-}
-device_initcall(findings_init);

@@ -28,7 +28,7 @@ extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 int gadget_lend_page(enum gadget_target target);
 int gadget_plant(enum gadget_target target, u8 value);
 
-/* owners.c */
+/* probe.c */
 bool probe_granted(const void *address);
 void probe_say(struct seq_file *m, const char *what, const void *address);
 
