@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+import zipfile
 
 import pytest
 from hypothesis import settings
@@ -6,6 +9,7 @@ from hypothesis import settings
 import isvgen
 from perspective_sim.build import kernel
 from perspective_sim.config.kernel import KernelChoice
+from perspective_sim.paths import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -34,3 +38,14 @@ def built_kernel():
 @pytest.fixture(scope="session")
 def kernel_image(built_kernel):
     return isvgen.KernelImage(built_kernel.vmlinux)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A folder with our wheel unpacked in it."""
+    folder = tmp_path_factory.mktemp("site")
+    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder)
+    return folder

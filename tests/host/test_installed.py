@@ -4,22 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
 from perspective_sim.engines.gem5.binary import source_fingerprint
-from perspective_sim.paths import ROOT
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
-    subprocess.run(build, cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        wheel.extractall(folder)
-    return folder
 
 
 def python(site, *arguments):

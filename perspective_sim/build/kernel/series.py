@@ -58,7 +58,7 @@ class Series:
             *self.patches,
         ]
 
-    def _stage(self, tree: Path, staging: Path) -> None:
+    def stage(self, tree: Path, staging: Path) -> None:
         """Fill a folder with the files that differ from Linux's own, as they should be."""
         texts = {patch: read_text(patch, MAX_PATCH_BYTES) for patch in self.patches}
         for text in texts.values():
@@ -78,7 +78,7 @@ class Series:
         """From any earlier state of the tree. The caller holds its lock."""
         with tempfile.TemporaryDirectory() as scratch:
             staging = Path(scratch)
-            self._stage(tree, staging)
+            self.stage(tree, staging)
             wanted = _names_below(staging)
             _keep_originals(tree, wanted)
             originals = _names_below(tree / ORIGINALS)
