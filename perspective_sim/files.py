@@ -6,20 +6,24 @@ from pathlib import Path
 
 import webencodings
 from boltons.fileutils import atomic_save
+from xopen import xopen
 
 from perspective_sim.errors import InputError, PerspectiveError
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8, or UTF-16 with a byte order mark. Every line end becomes a newline."""
+    """UTF-8, or UTF-16 with a byte order mark, and compressed or not. Every line end becomes a newline."""
     try:
-        with path.open("rb") as file:
+        with xopen(path, "rb", threads=0) as file:
             data = file.read(max_bytes + 1)
-        if len(data) > max_bytes:
-            raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    except Exception as error:  # each decompressor has a class of its own
+        raise InputError(
+            f"cannot read {path}: {getattr(error, 'strerror', '') or error}"
+        ) from error
+    if len(data) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    try:
         text, _ = webencodings.decode(data, webencodings.UTF8, "strict")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text (at byte {error.start})") from error
     return io.StringIO(text, newline=None).read()

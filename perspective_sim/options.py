@@ -135,13 +135,13 @@ class OfWorkload(Limited):
     size: str = size_option("quick")
 
     def load_workload(self) -> Workload:
-        if self.command and not self.image:
-            raise InputError("--command needs --image")
         if self.image and not self.workload:
             return image_workload(self.image, self.command)
-        if self.workload and not self.image:
-            return load_workload(self.workload)
-        raise InputError("give either a workload or --image")
+        if self.image or not self.workload:
+            raise InputError("give either a workload or --image")
+        if self.command:
+            raise InputError("--command needs --image")
+        return load_workload(self.workload)
 
 
 @dataclass(frozen=True, kw_only=True)

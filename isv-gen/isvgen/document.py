@@ -82,10 +82,19 @@ def as_document(fields: dict[str, object], model: type[Model], version: int, lab
     return validate(content, model, label)
 
 
-def read_document(path: Path, model: type[Model], name: str, version: int, max_bytes: int) -> Model:
-    """A file of ours, which names its format and version."""
+def read_document(
+    path: Path,
+    model: type[Model],
+    name: str,
+    version: int,
+    max_bytes: int,
+    *,
+    any_case: bool = False,
+) -> Model:
+    """A file of ours, which names its format and version. `any_case` is for a format whose keys are
+    all field names. Where some are data, such as the names of functions, their case counts."""
     text = read_text(path, max_bytes)
-    fields = _parse(text, str(path), name)
+    fields = _parse(text, str(path), name, DECODER.decode if any_case else json.loads)
     if not names_format(fields, name):
         raise IsvError(
             f'{path} is not a {name} file: it lacks "format": "{name}"{what_it_is(text)}'

@@ -24,4 +24,4 @@ def save(isv: Isv, path: Path) -> None:
 
 
 def load(path: Path) -> Isv:
-    return read_document(path, Isv, FORMAT, VERSION, MAX_BYTES)
+    return read_document(path, Isv, FORMAT, VERSION, MAX_BYTES, any_case=True)

@@ -49,7 +49,7 @@ def test_a_parameter_that_only_one_result_sets_is_a_column(tmp_path):
     ("arguments", "cause"),
     [
         ({}, "give either a workload"),
-        ({"workload": "lebench", "command": "true"}, "give either a workload"),
+        ({"workload": "lebench", "command": "true"}, "needs --image"),
         ({"workload": "lebench", "schemes": "fense"}, "did you mean 'fence'"),
         ({"workload": "lebench", "engine": "gem6"}, "did you mean 'gem5'"),
         ({"workload": "lebench", "settings": {"hardware.scope": "most"}}, "'kernel' or 'all'"),

@@ -15,7 +15,7 @@ WAITING = """
 import sys, tempfile
 from perspective_sim.cli import doctor, main
 
-def wait(_):
+def wait(*_):
     print(tempfile.mkdtemp(), flush=True)
     sys.stdin.read()
     return []

@@ -78,7 +78,7 @@ def test_what_does_not_change_is_not_rewritten(tree):
 
 @pytest.mark.parametrize(
     "patch",
-    [HOOK.replace("upstream", "other"), HOOK.replace("old.c", "absent.c"), "no patch at all\n"],
+    [DELETE.replace("upstream", "other"), HOOK.replace("old.c", "absent.c"), "no patch at all\n"],
 )
 def test_a_patch_that_does_not_fit_is_named_and_changes_nothing(tree, patch):
     with pytest.raises(BuildError, match=r"2\.patch does not fit"):

@@ -71,7 +71,7 @@ def test_bash_takes_the_code_for_completion(capsys):
 
 
 def test_a_fault_of_our_own_is_a_message_too(monkeypatch, capsys):
-    monkeypatch.setattr(doctor, "_checks", lambda _: 1 / 0)
+    monkeypatch.setattr(doctor, "_checks", lambda *_: 1 / 0)
     assert main(["doctor"]) == 1
     assert "internal error: ZeroDivisionError" in capsys.readouterr().err
     monkeypatch.setenv("PERSPECTIVE_TRACEBACK", "1")
@@ -86,7 +86,7 @@ def cache(tmp_path, monkeypatch):
         cached(kind, [], lambda out: (out / "file").write_bytes(b"x" * 8192), "")
     (tmp_path / "kernel/my-tree").mkdir()
     with pytest.raises(ZeroDivisionError):
-        cached("kernel", ["other"], lambda _: 1 / 0, "")
+        cached("kernel", ["other"], lambda *_: 1 / 0, "")
     return tmp_path
 
 
@@ -120,7 +120,7 @@ def test_cleaning_leaves_what_is_being_built(cache, capsys):
 def test_cleaning_takes_nothing_that_a_running_command_may_need(cache, capsys, monkeypatch):
     statuses = []
 
-    def clean_meanwhile(_):
+    def clean_meanwhile(*_):
         statuses.extend(main(["cache", "clean", *words]) for words in (["--all"], ["isv"], []))
         return []
 

@@ -103,7 +103,7 @@ def test_the_blobs_constants_are_the_kernels():
 
 def test_a_failed_save_leaves_nothing_behind(isv, tmp_path):
     (tmp_path / "taken").mkdir()
-    with pytest.raises(IsvError, match="cannot write"):
+    with pytest.raises(OSError, match="cannot write"):
         isvgen.save(isv, tmp_path / "taken")
     assert [entry.name for entry in tmp_path.iterdir()] == ["taken"]
 

@@ -102,7 +102,8 @@ def test_standard_output_gets_the_file_alone(isv, tmp_path, capfdbinary):
         "static found -o found/names",
         "static --strace view --strace found/names -o found/names",
         "trace --image found -o found/names",
-        "trace redis --scheme found/names -o found/names",
+        "trace redis --scheme mine.toml -o mine.toml",
+        "trace redis --scheme mine.toml -o found/names",
     ],
 )
 def test_no_command_overwrites_its_input(run_isv, tiny_kernel, command):
@@ -111,6 +112,7 @@ def test_no_command_overwrites_its_input(run_isv, tiny_kernel, command):
     Path("link").symlink_to("view")
     Path("found").mkdir()
     Path("found/names").write_text("sys_poll\n")
+    Path("mine.toml").write_text('extends = "perspective"\nkernel_sources = ["found"]')
     target = Path(command.split()[-1])
     before = target.read_bytes()
     assert "would be overwritten" in run_isv(command, 2, "vmlinux")["error"]

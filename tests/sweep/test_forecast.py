@@ -1,9 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
 
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import load_workload
+from perspective_sim.engines.gem5.engine import Gem5Engine
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.experiment import Experiment
 from perspective_sim.sweeps import forecast
 from perspective_sim.sweeps.points import Point
@@ -12,7 +12,7 @@ from perspective_sim.sweeps.runs import Run, Task
 
 def run_of(size="quick", engine="qemu", schemes=1, name="unsafe"):
     plan = Experiment(load_workload("nginx"), [], load_machine(), size)
-    point = Point("main", {}, plan, SimpleNamespace(name=engine))
+    point = Point("main", {}, plan, {"qemu": QemuEngine, "gem5": Gem5Engine}[engine])
     return Run([Task(point, name, None, "")] * schemes)
 
 
