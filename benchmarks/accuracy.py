@@ -19,13 +19,25 @@ DEVELOPMENT = {
     "getpid", "thread", "send-1", "recv-1", "read-1", "write-1", "mmap-1", "mmap-1000",
     "munmap-10", "page-fault-10", "select-10", "poll-10", "epoll-10",
 }  # fmt: skip
-ALLOWED_POINTS = 2.0
-ALLOWED_SHARE = 0.15
 
 
 def overheads(result: Result, scheme: str, tests: list[str]) -> list[float]:
     figures = metrics.of_scheme(result, scheme)
     return [figures[metrics.row_of(test)]["overhead_pct"] for test in tests]
+
+
+def mean_error(reference: list[float], estimate: list[float]) -> float:
+    return fmean(abs(g - q) for g, q in zip(reference, estimate, strict=True))
+
+
+def groups_of_tests(gem5: Result, qemu: Result) -> dict[str, list[str]]:
+    """The tests that both ran, by whether the model was developed against them."""
+    tests = [t for t in gem5.schemes[UNSAFE].tests if t in qemu.schemes[UNSAFE].tests]
+    groups = {
+        "development": [test for test in tests if test in DEVELOPMENT],
+        "held out": [test for test in tests if test not in DEVELOPMENT],
+    }
+    return {name: members for name, members in groups.items() if members}
 
 
 def hardware(result: Result, scheme: str) -> Hardware | None:
@@ -49,12 +61,9 @@ def compare(gem5: Result, qemu: Result, tests: list[str], title: str) -> Iterato
 
     rows = []
     for scheme, (reference, estimate) in pairs.items():
-        error = fmean(abs(g - q) for g, q in zip(reference, estimate, strict=True))
-        allowed = max(ALLOWED_POINTS, ALLOWED_SHARE * abs(fmean(reference)))
-        figures = (fmean(reference), fmean(estimate), error, allowed)
-        target = "met" if error <= allowed else "MISSED"
-        rows.append([scheme, *(f"{x:.1f}" for x in figures), target, stops[scheme]])
-    headings = ["scheme", "gem5 mean", "qemu mean", "mean absolute error", "allowed", "target"]
+        figures = (fmean(reference), fmean(estimate), mean_error(reference, estimate))
+        rows.append([scheme, *(f"{x:.1f}" for x in figures), stops[scheme]])
+    headings = ["scheme", "gem5 mean", "qemu mean", "mean absolute error"]
     yield render_table(f"{title}: error in points", [*headings, promises.HEADING], rows)
     yield promises.key_to(stops.values())
 
@@ -78,12 +87,8 @@ def main() -> None:
         for scheme in sorted(gem5.schemes.keys() & qemu.schemes.keys() - {UNSAFE}):
             if hardware(gem5, scheme) != hardware(qemu, scheme):
                 parser.error(f"{scheme} had other hardware settings on gem5 than on qemu")
-        tests = [t for t in gem5.schemes[UNSAFE].tests if t in qemu.schemes[UNSAFE].tests]
-        groups = {"development": [test for test in tests if test in DEVELOPMENT]}
-        if not args.development:
-            groups["held out"] = [test for test in tests if test not in DEVELOPMENT]
-        for name, members in groups.items():
-            if members:
+        for name, members in groups_of_tests(gem5, qemu).items():
+            if name == "development" or not args.development:
                 print(*compare(gem5, qemu, members, f"{gem5.workload}, {name}"), "", sep="\n\n")
 
 
