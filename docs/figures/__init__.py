@@ -1,0 +1,20 @@
+"""The manual's measured figures, as Markdown that is made from the files in results/.
+
+A page calls one function of these modules from each of its cog blocks. See __main__.py.
+"""
+
+__all__ = [
+    "area",
+    "claims",
+    "coverage",
+    "engines",
+    "gadgets",
+    "headline",
+    "leaks",
+    "loads",
+    "overhead",
+    "slabs",
+    "soak",
+    "survey",
+    "tuning",
+]

@@ -1,0 +1,239 @@
+"""The paper's claims beside our figures. The verdicts are judgements, and are not computed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+from perspective_sim.config.cases import load_cases
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.config.workload import EVALUATED
+from perspective_sim.report import paper
+
+from . import area, coverage, gadgets, loads, slabs, stored, survey
+from .markdown import number, paragraph, span, table
+from .overhead import LEBENCH
+from .stored import main_folder
+from .tuning import TUNED
+
+PERSPECTIVES = ("perspective-static", "perspective", "perspective++")
+SERVERS = [main_folder(name) for name in paper.SERVERS]
+
+
+def _table(*rows: Sequence[str]) -> str:
+    return table(["claim", "the paper", "ours", "does it hold?"], rows, text_columns=range(4))
+
+
+def _each(values: Iterable[float], style: str = ".1f") -> str:
+    return ", ".join(number(value, style) for value in values)
+
+
+def _stopped(settings: coverage.Settings, kind: str) -> str:
+    cases = {name for name, case in load_cases().items() if case.kind == kind}
+    return f"{len(cases.difference(coverage.stopped(settings).missed))} of {len(cases)}"
+
+
+def security() -> str:
+    now, then = coverage.today("perspective"), coverage.as_stored("perspective")
+
+    def stopped(kind: str) -> str:
+        return f"{_stopped(now, kind)}; {_stopped(then, kind)} as timed below"
+
+    def left_out(view: str) -> str:
+        return f"{survey.over_workloads(view, survey.LEFT_OUT)}%"
+
+    of_second = span(gadgets.figures("++", "second").values(), ".0f")
+    speed_up = span(gadgets.figures("dynamic", "all", "discovery_speed_up").values(), ".2f")
+    return _table(
+        [
+            "DSVs stop [active attacks](leak-test.md#the-matrix)",
+            "all",
+            stopped("active"),
+            "Yes (1)",
+        ],
+        [
+            "ISVs stop passive attacks from outside the view",
+            "all that it tried",
+            stopped("passive"),
+            "Yes (1)",
+        ],
+        [
+            "A static view [leaves out](views.md#how-good-the-views-are) most functions",
+            "90 to 92%",
+            left_out("static"),
+            "Less so (2)",
+        ],
+        [
+            "A dynamic view leaves out more",
+            "94 to 96%",
+            f"{left_out('dynamic')}; {left_out('exact')} if `exact`",
+            "Less so (2)",
+        ],
+        [
+            "Static and dynamic views [block most gadgets](audit.md#gadgets-blocked)",
+            "78 to 87%, 91 to 93%",
+            f"{gadgets.blocked_span('static')}%, {gadgets.blocked_span('dynamic')}%",
+            "No (3)",
+        ],
+        [
+            "ISV++ blocks every known gadget",
+            "100%",
+            f"{gadgets.blocked_span('++')}%, and {of_second}% of a second audit's",
+            "Yes",
+        ],
+        ["A view speeds up the search for gadgets", "1.57 times", f"{speed_up} times", "No (3)"],
+    )
+
+
+def _throughput_lost(scheme: str, folder_of: Callable[[str], str] = main_folder) -> float:
+    """As a mean of the servers, which is how the paper gives it."""
+    overheads = (stored.mean(folder_of(name), scheme) for name in paper.SERVERS)
+    return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
+
+
+def time() -> str:
+    def on_lebench(*schemes: str) -> list[str]:
+        theirs = _each(paper.LEBENCH_OVERHEAD[scheme] for scheme in schemes)
+        return [theirs, _each(stored.mean(LEBENCH, scheme) for scheme in schemes)]
+
+    def on_servers(*schemes: str) -> list[str]:
+        theirs = _each(paper.THROUGHPUT_LOST[scheme] for scheme in schemes)
+        return [theirs, _each(map(_throughput_lost, schemes))]
+
+    their_fence, our_fence = on_lebench("fence")
+    worst = max(stored.mean(LEBENCH, "fence", test=test) for test in stored.series(LEBENCH).tests)
+    rates = _each((stored.requests_a_second(folder) / 1000 for folder in SERVERS), ".1f")
+    return _table(
+        [
+            "Fencing is expensive on LEBench, most of all in `select` and `poll`",
+            f"{their_fence}, up to 228",
+            f"{our_fence}, up to {worst:.0f}",
+            "Yes",
+        ],
+        [
+            "Perspective is cheap on LEBench: static, dynamic, ++",
+            *on_lebench(*PERSPECTIVES),
+            "No (4, 5)",
+        ],
+        [
+            "Its cost lies in forks and page faults",
+            "",
+            "Also in long sends, `munmap`, context switches and long polls",
+            "No (4)",
+        ],
+        [
+            "It beats delay-on-miss there by far, and taint tracking slightly",
+            *on_lebench("dom", "stt"),
+            "No (4, 6)",
+        ],
+        [
+            "Linux's own mitigations cost more, with and without page-table isolation",
+            *on_lebench("spot", "spot-nopti"),
+            "Their cost does, but Perspective's lead does not (4)",
+        ],
+        ["Fencing costs the servers several %", *on_servers("fence"), "Yes"],
+        [
+            "Perspective costs them almost nothing: static, dynamic, ++",
+            *on_servers(*PERSPECTIVES),
+            "No (4)",
+        ],
+        ["So do delay-on-miss and taint tracking", *on_servers("dom", "stt"), "Yes"],
+        [
+            "Linux's own mitigations on the servers, with and without page-table isolation",
+            *on_servers("spot", "spot-nopti"),
+            "Yes, within our intervals",
+        ],
+        [
+            "httpd, nginx, memcached and redis spend most of their time in the kernel, in %",
+            _each(paper.KERNEL_SHARE.values(), ".0f"),
+            _each((stored.mean(folder, UNSAFE, "kernel_share_pct") for folder in SERVERS), ".0f"),
+            "Yes",
+        ],
+        [
+            "Their requests a second, in thousands",
+            _each(rate / 1000 for rate in paper.REQUESTS_A_SECOND.values()),
+            rates,
+            "Lower, but not at the paper's load (7)",
+        ],
+    )
+
+
+def tuned_and_loaded() -> str:
+    move = max(
+        abs(_throughput_lost(scheme, loads.heaviest_folder) - _throughput_lost(scheme))
+        for scheme in stored.schemes(LEBENCH)
+    )
+    return paragraph(
+        f"""The [heaviest loads](results.md#heavier-loads) move the servers' means by at most
+        {move:.1f} points. [`perspective-tuned`](tuning.md#the-total) costs
+        {stored.mean(LEBENCH, TUNED):.1f} on LEBench and {number(_throughput_lost(TUNED))} on the
+        servers, or {_throughput_lost(TUNED, loads.heaviest_folder):.1f} under the heaviest
+        loads."""
+    )
+
+
+def hardware_and_memory() -> str:
+    def held(folder: str, view: str) -> float:
+        causes = (f"holds_{view}_miss_pki", f"holds_{view}_outside_pki")
+        return sum(stored.mean(folder, "perspective", cause) for cause in causes)
+
+    def hits(view: str, folders: Iterable[str], style: str = ".1f") -> str:
+        return span((stored.mean(f, "perspective", f"{view}_hit_pct") for f in folders), style)
+
+    def unknown_memory(folders: Iterable[str]) -> str:
+        return span(
+            stored.gap(f, "perspective", "perspective-unknown-public").mean for f in folders
+        )
+
+    def caches(source: str) -> str:
+        costs = [each.cost for each in area.estimates(area.USUAL, source)]
+        return f"{sum(c.area_mm2 for c in costs):.4f} mm², {max(c.access_ps for c in costs):.0f} ps"
+
+    def slab(metric: str, style: str) -> str:
+        return span(slabs.by_workload(metric).values(), style)
+
+    views = ("isv", "dsv")
+    on_lebench = _each((held(LEBENCH, view) for view in views), ".0f")
+    on_servers = ", ".join(span((held(f, view) for f in SERVERS), ".0f") for view in views)
+    return _table(
+        [
+            "[Holds](results.md#overhead) in 1,000 instructions, by the ISV and by the DSV",
+            _each(paper.HOLDS.values(), ".0f"),
+            f"{on_lebench} on LEBench; {on_servers} on servers",
+            "Only for the DSV (8)",
+        ],
+        [
+            "The DSV cache nearly always hits",
+            f"{paper.HIT_PCT:.0f}%",
+            f"{hits('dsv', map(main_folder, EVALUATED))}%",
+            "Yes",
+        ],
+        [
+            "So does the ISV cache",
+            f"{paper.HIT_PCT:.0f}%",
+            f"{hits('isv', [LEBENCH])}% on LEBench, {hits('isv', SERVERS, '.0f')}% on servers",
+            "No (8)",
+        ],
+        [
+            "Unknown memory costs little: points on LEBench, and on servers",
+            f"{paper.UNKNOWN_MEMORY_POINTS}, marginal",
+            f"{unknown_memory([LEBENCH])}, and {unknown_memory(SERVERS)}",
+            "No (9)",
+        ],
+        [
+            "The caches are [small and fast](hardware.md#area-and-energy)",
+            caches("paper-published"),
+            caches("configured"),
+            "Yes",
+        ],
+        [
+            "The [secure slab](results.md#the-secure-slab) wastes little",
+            f"{paper.SLAB_POINTS_LOST}% of utilisation",
+            f"{slab('utilisation_lost_points', '.1f')} points",
+            f"By that measure, but slabs take {slab('more_memory_pct', '.0f')}% more memory",
+        ],
+        [
+            "Few frees reassign a page",
+            f"{span(paper.REASSIGNED_PCT.values(), 'g')}%",
+            f"{slab('reassigned_pct', '.2f')}%",
+            "Yes, though more do (10)",
+        ],
+    )

@@ -1,0 +1,67 @@
+"""The README's figures."""
+
+from perspective_sim.report import paper
+
+from . import coverage, engines, loads, stored, survey
+from .markdown import bullets, paragraph, span
+from .overhead import LEBENCH
+from .stored import main_folder
+from .tuning import TUNED
+
+
+def _on_servers(scheme: str) -> str:
+    return span((stored.mean(main_folder(name), scheme) for name in paper.SERVERS), ".0f")
+
+
+def _on_loaded_servers(scheme: str) -> str:
+    return span((stored.mean(loads.heaviest_folder(name), scheme) for name in paper.SERVERS), ".0f")
+
+
+def attacks() -> str:
+    def stops(scheme: str) -> int:
+        return coverage.stopped(coverage.today(scheme)).count
+
+    return paragraph(
+        f"""With its default settings, Perspective stops
+        {coverage.stopped(coverage.today("perspective"))} [attacks](docs/leak-test.md) that are
+        planted in the simulated kernel. Of the [defences that it is compared
+        with](docs/schemes.md), fencing stops {stops("fence")}, delay-on-miss {stops("dom")} and
+        taint tracking {stops("stt")}."""
+    )
+
+
+def costs() -> str:
+    def on_lebench(scheme: str) -> str:
+        return f"{stored.mean(LEBENCH, scheme):.1f}%"
+
+    def on_both_engines(scheme: str) -> str:
+        gem5 = stored.mean(engines.gem5_folder("lebench"), scheme)
+        return f"{on_lebench(scheme)} on LEBench ({gem5:.1f}% on gem5)"
+
+    return bullets(
+        f"""On LEBench, a benchmark of system calls, Perspective costs {on_lebench("perspective")}
+        and fencing every load costs {on_lebench("fence")}. On four servers, Perspective costs
+        {_on_servers("perspective")}% and fencing {_on_servers("fence")}%. The paper reports
+        {paper.LEBENCH_OVERHEAD["perspective"]}% and {paper.THROUGHPUT_LOST["perspective"]}% for
+        Perspective, and [Claims](docs/claims.md) explains the difference.""",
+        f"""Once it is [tuned](docs/tuning.md), Perspective costs {on_both_engines(TUNED)} and
+        {_on_loaded_servers(TUNED)}% on heavily loaded servers. Taint tracking costs
+        {on_both_engines("stt")} and {_on_loaded_servers("stt")}% on those servers.""",
+        f"""An instruction view that is traced from a workload leaves out
+        {survey.over_workloads("dynamic", survey.LEFT_OUT)}% of the kernel's functions, yet has
+        {survey.over_workloads("dynamic", survey.COVERED, ".2f")}% of the kernel instructions that
+        a second run executes.""",
+    )
+
+
+def limits() -> str:
+    heavy = stored.mean(loads.heaviest_folder("lebench"), "perspective")
+    return bullets(
+        f"""The default engine, `qemu`, only estimates gem5's timing, though it is [much
+        faster](docs/qemu.md#speed). Its mean overheads on LEBench are [within
+        {engines.largest_gap("lebench"):.1f} points](docs/accuracy.md) of gem5's, and a short run
+        makes Perspective look {engines.shortfall_on_nginx()} points cheaper on nginx.""",
+        f"""The plot is of short runs. Under [heavier loads](docs/results.md#heavier-loads),
+        Perspective costs {heavy:.1f}% on LEBench and {_on_loaded_servers("perspective")}% on the
+        servers. Only nginx and memcached have run at the paper's own load, with one seed.""",
+    )

@@ -1,0 +1,55 @@
+"""Leak matrices as one compact table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from perspective_sim.studies.leaks.matrix import Matrix
+
+from .markdown import code, table
+from .stored import RESULTS
+
+LEAKS = "leaks"
+STOPPED = "\N{EN DASH}"
+NOT_RUN = ""
+
+Verdicts = dict[str, dict[str, str]]  # by scheme and case
+
+
+def _merged(matrices: Sequence[Matrix]) -> Verdicts:
+    verdicts: Verdicts = defaultdict(dict)
+    for each in matrices:
+        for scheme, column in each.schemes.items():
+            if column.error:
+                raise LookupError(f"{scheme} failed on {each.engine}: {column.error}")
+            for case, cell in column.cells.items():
+                verdict = LEAKS if cell.leaks else STOPPED
+                if verdicts[scheme].setdefault(case, verdict) != verdict:
+                    raise LookupError(f"the folders disagree about {case} under {scheme}")
+    return verdicts
+
+
+def matrix(*folders: str | Path) -> str:
+    """The union of these folders of results/, which must agree wherever they overlap.
+
+    Schemes with the same verdicts share a column, and cases of one kind likewise share a row.
+    """
+    matrices = [Matrix.load(RESULTS / folder) for folder in folders]
+    verdicts = _merged(matrices)
+    kinds = {name: case["kind"] for each in matrices for name, case in each.cases.items()}
+
+    columns = defaultdict[tuple[str, ...], list[str]](list)
+    for scheme, by_case in verdicts.items():
+        columns[tuple(by_case.get(case, NOT_RUN) for case in kinds)].append(scheme)
+
+    by_kind = {kind: defaultdict[tuple[str, ...], list[str]](list) for kind in kinds.values()}
+    for index, (case, kind) in enumerate(kinds.items()):
+        by_kind[kind][tuple(column[index] for column in columns)].append(case)
+
+    headings = ["kind", "cases", *(", ".join(map(code, names)) for names in columns.values())]
+    rows = (
+        [kind, ", ".join(map(code, cases)), *cells]
+        for kind, groups in by_kind.items()
+        for cells, cases in groups.items()
+    )
+    return table(headings, rows, text_columns=range(len(headings)))

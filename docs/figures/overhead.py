@@ -1,0 +1,153 @@
+"""What the schemes cost at the quick size, and why."""
+
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.config.workload import EVALUATED
+from perspective_sim.report import paper
+from perspective_sim.report.collection import collect
+from perspective_sim.report.series import OVERHEAD
+from perspective_sim.results import metrics
+from perspective_sim.results.metrics import ALL, Metrics
+
+from . import stored
+from .markdown import code, listed, number, paragraph, table, workload_name
+from .stored import main_folder
+
+LEBENCH = main_folder("lebench")
+MITIGATIONS = {
+    "mitigation-none": "nothing, as a control",
+    "mitigation-swapgs": "barriers after `swapgs`",
+    "mitigation-kpti": "page-table isolation",
+    "mitigation-lfence": "an `lfence` before each indirect branch",
+    "spot-nopti": "retpolines, and filling of the return stack",
+    "spot": "those, and page-table isolation",
+}
+CAUSES_AND_HITS = {
+    "ISV miss": "holds_isv_miss_pki",
+    "outside the ISV": "holds_isv_outside_pki",
+    "DSV miss": "holds_dsv_miss_pki",
+    "outside the DSV": "holds_dsv_outside_pki",
+    "ISV hit %": "isv_hit_pct",
+    "DSV hit %": "dsv_hit_pct",
+}
+
+
+def by_scheme() -> str:
+    def published(figures: dict[str, float], scheme: str) -> str:
+        return number(figures[scheme]) if scheme in figures else ""
+
+    rows = (
+        [
+            code(scheme),
+            number(stored.estimate(LEBENCH, scheme)),
+            published(paper.LEBENCH_OVERHEAD, scheme),
+            *(number(stored.estimate(main_folder(name), scheme)) for name in paper.SERVERS),
+            published(paper.THROUGHPUT_LOST, scheme),
+        ]
+        for scheme in stored.schemes(LEBENCH)
+    )
+    return table(["scheme", "LEBench", "the paper", *paper.SERVERS, "the paper"], rows)
+
+
+def kernel_shares() -> str:
+    shares = (
+        f"{stored.mean(main_folder(name), UNSAFE, 'kernel_share_pct'):.0f}% "
+        f"for {workload_name(name)}"
+        for name in EVALUATED
+    )
+    return paragraph(f"Under `unsafe`, the kernel's share of the time is {listed(shares)}.")
+
+
+def holds() -> str:
+    def row(workload: str) -> list[str]:
+        folder = main_folder(workload)
+        ours = (stored.mean(folder, "perspective", metric) for metric in CAUSES_AND_HITS.values())
+        fenced = stored.mean(folder, "fence", "holds_pki")
+        return [workload_name(workload), *map(number, ours), number(fenced, ".0f")]
+
+    return table(["workload", *CAUSES_AND_HITS, "`fence`'s holds"], map(row, EVALUATED))
+
+
+def changes_of_owner() -> str:
+    costs = (
+        f"{stored.mean(LEBENCH, 'bookkeeping', test=test):.0f}% on {code(test)}"
+        for test in ("send-96000", "munmap-10")
+    )
+    return paragraph(f"`bookkeeping` shows the third cause by itself: it costs {listed(costs)}.")
+
+
+def _by_value(part: str, workload: str, setting: str) -> dict[int, Metrics]:
+    """`perspective` with seed 0, for the usual value of a hardware setting and the part's own."""
+    folders = [stored.RESULTS / main_folder(workload), stored.RESULTS / "paper" / part / workload]
+    return {
+        result.machine["hardware"][setting]: metrics.of_scheme(result, "perspective")[ALL]
+        for result in collect(folders).results.values()
+        if result.seed == 0
+    }
+
+
+def isv_reach() -> str:
+    lebench, redis = (_by_value("isv-reach", w, "isv_entry_reach") for w in ("lebench", "redis"))
+    rows = (
+        [
+            f"{reach:,}",
+            number(lebench[reach]["isv_entry_bits"], ",.0f"),
+            *(
+                number(each[reach][m])
+                for each in (lebench, redis)
+                for m in (OVERHEAD, "isv_hit_pct")
+            ),
+        ]
+        for reach in sorted(lebench)
+    )
+    headings = [
+        "reach, bytes",
+        "bits an entry",
+        "LEBench",
+        "its ISV hit %",
+        "redis",
+        "its ISV hit %",
+    ]
+    return table(headings, rows, text_columns=())
+
+
+def more_entries() -> str:
+    isv = _by_value("isv-entries", "redis", "isv_entries")
+    gains = []
+    for workload in ("lebench", "redis"):
+        dsv = _by_value("dsv-entries", workload, "dsv_entries")
+        usual = stored.first_seed(main_folder(workload), "perspective")
+        gains.append(usual - dsv[max(dsv)][OVERHEAD])
+    return paragraph(
+        f"""An ISV cache of {max(isv):,} entries brings redis down to
+        {isv[max(isv)][OVERHEAD]:.1f}%. A DSV cache of {max(dsv):,} entries gains at most
+        {number(max(gains))} points on either workload."""
+    )
+
+
+def mitigations() -> str:
+    folders = [f"mitigations/main/{workload}" for workload in ("lebench", "nginx")]
+    rows = (
+        [code(scheme), what, *(number(stored.estimate(folder, scheme)) for folder in folders)]
+        for scheme, what in MITIGATIONS.items()
+    )
+    return table(["scheme", "Linux has", "LEBench", "nginx"], rows, text_columns=(0, 1))
+
+
+def controls() -> str:
+    cost = {scheme: stored.mean("controls", scheme) for scheme in stored.schemes("controls")}
+    columns = {
+        "`fence` + `bookkeeping`": cost["fence"] + cost["bookkeeping"],
+        "`control-empty`": cost["control-empty"],
+        "`bookkeeping`": cost["bookkeeping"],
+        "`control-full`": cost["control-full"],
+    }
+    return table(list(columns), [[number(value) for value in columns.values()]], text_columns=())
+
+
+def on_linux_5_10() -> str:
+    qemu, gem5 = "linux-5.10/qemu", "linux-5.10/gem5"
+    return paragraph(
+        f"""In `results/linux-5.10/`, `perspective` costs {stored.mean(qemu, "perspective"):.1f}% on
+        LEBench with the qemu engine, and {stored.mean(gem5, "perspective"):.1f}% on
+        {len(stored.series(gem5).tests)} of its tests with gem5."""
+    )

@@ -1,0 +1,63 @@
+"""The timings in results/. A figure that is missing, or whose run failed, is an error."""
+
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.paths import ROOT
+from perspective_sim.report.collection import collect
+from perspective_sim.report.series import OVERHEAD, Series
+from perspective_sim.results import metrics, record
+from perspective_sim.results.metrics import ALL
+from perspective_sim.results.repeats import Estimate
+
+RESULTS = ROOT / "results"
+
+
+@cache
+def series(folder: str | Path) -> Series:
+    """The one experiment at or below a folder of results/, with all its seeds."""
+    found = collect([RESULTS / folder]).series
+    if len(found) != 1:
+        raise LookupError(f"{RESULTS / folder} has {len(found)} experiments, and not one")
+    return found[0]
+
+
+def main_folder(workload: str) -> str:
+    return f"paper/schemes/{workload}"
+
+
+def schemes(folder: str | Path) -> list[str]:
+    return [name for name in series(folder).runs if name != UNSAFE]
+
+
+def _measured(figure: Estimate | str | None, what: str, folder: str | Path) -> Estimate:
+    if not isinstance(figure, Estimate):
+        raise LookupError(f"{RESULTS / folder} has no {what}: {figure or 'it was not run'}")
+    return figure
+
+
+def estimate(folder: str | Path, scheme: str, metric: str = OVERHEAD, test: str = ALL) -> Estimate:
+    figure = series(folder).derive(scheme, lambda run: run[test][metric])
+    return _measured(figure, f"{metric} of {scheme}", folder)
+
+
+def mean(folder: str, scheme: str, metric: str = OVERHEAD, test: str = ALL) -> float:
+    """Over the seeds."""
+    return estimate(folder, scheme, metric, test).mean
+
+
+def gap(folder: str, dearer: str, cheaper: str) -> Estimate:
+    return _measured(series(folder).gap(dearer, cheaper), f"{dearer} and {cheaper}", folder)
+
+
+def first_seed(folder: str, scheme: str, metric: str = OVERHEAD, test: str = ALL) -> float:
+    """To compare with an experiment that has no other seed."""
+    return metrics.of_scheme(record.load(RESULTS / folder), scheme)[test][metric]
+
+
+def requests_a_second(folder: str) -> float:
+    """Under `unsafe`, as a mean of the server's tests."""
+    tests = series(folder).tests
+    return fmean(mean(folder, UNSAFE, "operations_per_second", test) for test in tests)
