@@ -20,7 +20,7 @@ from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import workload_guest
-from perspective_sim.kernels import kernel_of
+from perspective_sim.kernels import kernel_of, require_buildable
 from perspective_sim.results import metrics, record, tables
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
@@ -171,6 +171,7 @@ def run(
     schemes = with_baselines(experiment.schemes)
     for scheme in schemes:
         engine.require_support(scheme.machine(experiment.machine))
+        require_buildable(scheme)
     make_folder(out)
 
     trials, runs = {}, {}

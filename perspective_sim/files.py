@@ -12,7 +12,7 @@ from perspective_sim.errors import InputError, PerspectiveError
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8, or UTF-16 with a byte order mark, and compressed or not. Every line end becomes a newline."""
+    """UTF-8 or marked UTF-16, compressed or not. Every line end becomes a newline."""
     try:
         with xopen(path, "rb", threads=0) as file:
             data = file.read(max_bytes + 1)

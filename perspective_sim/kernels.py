@@ -1,7 +1,7 @@
 """A scheme's kernel. One that is made from a profile is built twice, with a guest's run between."""
 
 import csv
-import os
+import shutil
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -9,9 +9,10 @@ from pathlib import Path
 
 import isvgen
 from perspective_sim.build import kernel, tools
-from perspective_sim.build.kernel import Kernel
+from perspective_sim.build.kernel import Kernel, configuration, series
+from perspective_sim.build.kernel.source import release_of
 from perspective_sim.build.store import Input, cached
-from perspective_sim.config.kernel import Profiling
+from perspective_sim.config.kernel import USUAL_COMPILER, Profiling
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import BuildError, InputError
@@ -39,8 +40,6 @@ def _write_profile(path: Path, first: Kernel, counts: Counter[int]) -> None:
 
 def _generated_sources(scheme: Scheme, step: Profiling) -> Path:
     program = Path(step.program)
-    if not program.is_file() or not os.access(program, os.X_OK):
-        raise InputError(f"{program} is not an executable file")
     first = kernel.build(replace(scheme.kernel, profiling=None))
     counts = _executed(first, scheme.kernel_options, step)
 
@@ -57,8 +56,24 @@ def _generated_sources(scheme: Scheme, step: Profiling) -> Path:
     return cached("kernel-sources", inputs, generate, f"Running {program.name} on the profile")
 
 
+def require_buildable(scheme: Scheme) -> None:
+    """Raises InputError for what would otherwise fail only after minutes of building."""
+    spec = scheme.kernel
+    release = release_of(spec.linux)
+    configuration.combined(release, spec)
+    series.of(release, spec)
+    if spec.compiler != USUAL_COMPILER and not shutil.which(spec.compiler):
+        raise InputError(f"{scheme.name}: there is no compiler {spec.compiler}")
+    if step := spec.profiling:
+        if not shutil.which(step.program):
+            raise InputError(f"{scheme.name}: {step.program} is not an executable file")
+        for name in step.workloads:
+            load_workload(name).size(tracing.TRACE_SIZE)
+
+
 def kernel_of(scheme: Scheme, *fragments: str) -> Kernel:
     """With further config fragments of ours, such as the one that plants gadgets."""
+    require_buildable(scheme)
     spec = scheme.kernel
     if spec.profiling:
         generated = _generated_sources(scheme, spec.profiling)

@@ -18,7 +18,13 @@ MAX_DEPTH = 8  # of tables within tables, and of files that extend files
 Table = dict[str, Any]
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 # Names become folders, table headings and spreadsheet cells.
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.+-]{0,63}$"), AnyCase]
+NAME, WORD = r"^[a-z0-9][a-z0-9_.+-]{0,63}$", r"^[!-~]+$"
+Name = Annotated[str, StringConstraints(pattern=NAME), AnyCase]
+Word = Annotated[str, StringConstraints(pattern=WORD)]
+IN_WORDS = {
+    NAME: "a name has up to 64 letters, digits and _.+- and starts with a letter or a digit",
+    WORD: "this must be one word of ASCII, with no space",
+}
 
 
 class Section(BaseModel):
@@ -127,6 +133,13 @@ def validate(model: type[Model], table: Table, source: object) -> Model:
         place = [str(part) for part in first["loc"]]
         problem = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
-            problem = unknown("key", place.pop(), _keys_of(model))
+            key, keys = place.pop(), _keys_of(model)
+            problem = (
+                f"the key {key!r} belongs in another table"
+                if key in keys
+                else unknown("key", key, keys)
+            )
+        if first["type"] == "string_pattern_mismatch":
+            problem = IN_WORDS.get(first["ctx"]["pattern"], problem)
         where = f"{source}: {'.'.join(place)}" if place else source
         raise InputError(f"{where}: {problem}") from error

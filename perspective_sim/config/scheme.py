@@ -17,13 +17,11 @@ from perspective_sim.config.kernel import (
     Profiling,
 )
 from perspective_sim.config.machine import Coverage, Machine
-from perspective_sim.config.reader import AnyCase, Name, Section
+from perspective_sim.config.reader import AnyCase, Name, Section, Word
 from perspective_sim.errors import InputError
 
 UNSAFE = "unsafe"  # the policy that holds nothing, and the scheme with no defence
 WITH_VIEWS = "perspective=on"
-
-Word = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
 
 
 class View(Section):

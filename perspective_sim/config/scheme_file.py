@@ -1,5 +1,6 @@
 """Reading a scheme: one of configs/schemes/, or a file in the user's own folder."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -46,9 +47,11 @@ def _anchored(value: Any, file: Path, key: str = "") -> Any:
     if isinstance(value, list):
         return [_anchored(each, file, key) for each in value]
     if isinstance(value, str) and key in NAMES_A_FILE and NAMES_A_FILE[key](value):
-        path = (file.parent / Path(value).expanduser()).absolute()
-        if not path.exists():
-            raise InputError(f"{file}: {key}: there is no {path}")
+        # Unlike pathlib's, these two raise nothing for a name that the system refuses.
+        path = (file.parent / os.path.expanduser(value)).absolute()  # noqa: PTH111
+        if not value or not os.path.exists(path):  # noqa: PTH110
+            hint = f"; the releases are {' and '.join(RELEASES)}" if key == "linux" else ""
+            raise InputError(f"{file}: {key}: there is no {path if value else 'path'}{hint}")
         return str(path.parent.resolve() / path.name)
     return value
 
@@ -81,9 +84,7 @@ def _unsafe_on_the_same_base(scheme: Scheme, choice: KernelChoice) -> Scheme:
 def _load(name: str, choice: KernelChoice, dependants: tuple[Path, ...]) -> Scheme:
     path = reader.locate("scheme", name, built_in_schemes())
     if path in dependants or len(dependants) > reader.MAX_DEPTH:
-        raise InputError(
-            f"{dependants[0]}: 'baseline' goes round in a circle, or over {reader.MAX_DEPTH} deep"
-        )
+        raise InputError(f"it goes round in a circle, or over {reader.MAX_DEPTH} deep")
     table = _table_of(path)
     baseline = table.pop("baseline", None)
     scheme = reader.validate(Scheme, table | {"name": path.stem}, path)
@@ -91,7 +92,13 @@ def _load(name: str, choice: KernelChoice, dependants: tuple[Path, ...]) -> Sche
         return scheme.bound(choice, None)
     if baseline is None:
         return scheme.bound(choice, _unsafe_on_the_same_base(scheme, choice))
-    return scheme.bound(choice, _load(str(baseline), choice, (*dependants, path)))
+    try:
+        named = _load(str(baseline), choice, (*dependants, path))
+    except InputError as error:
+        raise InputError(f"{path}: baseline: {error}") from error
+    if named.name == UNSAFE and reader.is_path(str(baseline)):
+        raise InputError(f"{path}: baseline: {UNSAFE} is the name of ours, so rename {baseline}")
+    return scheme.bound(choice, named)
 
 
 def load_scheme(name: str, choice: KernelChoice = NO_CHOICE) -> Scheme:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
+from pydantic.json_schema import SkipJsonSchema
 
 from perspective_sim.config import reader
 from perspective_sim.config.kernel import NO_CHOICE, KernelChoice
@@ -35,8 +36,8 @@ class Slurm(Section):
 
 class Sweep(Section):
     name: Name
-    folder: Path  # which its paths start from
-    kernel: KernelChoice = NO_CHOICE  # the command's, and not the file's
+    folder: SkipJsonSchema[Path]  # which its paths start from
+    kernel: SkipJsonSchema[KernelChoice] = NO_CHOICE  # the command's, and not the file's
     description: str = ""
     parts: dict[Name, Part] = Field(min_length=1)
     studies: list[Name] = Field(default_factory=list)

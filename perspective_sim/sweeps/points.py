@@ -16,6 +16,7 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
+from perspective_sim.kernels import require_buildable
 
 MOST_POINTS = 10_000
 
@@ -70,6 +71,8 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
         raise InputError(f"the axis {empty[0]} has no value")
     chosen = [load_scheme(located(word), sweep.kernel) for word in part.schemes]
     schemes = _schemes(chosen, base, list(axes))
+    for scheme in schemes:
+        require_buildable(scheme)
     workloads = [load_workload(located(word)) for word in part.workloads]
     for values in itertools.product(*axes.values()):
         settings = dict(zip(axes, values, strict=True))

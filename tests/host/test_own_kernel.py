@@ -47,6 +47,15 @@ def test_an_own_fragment_has_the_last_word_however_it_was_saved(saved, tmp_path,
 
 
 @pytest.mark.parametrize(
+    "line", ["# make: KCFLAGS=-O1", "#Make:KCFLAGS = -O1", "# make: KCFLAGS+=-O1"]
+)
+def test_a_variable_for_make_adds_to_ours_however_it_is_spaced(line, tmp_path):
+    (tmp_path / "mine.config").write_text(line)
+    config = configuration.combined("6.1", KernelSpec(last_fragment=tmp_path / "mine.config"))
+    assert "KCFLAGS=-g1 -O1" in kbuild.variables(config, "gcc")
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("--linux 5.4", "is no Linux tree: give a tree's folder, or 6.1 or 5.10"),

@@ -6,6 +6,7 @@ import pytest
 
 from perspective_sim.build import kernel
 from perspective_sim.build.store import digest
+from perspective_sim.cli.main import main
 from perspective_sim.config.kernel import KernelChoice
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.promises import expected_to_leak, stopped
@@ -46,9 +47,13 @@ def test_a_path_starts_from_the_file_that_names_it(scheme, tmp_path):
     [
         ('kernel_patches = ["absent.patch"]', "kernel_patches: there is no .*absent.patch"),
         ('policy_file = "absent.cc"', "policy_file: there is no"),
-        ('kernel_flags = ["-O2 -g"]', "kernel_flags.0: String should match"),
+        ('kernel_flags = ["-O2 -g"]', "kernel_flags.0: this must be one word"),
         ('kernel_patches = "mine.toml"', "valid list"),
-        ('baseline = "unsave"', "did you mean 'unsafe'"),
+        ('kernel_sources = ["~nobody-at-all/x"]', "there is no"),
+        ('kernel_sources = [""]', "there is no path"),
+        ('linux = "6.6"', "the releases are 6.1 and 5.10"),
+        ('[view]\nisv = "full"\nstops = []', "view: the key 'stops' belongs in another table"),
+        ('baseline = "unsave"', "mine.toml: baseline: .* did you mean 'unsafe'"),
         ('baseline = "mine.toml"', "goes round in a circle"),
         ('stops = ["retrun"]', "unknown attack 'retrun'; did you mean 'return'"),
         ('stops = ["no-attack"]', "unknown attack 'no-attack'"),
@@ -58,6 +63,35 @@ def test_a_path_starts_from_the_file_that_names_it(scheme, tmp_path):
 def test_a_mistake_is_named(scheme, text, cause):
     with pytest.raises(InputError, match=cause):
         scheme(f'extends = "unsafe"\n{text}')
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('kernel_fragments = ["tunning"]', "did you mean 'tuning'"),
+        ('kernel_compiler = "nocc"', "there is no compiler nocc"),
+        ('kernel_sources = ["mine.toml"]', "is no folder of kernel sources"),
+        ('linux = "5.10"\nkernel_fragments = ["tuning"]', "has no tuned kernel"),
+        (
+            'kernel_profile = { workloads = ["lebench"], program = "mine.toml" }',
+            "not an executable",
+        ),
+        ('kernel_profile = { workloads = ["lebensh"], program = "/bin/true" }', "mean 'lebench'"),
+    ],
+)
+def test_a_kernel_that_cannot_be_built_is_refused_by_a_dry_run(
+    scheme, tmp_path, capsys, text, cause
+):
+    scheme(f'extends = "unsafe"\n{text}')
+    (tmp_path / "sweep.toml").write_text('workloads = ["lebench"]\nschemes = ["mine.toml"]')
+    assert main(["sweep", str(tmp_path / "sweep.toml"), "--dry-run"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_no_other_baseline_passes_for_unsafe(scheme):
+    scheme('extends = "unsafe"\nkernel_fragments = ["tuning"]', "unsafe")
+    with pytest.raises(InputError, match="so rename"):
+        scheme('extends = "fence"\nbaseline = "unsafe.toml"')
 
 
 def test_a_baseline_runs_before_its_scheme_and_unsafe_first(scheme):

@@ -14,6 +14,7 @@ DATED = (
     "--- linux.orig/old.c\t2024-01-01 00:00:00 +0000\n+++ linux/old.c\t2024-01-02 00:00:00 +0000\n"
     "@@ -1 +1,2 @@\n upstream\n+hook\n"
 )
+RENAME = "diff --git a/old.c b/new.c\nsimilarity index 100%\nrename from old.c\nrename to new.c\n"
 UPSTREAM = {"old.c": "upstream\n"}
 
 
@@ -44,6 +45,8 @@ def file(tree, name, content):
         (f"From: a mail\nSubject: a hook\n\n{HOOK}-- \n2.39\n", {"old.c": "upstream\nhook\n"}),
         (CREATE, UPSTREAM | {"lib/made.c": "made\n"}),
         (DELETE, {}),
+        (DATED.replace("\t", " "), {"old.c": "upstream\nhook\n"}),
+        (RENAME, {"new.c": "upstream\n"}),
     ],
 )
 def test_a_patch_applies_and_is_undone(tree, patch, expected):
@@ -78,12 +81,17 @@ def test_what_does_not_change_is_not_rewritten(tree):
 
 @pytest.mark.parametrize(
     "patch",
-    [DELETE.replace("upstream", "other"), HOOK.replace("old.c", "absent.c"), "no patch at all\n"],
+    [HOOK.replace("upstream", "other"), HOOK.replace("old.c", "absent.c"), "no patch at all\n"],
 )
 def test_a_patch_that_does_not_fit_is_named_and_changes_nothing(tree, patch):
     with pytest.raises(BuildError, match=r"2\.patch does not fit"):
         Series({}, [file(tree, "1.patch", CREATE), file(tree, "2.patch", patch)]).apply(tree)
     assert contents(tree) == UPSTREAM
+
+
+def test_an_empty_patch_is_refused(tree):
+    with pytest.raises(InputError, match="is empty"):
+        Series({}, [file(tree, "1.patch", "\n")]).apply(tree)
 
 
 def test_a_patch_reaches_nothing_outside_the_tree(tree):

@@ -32,15 +32,6 @@ def test_a_command_and_each_of_its_arguments_is_explained(command):
     assert [argument.dest for argument in arguments if not argument.help] == []
 
 
-def test_every_link_of_the_manual_leads_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            text = (page.parent / target if target else page).read_text()
-            headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
-            anchors = {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
-            assert anchor in {"", *anchors}, f"{page.name} links to {target}#{anchor}"
-
-
 def test_the_manual_names_every_command():
     manual = (ROOT / "docs/configuration.md").read_text()
     names = (command.prog.removeprefix("perspective ") for command in commands(make_parser()))

@@ -71,7 +71,7 @@ def test_case_does_not_matter(dry_run):
         ('tests = ["set"]', "unknown test 'set'"),
         ('engine = "gem5"', "pass --gem5 or set $GEM5"),
         ('studies = ["cacti"]\n[parts.cacti]', "a study has that name"),
-        ('[parts."../up"]', "should match pattern"),
+        ('[parts."../up"]', "a name has up to 64"),
         (f"seeds = {list(range(5001))}", "the limit is 10,000"),
         (
             '[parts.a]\nschemes = ["perspective-memory"]\naxes.hardware.transmitters = ["loads"]',

@@ -35,8 +35,10 @@ def _read_own(path: Path) -> str:
             lines.append(f"{name if name.startswith('CONFIG_') else name.upper()}={value}")
         elif found := re.fullmatch(r"(?i)#\s*(CONFIG_\w+)\s+is\s+not\s+set", line):
             lines.append(f"{found[1] if found[1].startswith('CONFIG_') else found[1].upper()}=n")
-        elif line.startswith("# make: "):
-            lines.append(line)
+        elif found := re.fullmatch(r"(?i)#\s*make\s*:\s*(.*)", line):
+            if not (setting := re.fullmatch(r"(\w[\w.-]*)\s*[+:]?=\s*(.*)", found[1])):
+                raise InputError(f"{path}, line {number}: want # make: NAME=VALUE")
+            lines.append(f"# make: {setting[1]}={setting[2]}")
         elif line and not line.startswith("#"):
             raise InputError(f"{path}, line {number}: want CONFIG_NAME=VALUE, not {line[:60]!r}")
     return "\n".join(lines) + "\n"

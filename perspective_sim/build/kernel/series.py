@@ -20,8 +20,15 @@ from perspective_sim.paths import HW, LINUX_PATCHES
 
 ABI_HEADER = {"arch/x86/include/asm/perspective_abi.h": HW / "abi.h"}
 MAX_PATCH_BYTES = 64 << 20
-# The two lines above a file's hunks, each without the first folder of its name.
-FILE_HEADER = re.compile(r"^--- [^/\n]*/([^\t\n]+).*\n\+\+\+ [^/\n]*/([^\t\n]+)", re.MULTILINE)
+# The lines that name a file, in unified and context diffs and in git's.
+FILE_HEADER = re.compile(r"^(?:---|\+\+\+|\*\*\*|diff --git) (.+)", re.MULTILINE)
+
+
+def _names_in(patch: str) -> Iterator[str]:
+    """All that it may change, and perhaps more: a name may have spaces, or a date after it."""
+    for header in FILE_HEADER.findall(patch):
+        for path in (header.partition("\t")[0], *header.split()):
+            yield path.partition("/")[2]
 
 
 def _names_below(folder: Path) -> set[str]:
@@ -61,16 +68,20 @@ class Series:
     def stage(self, tree: Path, staging: Path) -> None:
         """Fill a folder with the files that differ from Linux's own, as they should be."""
         texts = {patch: read_text(patch, MAX_PATCH_BYTES) for patch in self.patches}
-        for text in texts.values():
-            _keep_originals(tree, (name for pair in FILE_HEADER.findall(text) for name in pair))
+        for patch, text in texts.items():
+            if not text.strip():
+                raise InputError(f"{patch} is empty")
+            _keep_originals(tree, _names_in(text))
         for name in _names_below(tree / ORIGINALS):
             _copy_if_changed(tree / ORIGINALS / name, staging / name)
         for name, path in self.files.items():
             _copy_if_changed(path, staging / name)
         for patch, text in texts.items():
             try:
+                # Ours are tested to follow stable updates. Another's could land in a wrong place.
+                fuzz = "--fuzz=2" if patch.is_relative_to(LINUX_PATCHES) else "--fuzz=0"
                 unasked = ("--batch", "--forward", "--no-backup-if-mismatch")
-                tools.run("patch", "-p1", *unasked, cwd=staging, stdin=text)
+                tools.run("patch", "-p1", fuzz, *unasked, cwd=staging, stdin=text)
             except BuildError as error:
                 raise BuildError(f"{patch.name} does not fit this Linux tree: {error}") from error
 

@@ -102,7 +102,11 @@ def _listing(folder: Path) -> Listing:
     return listing
 
 
-def _own_tree(folder: Path) -> OwnTree:
+def release_of(linux: str) -> str:
+    """Raises InputError unless it is a release, or a clean tree of one."""
+    if linux in DEBIAN_RELEASE_WITH:
+        return linux
+    folder = Path(linux)
     releases = " or ".join(DEBIAN_RELEASE_WITH)
     if not (folder / "Makefile").is_file():
         raise InputError(f"{folder} is no Linux tree: give a tree's folder, or {releases}")
@@ -113,9 +117,11 @@ def _own_tree(folder: Path) -> OwnTree:
         raise InputError(f"{folder} is not Linux {releases}: its Makefile says {said}")
     if (folder / "include/config").exists():
         raise InputError(f"{folder} has been built in: run `make mrproper` there, or give a copy")
-    return OwnTree(folder, release, _listing(folder))
+    return release
 
 
 def source_of(linux: str) -> Source:
     """A release, or the folder of a tree."""
-    return Packaged(linux) if linux in DEBIAN_RELEASE_WITH else _own_tree(Path(linux))
+    if linux in DEBIAN_RELEASE_WITH:
+        return Packaged(linux)
+    return OwnTree(Path(linux), release_of(linux), _listing(Path(linux)))
