@@ -8,10 +8,11 @@ import pytest
 
 from isvgen import IsvError
 from perspective_sim.paths import ROOT
-from perspective_sim.report.collection import KINDS, collect
+from perspective_sim.report.collection import collect
 from perspective_sim.results import metrics, record
+from perspective_sim.studies.registry import STUDIES
 
-NAMES = [record.FILE_NAME, "audit.json", *(kind.FILE_NAME for kind in KINDS)]
+NAMES = [record.FILE_NAME, *(study.REPORT.FILE_NAME for study in STUDIES.values())]
 UNRELATED = {
     "object": b'{"name": "default", "version": 1}',
     "another format": b'{"format": "speedscope"}',
