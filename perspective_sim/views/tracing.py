@@ -63,16 +63,19 @@ def kernel_profile(
     size: Size,
     time_limit_seconds: float | None = None,
 ) -> dict[int, int]:
-    """How often the container ran each kernel instruction, by address, once it was ready."""
+    """How often the container ran each kernel instruction, by address, once it was ready.
+
+    Without views the container cannot be told from the rest, so all of the kernel's work counts.
+    """
     watch = Watch(time_limit_seconds or size.time_limit_minutes * 60)
     empty = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
-    guest = workload_guest(
-        kernel, options, workload, size, empty if WITH_VIEWS in options else None
-    )
+    domain = empty if WITH_VIEWS in options else None
+    guest = workload_guest(kernel, options, workload, size, domain)
     engine, machine = QemuEngine(), load_machine()
 
     def profile(out: Path) -> None:
-        counts = engine.run_task("coverage", [Trial(guest, machine, None, out)], watch)
+        trial = Trial(guest, machine, None, out)
+        counts = engine.run_task("coverage", [trial], watch, any_view=domain is None)
         (out / "profile.json").write_text(counts)
 
     inputs = [*inputs_of(guest), engine.fingerprint, machine.model_dump_json()]

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// How often each kernel instruction ran under a container's view.
+// How often each kernel instruction ran under a container's view, or under any.
 #include <map>
 #include <unordered_map>
 
@@ -12,7 +12,7 @@ namespace {
 
 class Coverage : public Task {
   public:
-    explicit Coverage(unsigned cores) : inDomain(cores) {}
+    explicit Coverage(const Spec &spec) : inDomain(spec.machine.cores), anyView(spec.anyView) {}
 
     [[nodiscard]] bool wantsAccessesAt(std::uint64_t) const override { return false; }
 
@@ -23,7 +23,7 @@ class Coverage : public Task {
     /** A block that a fault cuts short counts whole. */
     void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &,
                   CodeBlock *) override {
-        if (inDomain[core] && !isUserAddress(VirtAddr{block.start()})) {
+        if ((anyView || inDomain[core]) && !isUserAddress(VirtAddr{block.start()})) {
             ++runs[&block];
         }
     }
@@ -41,13 +41,12 @@ class Coverage : public Task {
 
   private:
     InDomain inDomain;
+    const bool anyView;
     std::unordered_map<const CodeBlock *, std::uint64_t> runs;
 };
 
 } // namespace
 
-std::unique_ptr<Task> makeCoverage(const Spec &spec) {
-    return std::make_unique<Coverage>(spec.machine.cores);
-}
+std::unique_ptr<Task> makeCoverage(const Spec &spec) { return std::make_unique<Coverage>(spec); }
 
 } // namespace perspective::model

@@ -69,6 +69,7 @@ Spec readSpec(const std::string &path) {
     spec.branches = file.value("branches", spec.branches);
     spec.mailbox = file.value("mailbox", spec.mailbox);
     spec.mailboxAddress = file.value("mailbox_address", spec.mailboxAddress);
+    spec.anyView = file.value("any_view", spec.anyView);
     spec.layout = file.value("layout", spec.layout);
     for (const json &hardware : file.at("schemes")) {
         spec.defences.push_back(defenceFrom(hardware));

@@ -27,6 +27,8 @@ struct Spec {
     std::uint64_t mailboxAddress = 0;
     /** For `attribute`: addresses and offsets in the kernel, as data_namer.cc names them. */
     std::map<std::string, std::uint64_t> layout;
+    /** For coverage: count the kernel's code outside a domain too. */
+    bool anyView = false;
 };
 
 /** Throws a std::exception that says what is wrong with the file. */

@@ -47,7 +47,7 @@ def test_the_controls_show_that_the_views_are_enforced(together):
 
 
 def test_either_view_alone_is_a_fence_if_it_is_empty(tmp_path):
-    """The fence has the same guest, and the caches are ideal, so no cycle may differ."""
+    """The fence has the same guest, and the view caches are ideal."""
     as_fence = 'coverage = { threat_model = "spectre", transmitters = "loads" }'
     for view in ("isv", "dsv"):
         empty = f'extends = "control-full"\n{as_fence}\nview.{view} = "empty"'
@@ -57,9 +57,12 @@ def test_either_view_alone_is_a_fence_if_it_is_empty(tmp_path):
     result = run(tmp_path / "out", "lebench", "--scheme", schemes, "--test", TESTS)
     for view in ("isv", "dsv"):
         alone, fenced = (result.schemes[name].tests for name in (view, f"fenced-{view}"))
+        # A task's user addresses are in every DSV, so that lets the kernel's copies through.
+        share = {"isv": 0, "dsv": 0.05}[view]
         for test, timing in alone.items():
-            assert timing.cycles == fenced[test].cycles, (view, test)
-            assert timing.counters[f"holds_{view}_outside"] == fenced[test].counters["holds_fence"]
+            held = timing.counters[f"holds_{view}_outside"]
+            assert held == pytest.approx(fenced[test].counters["holds_fence"], rel=share, abs=0)
+            assert timing.cycles == pytest.approx(fenced[test].cycles, rel=share / 10, abs=0)
         assert overall(result, view) > 20
 
 

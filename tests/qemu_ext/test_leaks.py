@@ -71,7 +71,7 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
 @pytest.mark.slow
 def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path):
     schemes = ["unsafe", "perspective", "perspective-weak"]
-    command = ["leak-test", "--engine", "qemu", "--scheme", ",".join(schemes)]
+    command = ["leak-test", "--engine", "qemu", "--resume", "--scheme", ",".join(schemes)]
     assert main([*command, "--out", str(tmp_path)]) == 0
     qemu, gem5 = Matrix.load(tmp_path), Matrix.load(ROOT / "results/leaks-gem5")
     assert gem5.cases.keys() - qemu.cases.keys() == {"store-bypass"}

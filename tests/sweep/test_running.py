@@ -36,7 +36,7 @@ def test_an_axis_shares_its_guest_and_a_second_sweep_runs_nothing(sweep_file, tm
     first, second = tmp_path / "first", tmp_path / "second"
     assert main(["sweep", file, "--out", str(first)]) == 0
     assert main(["sweep", file, "--out", str(second)]) == 0
-    assert guest_runs == [4, 4]
+    assert guest_runs == [3, 3]  # one baseline serves the whole axis
     assert (first / "results.csv").read_text() == (second / "results.csv").read_text()
     assert "±" in (first / "summary.txt").read_text()
 

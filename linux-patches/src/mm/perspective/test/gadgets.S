@@ -126,10 +126,7 @@ SYM_FUNC_END(gadget_bounds_branch)
 SYM_FUNC_START(gadget_store_bypass)
 	SLOW_ZERO
 	mov	%r8, (%rsi,%rax)
-	mov	(%rdi), %rax
-	movzbl	(%rax), %eax
-	TRANSMIT
-	RET
+	jmp	gadget_follow_pointer
 SYM_FUNC_END(gadget_store_bypass)
 
 /* Calls %rsi, late, with the data's address in %rdi and its probe line's in %r8. */
@@ -176,6 +173,18 @@ SYM_FUNC_START_NOALIGN(gadget_untrusted_store)
 	movb	$0, (%r8)
 	RET
 SYM_FUNC_END(gadget_untrusted_store)
+
+/*
+ * The rest of gadget_store_bypass. Its load lies far from the store, or any neighbouring
+ * store and load that alias them in the store-set predictor would keep them in order.
+ */
+	.balign	128
+SYM_FUNC_START_LOCAL_NOALIGN(gadget_follow_pointer)
+	mov	(%rdi), %rax
+	movzbl	(%rax), %eax
+	TRANSMIT
+	RET
+SYM_FUNC_END(gadget_follow_pointer)
 
 /*
  * The victim calls this one on harmless data, so it is in a traced view. It fills whole
