@@ -1,8 +1,10 @@
 """One working tree serves every kernel, so each series must leave no trace in the next."""
 
+import os
+
 import pytest
 
-from perspective_sim.build.kernel import series
+from perspective_sim.build.kernel import file_times, series
 from perspective_sim.build.kernel.series import Series
 from perspective_sim.config.kernel import KernelSpec
 from perspective_sim.errors import BuildError, InputError
@@ -108,3 +110,21 @@ def test_a_specs_patches_follow_ours_in_their_order(tree):
     assert chosen.patches[0].name.startswith("0001-perspective")
     with pytest.raises(InputError, match=r"has no \*\.patch"):
         series.of("6.1", KernelSpec(patches=(tree,)))
+
+
+def test_a_file_looks_new_only_to_objects_that_saw_another_content(tree):
+    os.utime(tree / "old.c", (1, 1))
+    plain, hooked = Series({}, []), Series({}, [file(tree, "1.patch", HOOK)])
+
+    def time_for(objects, chosen):
+        (tree / objects).mkdir(exist_ok=True)
+        chosen.apply(tree)
+        file_times.set_for(tree / objects)
+        return (tree / "old.c").stat().st_mtime
+
+    assert time_for("first", plain) == 1
+    patched = time_for("second", hooked)
+    assert patched > 1
+    assert time_for("first", plain) == 1
+    assert time_for("second", hooked) == patched
+    assert time_for("second", plain) >= patched

@@ -25,7 +25,8 @@ def as_defined(**otherwise):
     def edit(result):
         for name, run in result.schemes.items():
             scheme = load_scheme(otherwise.get(name, "fence" if name == "mine" else name))
-            run.definition = scheme.model_dump() | ({"policy": "mine"} if name == "mine" else {})
+            own = {"policy": "mine", "stops": []} if name == "mine" else {}
+            run.definition = scheme.model_dump() | own
 
     return edit
 

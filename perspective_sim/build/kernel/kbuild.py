@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from perspective_sim.build import tools
+from perspective_sim.build.kernel import file_times
 from perspective_sim.build.kernel.configuration import options, unhonoured
 from perspective_sim.build.store import files_below
 from perspective_sim.errors import BuildError
@@ -86,6 +87,7 @@ def compile_in(objects: Path, config: str, compiler: str) -> None:
         _drop_half_written(objects)
     (objects / UNFINISHED).touch()
     (objects / WANTED).write_text(config)
+    file_times.set_for(objects)
     make(f"KCONFIG_ALLCONFIG={WANTED}", "alldefconfig")
     if dropped := unhonoured(config, (objects / ".config").read_text()):
         raise BuildError(f"Kconfig did not honour {', '.join(dropped)}")

@@ -5,6 +5,7 @@ little after an edit.
 """
 
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ def _keep_originals(tree: Path, names: Iterable[str]) -> None:
         is_inside = not name.startswith("/") and ".." not in Path(name).parts
         if is_inside and (tree / name).is_file() and not (tree / ORIGINALS / name).exists():
             _copy_if_changed(tree / name, tree / ORIGINALS / name)
+            shutil.copystat(tree / name, tree / ORIGINALS / name)
 
 
 @dataclass(frozen=True)

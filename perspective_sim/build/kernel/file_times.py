@@ -1,0 +1,35 @@
+"""The times of the files that a series changes, as one folder of objects needs them.
+
+All kernels share one working tree, and `make` goes by times. Without this, applying and undoing
+one scheme's patch to a common header would rebuild every other kernel whole.
+"""
+
+import json
+import os
+from pathlib import Path
+
+from perspective_sim.build.kernel.source import ORIGINALS, added_to
+from perspective_sim.build.store import file_hash, files_below
+from perspective_sim.files import write_whole
+
+RECORD = ".sources.json"  # among the objects: each file's hash and time when `make` last ran
+
+
+def set_for(objects: Path) -> None:
+    """A file is as old as it was for these objects if it is the same, and new if it is not."""
+    tree, record = objects.parent, objects / RECORD
+    originals = {str(p.relative_to(tree / ORIGINALS)): p for p in files_below(tree / ORIGINALS)}
+    # Before any series changed a file, the objects saw Linux's own.
+    seen = {name: (file_hash(path), path.stat().st_mtime_ns) for name, path in originals.items()}
+    seen |= json.loads(record.read_text()) if record.exists() else {}
+    now = {}
+    for name in sorted(added_to(tree) | originals.keys()):
+        if (path := tree / name).exists():
+            content = file_hash(path)
+            earlier, time = seen.get(name, (None, 0))
+            if content == earlier:
+                os.utime(path, ns=(time, time))
+            else:
+                path.touch()
+            now[name] = (content, path.stat().st_mtime_ns)
+    write_whole(record, json.dumps(now))
