@@ -95,6 +95,7 @@ PerspectiveMMU::startup()
     unit.setThread(thread);
 
     if (auto *cpu = dynamic_cast<o3::CPU *>(thread->getCpuPtr())) {
+        unit.cycles().watch(*cpu);
         tracker = std::make_unique<PerspectiveTracker>(
             *cpu, guard.settings().threatModel);
         if (guard.everHolds())
@@ -294,6 +295,8 @@ PerspectiveMMU::retire(const Speculative &entry)
         return;
     }
     DPRINTF(Perspective, "[sn:%d] is visible\n", entry.inst->seqNum);
+    if (!entry.held.empty())
+        unit.cycles().held(entry.inst);
     for (const Fragment &fragment : entry.held) {
         X86ISA::MMU::translateTiming(fragment.req, thread,
                                      fragment.translation, fragment.mode);

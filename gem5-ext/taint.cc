@@ -134,6 +134,7 @@ PerspectiveTaint::advance(Branch &branch)
         return false;
     }
     if (branch.since) {
+        unit.cycles().held(inst);
         unit.guard().reachedVisibility(branch.decision,
                                        unit.curCycle() - *branch.since);
     }

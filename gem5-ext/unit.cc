@@ -75,7 +75,7 @@ PerspectiveUnit::readDone(unsigned slot, const uint8_t *data)
 std::map<std::string, uint64_t>
 PerspectiveUnit::counters()
 {
-    std::map<std::string, uint64_t> values;
+    std::map<std::string, uint64_t> values = account.counters();
     for (const auto &counter : hardware.allCounters())
         values[counter.name] = counter.value;
     return values;

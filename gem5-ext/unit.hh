@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gem5-ext/cycles.hh"
 #include "gem5-ext/refill_port.hh"
 #include "gem5-ext/stats.hh"
 #include "hw/guard.hh"
@@ -28,6 +29,7 @@ class PerspectiveUnit : public ClockedObject
     explicit PerspectiveUnit(const Params &p);
 
     perspective::Guard &guard() { return hardware; }
+    PerspectiveCycles &cycles() { return account; }
     void setThread(ThreadContext *tc) { port.setThread(tc); }
     void writeRegister(uint32_t msr, uint64_t value);
 
@@ -50,6 +52,7 @@ class PerspectiveUnit : public ClockedObject
     PerspectiveRefillPort port;
     perspective::Guard hardware;
     PerspectiveStats stats;
+    PerspectiveCycles account;
 };
 
 } // namespace gem5

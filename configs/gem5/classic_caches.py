@@ -1,5 +1,6 @@
 """Private L1s and a shared L2, from gem5's classic snooping caches."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from gem5.components.cachehierarchies.classic.no_cache import NoCache
@@ -67,6 +68,13 @@ class ClassicCaches(NoCache):
             self.membus.mem_side_ports = port
         board.connect_system_port(self.membus.cpu_side_ports)
         self._setup_coherent_io_bridge(board)
+
+    def l1_statistics(self) -> Iterator[tuple[str, Any]]:
+        """Each with its name in our results."""
+        for l1i, l1d in zip(self.l1i, self.l1d, strict=True):
+            yield "l1i_misses", l1i.resolveStat("demandMshrMisses")
+            yield "l1d_misses", l1d.resolveStat("demandMshrMisses")
+            yield "l1d_writebacks", l1d.resolveStat("writebacks")
 
 
 class NoCaches(NoCache):

@@ -18,6 +18,7 @@ def _out_of_order(index: int, core: dict[str, int]) -> Any:
         numIQEntries=core["iq_entries"],
         LQEntries=core["lq_entries"],
         SQEntries=core["sq_entries"],
+        SSITSize=core["store_set_entries"],
         numPhysIntRegs=core["rob_entries"] + SPARE_REGISTERS,
         numPhysFloatRegs=core["rob_entries"] + SPARE_REGISTERS,
         **{f"{stage}Width": core["width"] for stage in STAGE_WIDTHS},

@@ -19,16 +19,21 @@ CPU_STATISTICS = (
 )
 
 
+def _statistics(board: Any, cpus: list[Any]) -> list[tuple[str, Any]]:
+    [memory] = board.get_memory().get_memory_controllers()
+    return [
+        *((name, cpu.resolveStat(path)) for cpu in cpus for name, path in CPU_STATISTICS),
+        *board.get_cache_hierarchy().l1_statistics(),
+        ("l2_misses", memory.resolveStat("numReads")),
+        ("l2_writebacks", memory.resolveStat("numWrites")),
+    ]
+
+
 class Recorder:
     def __init__(self, board: Any, detailed: bool) -> None:
         self._cpus = [core.get_simobject() for core in board.get_processor().get_cores()]
         self._units = view_units(board)
-        self._statistics = [
-            (name, cpu.resolveStat(path))
-            for cpu in self._cpus
-            for name, path in CPU_STATISTICS
-            if detailed
-        ]
+        self._statistics = _statistics(board, self._cpus) if detailed else []
         self._ticks_per_cycle: int = board.clk_domain.clock[0].getValue()
         self._open: dict[int, tuple[int, Counter[str]]] = {}
         self._regions: dict[int, dict[str, Any]] = {}
@@ -44,7 +49,7 @@ class Recorder:
     def _counters(self) -> Counter[str]:
         total = Counter(instructions=self.instructions())
         for name, statistic in self._statistics:
-            total[name] += int(statistic.value)
+            total[name] += int(statistic.total)
         for unit in self._units:
             total.update(unit.counters())
         return total

@@ -1,5 +1,6 @@
 """Private L1s, a slice of shared L2 for each core and a directory, on Ruby's MESI_Two_Level."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from gem5.components.cachehierarchies.ruby.mesi_two_level_cache_hierarchy import (
@@ -40,3 +41,13 @@ class RubyCaches(MESITwoLevelCacheHierarchy):
         show_l1d(board, [l1.L1Dcache for l1 in ruby.l1_controllers])
         for unit, l1 in zip(view_units(board), ruby.l1_controllers, strict=False):
             unit.port = l1.sequencer.in_ports
+
+    def l1_statistics(self) -> Iterator[tuple[str, Any]]:
+        """Each with its name in our results."""
+        ruby = self.ruby_system
+        # The first routers are those of the L1s.
+        for l1, router in zip(ruby.l1_controllers, ruby.network.routers, strict=False):
+            yield "l1i_misses", l1.L1Icache.resolveStat("m_demand_misses")
+            yield "l1d_misses", l1.L1Dcache.resolveStat("m_demand_misses")
+            sent = {statistic.name: statistic for statistic in router.getStats()}
+            yield "l1d_writebacks", sent["msg_count.Writeback_Data"]

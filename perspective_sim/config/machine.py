@@ -36,11 +36,13 @@ class Core(Section):
     btb_entries: Count
     ras_entries: Count
     tlb_entries: Count
+    store_set_entries: Count = 1 << 20
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         _require_power_of_two("count", self.count)
         _require_power_of_two("btb_entries", self.btb_entries)
+        _require_power_of_two("store_set_entries", self.store_set_entries)
         return self
 
 

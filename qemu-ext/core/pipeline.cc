@@ -2,6 +2,7 @@
 #include "qemu-ext/core/pipeline.hh"
 
 #include <algorithm>
+#include <utility>
 
 namespace perspective::model {
 namespace {
@@ -25,7 +26,7 @@ template <class... Rest> constexpr Cycle latest(Cycle first, Rest... rest) {
 
 Pipeline::Pipeline(const Machine &machine, const Defence &defence, const GuestRam &ram)
     : machine(machine), invalidateCycles(defence.invalidateCycles), refills(machine, ram),
-      hardware(defence.settings, refills) {}
+      hardware(defence.settings, refills), storeSets(machine.storeSetEntries) {}
 
 /** Move dispatch on to the first cycle, from `earliest`, with a free slot and a queue entry. */
 inline void Pipeline::dispatch(Front &state, Cycle earliest) {
@@ -125,6 +126,7 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
     if (!decision.mustWait() || early == 0) {
         return issue;
     }
+    held = true;
     if (onHold) {
         onHold(transmitter, decision.cause, early);
     }
@@ -231,6 +233,15 @@ inline void Pipeline::squash(Front &state, Cycle cause) const {
         max(state.dispatchBlocked, cause + delay::Redirect + wrongPath / machine.width);
     state.fetch = cause + delay::Redirect;
     state.fetched = 0;
+    state.firstAfterSquash = state.uops;
+}
+
+inline void Pipeline::account(const Step &step, const Front &state, Cycle commit) {
+    const CpiStack::Part waitsFor = std::exchange(held, false)     ? CpiStack::Held
+                                    : step.uop->kind >= Kind::Load ? CpiStack::Memory
+                                                                   : CpiStack::Execute;
+    stack.add(state.commit, commit,
+              {state.fetch, state.dispatch, state.uops == state.firstAfterSquash, waitsFor});
 }
 
 void Pipeline::run(const Step *first, const Step *last) {
@@ -314,6 +325,7 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
                                  state.commit + (state.committed == machine.width ? 1 : 0));
         state.committed = commit == state.commit ? state.committed + 1 : 1;
         state.kernelCycles += isUserAddress(VirtAddr{uop.pc}) ? 0 : commit - state.commit;
+        account(*step, state, commit);
         state.commit = commit;
         if (followed) {
             committed(commit);

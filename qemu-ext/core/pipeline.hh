@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "hw/cpi_stack.hh"
 #include "hw/guard.hh"
 #include "qemu-ext/core/policy_events.hh"
 #include "qemu-ext/core/store_sets.hh"
@@ -43,6 +44,8 @@ class Pipeline {
     /** Of those cycles, the ones that ended in the commit of kernel code. */
     [[nodiscard]] Cycle kernelCycles() const { return front.kernelCycles; }
     [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
+    [[nodiscard]] const CpiStack &cpiStack() const { return stack; }
+    [[nodiscard]] const RefillMemory::Misses &missesOfRefills() const { return refills.misses(); }
 
     /** For an access on the wrong path of the youngest branch. It is squashed with that path. */
     Decision judge(const Transmitter &transmitter);
@@ -83,7 +86,8 @@ class Pipeline {
         unsigned queued = 0; // in the issue queue
         Cycle dispatchBlocked = 0;
         Cycle kernelCycles = 0;
-        std::uint32_t uops = 0; // so far
+        std::uint32_t uops = 0;             // so far
+        std::uint32_t firstAfterSquash = 0; // by that count
         std::uint32_t loads = 0;
         std::uint32_t stores = 0;
     };
@@ -122,6 +126,7 @@ class Pipeline {
     Cycle loadResult(const Step &step, Cycle issue);
     void writeStore(const Step &step, Front &state, Cycle issue);
     void squash(Front &state, Cycle cause) const;
+    void account(const Step &step, const Front &state, Cycle commit);
 
     const Machine machine;
     const unsigned invalidateCycles;
@@ -151,6 +156,8 @@ class Pipeline {
     std::array<StoreRecord, 256> stores{};
     std::array<Arrival, 256> arrivals{};
     std::uint64_t violations = 0;
+    CpiStack stack;
+    bool held = false; // the micro-op that is being timed
 };
 
 } // namespace perspective::model

@@ -112,7 +112,12 @@ std::vector<Cycle> Simulation::clocks(unsigned scheme) {
 }
 
 Reading Simulation::read(unsigned scheme) {
-    Reading reading{clocks(scheme), {}};
+    Reading reading{clocks(scheme),
+                    {{"l1i_misses", caches.counters.l1iMisses},
+                     {"l1d_misses", caches.counters.l1dMisses},
+                     {"l2_misses", caches.counters.l2Misses},
+                     {"l1d_writebacks", caches.counters.l1dWritebacks},
+                     {"l2_writebacks", caches.counters.l2Writebacks}}};
     for (const auto &core : cores) {
         Pipeline &pipeline = *core->pipelines[scheme];
         pipeline.catchUp();
@@ -121,10 +126,15 @@ Reading Simulation::read(unsigned scheme) {
         reading.counters["micro_ops"] += front.microOps;
         reading.counters["branch_mispredicts"] += front.mispredicts;
         reading.counters["itlb_misses"] += front.itlbMisses;
-        reading.counters["dtlb_misses"] += front.dtlbMisses;
+        reading.counters["dtlb_misses"] += front.dtlbMisses + pipeline.missesOfRefills().dtlb;
+        reading.counters["l1d_misses"] += pipeline.missesOfRefills().l1d;
+        reading.counters["l2_misses"] += pipeline.missesOfRefills().l2;
         reading.counters["order_violations"] += pipeline.orderViolations();
         reading.counters["busy_cycles"] += pipeline.now();
         reading.counters["kernel_cycles"] += pipeline.kernelCycles();
+        for (std::size_t part = 0; part < CpiStack::PartCount; ++part) {
+            reading.counters[CpiStack::Names[part]] += pipeline.cpiStack().cycles[part];
+        }
         for (const Guard::NamedCounter &counter : pipeline.guard().allCounters()) {
             reading.counters[counter.name] += counter.value;
         }

@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <vector>
 
 namespace perspective::model {
 
 class StoreSets {
   public:
+    /** A power of two. */
+    explicit StoreSets(unsigned entries) : setOf(entries) {}
+
     /** The cycle before which an access at this address in the code may not issue. */
     std::uint64_t notBefore(std::uint64_t pc) {
         if (++accesses == ClearingPeriod) {
             accesses = 0;
-            setOf = {};
+            std::fill(setOf.begin(), setOf.end(), NoSet);
         }
         return lastStore[setOf[index(pc)]];
     }
@@ -28,21 +32,21 @@ class StoreSets {
         std::uint16_t &store = setOf[index(storePc)];
         std::uint16_t &load = setOf[index(loadPc)];
         if (store == NoSet && load == NoSet) {
-            store = load = 1 + (loadPc ^ loadPc >> 10) % Entries;
+            store = load = 1 + (loadPc ^ loadPc >> 10) % Sets;
         } else {
             store = load = store == NoSet || load == NoSet ? store + load : std::min(store, load);
         }
     }
 
   private:
-    static constexpr unsigned Entries = 1024;
+    static constexpr unsigned Sets = 1024;
     static constexpr unsigned ClearingPeriod = 250000;
     static constexpr std::uint16_t NoSet = 0;
 
-    static unsigned index(std::uint64_t pc) { return (pc >> 2) % Entries; }
+    [[nodiscard]] std::size_t index(std::uint64_t pc) const { return pc >> 2 & (setOf.size() - 1); }
 
-    std::array<std::uint16_t, Entries> setOf{};
-    std::array<std::uint64_t, Entries + 1> lastStore{};
+    std::vector<std::uint16_t> setOf;
+    std::array<std::uint64_t, Sets + 1> lastStore{};
     unsigned accesses = 0;
 };
 

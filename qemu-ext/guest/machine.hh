@@ -25,6 +25,7 @@ struct Machine {
     unsigned btbEntries = 4096;
     unsigned rasEntries = 16;
     unsigned tlbEntries = 64;
+    unsigned storeSetEntries = 1 << 20;
     CacheShape l1i{32, 4, 2};
     CacheShape l1d{32, 8, 2};
     CacheShape l2{2048, 16, 8}; // one core's slice

@@ -30,9 +30,23 @@ bool Caches::Filter::startsStream(std::uint32_t line, int stride) {
     return false;
 }
 
+void Caches::writeBack(const TagArray::Way &way) {
+    if (!way.dirty) {
+        return;
+    }
+    ++counters.l1dWritebacks;
+    if (TagArray::Way *below = l2.peek(way.line)) {
+        below->dirty = true;
+    } else {
+        ++counters.l2Writebacks;
+    }
+}
+
 unsigned Caches::obtain(unsigned core, Use use, std::uint32_t line, std::int8_t stride) {
     unsigned cycles = machine.l2.latency;
     if (l2.use(line) == nullptr) {
+        ++counters.l2Misses;
+        counters.l2Writebacks += l2.victim(line).dirty ? 1 : 0;
         l2.insert(line);
         cycles += machine.dramCycles;
     }
@@ -43,12 +57,19 @@ unsigned Caches::obtain(unsigned core, Use use, std::uint32_t line, std::int8_t 
         if (theirs != nullptr) {
             forwarded |= theirs->exclusive || use == Use::Write;
             shared = use != Use::Write;
+            if (shared) {
+                writeBack(*theirs);
+            }
             *theirs = shared ? TagArray::Way{line} : TagArray::Way{};
         }
     }
     TagArray &l1 = use == Use::Fetch ? cores[core].code : cores[core].data;
     TagArray::Way *way = l1.peek(line);
-    *(way != nullptr ? way : l1.insert(line)) = {line, !shared, stride};
+    if (way == nullptr) {
+        writeBack(l1.victim(line));
+        way = l1.insert(line);
+    }
+    *way = {line, !shared, stride};
     return cycles + (forwarded ? ForwardCycles : 0);
 }
 
@@ -64,12 +85,14 @@ Caches::Outcome Caches::slowAccess(unsigned core, Use use, std::uint32_t line, T
                                                          : 0;
     }
     if (way == nullptr || (use == Use::Write && !way->exclusive)) {
+        ++(use == Use::Fetch ? counters.l1iMisses : counters.l1dMisses);
         outcome.missed = true;
         outcome.cycles += obtain(core, use, line, 0);
     }
+    TagArray &l1 = use == Use::Fetch ? own.code : own.data;
+    l1.peek(line)->dirty |= use == Use::Write;
 
     const std::uint32_t ahead = line + stride;
-    TagArray &l1 = use == Use::Fetch ? own.code : own.data;
     if (stride != 0 && ahead / LinesInAPage == line / LinesInAPage && l1.peek(ahead) == nullptr) {
         outcome.prefetchStride = stride;
         outcome.prefetchCycles = hitCycles(use) + obtain(core, use, ahead, stride);

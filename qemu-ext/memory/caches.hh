@@ -23,12 +23,22 @@ class Caches {
         unsigned prefetchCycles = 0;
     };
 
+    /** Over all cores. Misses in an L1 are those of accesses, and the L2's include prefetches. */
+    struct Counters {
+        std::uint64_t l1iMisses = 0;
+        std::uint64_t l1dMisses = 0;
+        std::uint64_t l2Misses = 0;
+        std::uint64_t l1dWritebacks = 0;
+        std::uint64_t l2Writebacks = 0;
+    };
+
     explicit Caches(const Machine &machine);
 
     Outcome access(unsigned core, Use use, std::uint32_t line) {
         Private &own = cores[core];
         TagArray::Way *way = (use == Use::Fetch ? own.code : own.data).use(line);
         if (way != nullptr && way->prefetchedWith == 0 && (way->exclusive || use != Use::Write)) {
+            way->dirty |= use == Use::Write;
             return {hitCycles(use)};
         }
         return slowAccess(core, use, line, way);
@@ -36,6 +46,8 @@ class Caches {
 
     /** Whether the core's L1D has the line. The question leaves no trace. */
     bool has(unsigned core, std::uint32_t line) { return cores[core].data.peek(line) != nullptr; }
+
+    Counters counters;
 
   private:
     /** Recent misses, each with the line that would continue it and how long it has gone on. */
@@ -64,6 +76,8 @@ class Caches {
     Outcome slowAccess(unsigned core, Use use, std::uint32_t line, TagArray::Way *way);
     /** Bring the line into L1, or make it exclusive there. Gives the cycles beyond L1. */
     unsigned obtain(unsigned core, Use use, std::uint32_t line, std::int8_t stride);
+    /** The L1D gives up or shares what this way holds. */
+    void writeBack(const TagArray::Way &way);
 
     Machine machine;
     std::vector<Private> cores;

@@ -23,16 +23,27 @@ namespace perspective::model {
  */
 class RefillMemory : public Memory {
   public:
+    /** Those of the refills themselves, and those that they cause the program. */
+    struct Misses {
+        std::uint64_t dtlb = 0;
+        std::uint64_t l1d = 0;
+        std::uint64_t l2 = 0;
+    };
+
     RefillMemory(const Machine &machine, const GuestRam &ram)
         : machine(machine), ram(ram), dtlb(machine.tlbEntries),
           l1d(machine.l1d.sizeKb, machine.l1d.ways), l2(machine.l2.sizeKb, machine.l2.ways) {}
 
     [[nodiscard]] bool hasRefilled() const { return refilled; }
+    [[nodiscard]] const Misses &misses() const { return missed; }
 
     /** The access, with the misses added that it owes to refills. */
     Step crowded(Step step) {
-        step.walkCycles = std::max<unsigned>(step.walkCycles, walkCycles(step.address));
+        const unsigned walk = walkCycles(step.address);
+        missed.dtlb += walk != 0 && step.walkCycles == 0 ? 1 : 0;
+        step.walkCycles = std::max<unsigned>(step.walkCycles, walk);
         if (!hitsL1(step.line) && (step.events & Step::Missed) == 0) {
+            ++missed.l1d;
             step.events |= Step::Missed;
             step.accessCycles += machine.l2.latency;
         }
@@ -54,7 +65,9 @@ class RefillMemory : public Memory {
         Response response{now + 1 + machine.l1d.latency, slot};
         refilled = true;
         if (const auto *address = std::get_if<VirtAddr>(&read.address)) {
-            response.arrival += walkCycles(address->value);
+            const unsigned walk = walkCycles(address->value);
+            missed.dtlb += walk != 0 ? 1 : 0;
+            response.arrival += walk;
         }
         const auto address = physical(read);
         response.valid = address && ram.read(*address, response.data.data(), read.size);
@@ -122,9 +135,11 @@ class RefillMemory : public Memory {
         if (hitsL1(line)) {
             return 0;
         }
+        ++missed.l1d;
         if (l2.use(line) != nullptr) {
             return machine.l2.latency;
         }
+        ++missed.l2;
         l2.insert(line);
         return machine.l2.latency + machine.dramCycles;
     }
@@ -135,6 +150,7 @@ class RefillMemory : public Memory {
     TagArray l1d;
     TagArray l2; // only the lines of the views' tables
     bool refilled = false;
+    Misses missed;
     std::vector<Response> responses; // by arrival
     std::uint64_t cr3 = 0;
     Cycle now = 0;

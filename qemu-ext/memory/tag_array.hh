@@ -15,6 +15,7 @@ class TagArray {
         std::uint32_t line = UINT32_MAX;
         bool exclusive = false;
         std::int8_t prefetchedWith = 0; // the stride of a stream, until the line is first used
+        bool dirty = false;
     };
 
     TagArray(unsigned sizeKb, unsigned ways)
@@ -36,6 +37,9 @@ class TagArray {
         Way *way = peek(line);
         return way == nullptr ? nullptr : promote(setOf(line), way);
     }
+
+    /** What an insert of this line would evict. */
+    const Way &victim(std::uint32_t line) { return setOf(line)[ways - 1]; }
 
     Way *insert(std::uint32_t line) {
         Way *set = setOf(line);

@@ -27,6 +27,7 @@ Machine machineFrom(const json &file) {
     machine.btbEntries = core.at("btb_entries");
     machine.rasEntries = core.at("ras_entries");
     machine.tlbEntries = core.at("tlb_entries");
+    machine.storeSetEntries = core.at("store_set_entries");
     machine.l1i = cacheFrom(file.at("l1i"));
     machine.l1d = cacheFrom(file.at("l1d"));
     machine.l2 = cacheFrom(file.at("l2"));

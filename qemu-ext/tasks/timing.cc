@@ -117,6 +117,7 @@ std::string Timing::done(unsigned core) {
             {"cycles", std::max<Timeline::Time>(timelines[scheme].now(core, clocks), busiest)},
             {"instructions", simulation.instructions()},
             {"counters", counters},
+            {"start_up_seconds", double(started) / CLOCKS_PER_SEC},
             {"host_seconds", seconds},
             {"host_megabytes", usage.ru_maxrss / 1024},
         };

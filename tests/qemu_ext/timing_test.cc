@@ -48,6 +48,49 @@ TEST(Timing, AChainOfLoadsPaysEachLevelsLatency) {
     EXPECT_EQ(repeated(ChaseRax, 30) - repeated(ChaseRax, 10), 20 * L1);
 }
 
+TEST(Timing, OnlyAWrittenLineIsWrittenBack) {
+    const auto writebacksAfter = [](const Bytes &access) {
+        Machine machine;
+        machine.l2 = {32, 16, 8}; // so that lines a page apart share one of its sets too
+        Bench bench(machine);
+        bench.run(access, Data + 64);
+        const std::uint64_t before = bench.counter("l1d_misses");
+        for (std::uint64_t page = 1; page <= 20; ++page) {
+            bench.run(LoadRdxRsi, Data + 64 + page * 4096);
+        }
+        EXPECT_EQ(bench.counter("l1d_misses") - before, 20U);
+        return std::pair(bench.counter("l1d_writebacks"), bench.counter("l2_writebacks"));
+    };
+    EXPECT_EQ(writebacksAfter(LoadRdxRsi), std::pair(0UL, 0UL));
+    EXPECT_EQ(writebacksAfter(StoreRbxRsi), std::pair(1UL, 1UL));
+}
+
+TEST(Timing, TheCpiStackChargesMissesToMemoryAndLeavesNoCycleOut) {
+    Bench bench;
+    for (std::uint64_t page = 0; page < 50; ++page) {
+        bench.run(ChaseRax, Data + page * 4096);
+    }
+    std::uint64_t sum = 0;
+    for (const char *part : CpiStack::Names) {
+        sum += bench.counter(part);
+    }
+    EXPECT_EQ(sum, bench.counter("busy_cycles"));
+    EXPECT_GT(bench.counter("stack_memory"), 45 * Dram);
+    EXPECT_EQ(bench.counter("stack_held"), 0U);
+}
+
+TEST(StoreSets, ALoadAPageAwayInTheCodeWaitsOnlyInASmallTable) {
+    const auto waitOfStranger = [](unsigned entries) {
+        StoreSets sets(entries);
+        sets.learn(Code, Code + 64);
+        sets.storeIssued(Code, 100);
+        EXPECT_EQ(sets.notBefore(Code + 64), 101U);
+        return sets.notBefore(Code + 64 + 4096);
+    };
+    EXPECT_EQ(waitOfStranger(1024), 101U);
+    EXPECT_EQ(waitOfStranger(Machine{}.storeSetEntries), 0U);
+}
+
 TEST(Timing, AnotherCoresStoreTakesTheLineAway) {
     Bench bench;
     const auto load = [&] { bench.run(ChaseRax, Data); };

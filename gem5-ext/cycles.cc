@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: BSD-3-Clause
+
+#include "gem5-ext/cycles.hh"
+
+#include <algorithm>
+
+#include "cpu/o3/cpu.hh"
+#include "cpu/o3/dyn_inst.hh"
+#include "hw/address.hh"
+
+namespace gem5
+{
+
+using perspective::CpiStack;
+
+void
+PerspectiveCycles::watch(o3::CPU &core)
+{
+    cpu = &core;
+    const auto listen = [this](const char *point, auto action) {
+        listeners.push_back(
+            std::make_unique<ProbeListenerArgFunc<o3::DynInstPtr>>(
+                cpu->getProbeManager(), point, action));
+    };
+    listen("Fetch", [this](const o3::DynInstPtr &inst) {
+        recordOf(inst).fetched = cpu->curCycle();
+    });
+    listen("Dispatch", [this](const o3::DynInstPtr &inst) {
+        MicroOp &op = recordOf(inst);
+        op.dispatched = cpu->curCycle();
+        op.waitsFor = inst->isMemRef() ? CpiStack::Memory : CpiStack::Execute;
+    });
+    listen("Commit", [this](const o3::DynInstPtr &inst) { committed(inst); });
+}
+
+void
+PerspectiveCycles::held(const o3::DynInstPtr &inst)
+{
+    recordOf(inst).waitsFor = CpiStack::Held;
+}
+
+PerspectiveCycles::MicroOp &
+PerspectiveCycles::recordOf(const o3::DynInstPtr &inst)
+{
+    const size_t index = inst->seqNum - lastCommitted - 1;
+    inFlight.resize(std::max(inFlight.size(), index + 1));
+    return inFlight[index];
+}
+
+void
+PerspectiveCycles::committed(const o3::DynInstPtr &inst)
+{
+    MicroOp op = recordOf(inst);
+    // The numbers that it skips are those of squashed instructions.
+    const size_t numbers = inst->seqNum - lastCommitted;
+    op.followsSquash = numbers > 1;
+    inFlight.erase(inFlight.begin(), inFlight.begin() + numbers);
+
+    const uint64_t now = cpu->curCycle();
+    const uint64_t since =
+        halted ? std::max(lastCommitCycle, op.fetched) : lastCommitCycle;
+    stack.add(since, now, op);
+    if (!perspective::isUserAddress({inst->pcState().instAddr()}))
+        kernelCycles += now - since;
+
+    lastCommitted = inst->seqNum;
+    lastCommitCycle = now;
+    halted = inst->isQuiesce();
+}
+
+std::map<std::string, uint64_t>
+PerspectiveCycles::counters() const
+{
+    std::map<std::string, uint64_t> values;
+    if (!cpu)
+        return values;
+    values["kernel_cycles"] = kernelCycles;
+    for (size_t part = 0; part < CpiStack::PartCount; ++part) {
+        values[CpiStack::Names[part]] = stack.cycles[part];
+        values["busy_cycles"] += stack.cycles[part];
+    }
+    return values;
+}
+
+} // namespace gem5
