@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import isvgen
-from perspective_sim import experiment
+from perspective_sim import experiment, measuring
 from perspective_sim.build import housekeeping
 from perspective_sim.config.kernel import KernelChoice
 from perspective_sim.config.scheme_file import load_scheme
@@ -17,7 +17,7 @@ from perspective_sim.config.sweep import load_sweep
 from perspective_sim.engines.choice import engine_named
 from perspective_sim.engines.parallel import silently
 from perspective_sim.errors import InputError, RunError
-from perspective_sim.options import OfExperiment
+from perspective_sim.options import OfExperiment, Precise
 from perspective_sim.report import collection
 from perspective_sim.results.folder import claim, new_folder
 from perspective_sim.sweeps import whole
@@ -80,6 +80,9 @@ def run(
     gem5: NameOrPath | None = None,
     linux: NameOrPath | None = None,
     kernel_config: NameOrPath | None = None,
+    precision: float | None = None,
+    budget: float | None = None,
+    boots: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
     time_limit_seconds: float | None = None,
@@ -103,12 +106,15 @@ def run(
             machine=_word(machine),
             set=changes,
             time_limit=time_limit_seconds,
+            precision=precision,
+            budget=budget,
+            boots=boots,
         )
         choice = _choice(linux, kernel_config)
         plan = chosen.experiment([load_scheme(name, choice) for name in _each(schemes)], seed)
         simulator = engine_named(engine, fspath(gem5) if gem5 else None)
         with claim(Path(out) if out else new_folder(plan.workload.name)) as folder:
-            result = experiment.run(plan, simulator, folder.begin(), jobs)
+            result = measuring.run(plan, simulator, folder.begin(), jobs)
             kept = folder.finish(failed=bool(result.failures))
     _raise_any([f"{scheme} failed: {error}" for scheme, error in result.failures.items()], kept)
     return table.tidy({".": result}, [])
@@ -117,6 +123,9 @@ def run(
 def sweep(
     file: NameOrPath,
     *,
+    precision: float | None = None,
+    budget: float | None = None,
+    boots: int | None = None,
     executor: str = "local",
     gem5: NameOrPath | None = None,
     linux: NameOrPath | None = None,
@@ -130,6 +139,7 @@ def sweep(
     """
     with _our_errors(), housekeeping.in_use():
         plan = load_sweep(_word(file), _choice(linux, kernel_config))
+        plan = plan.aiming_at(Precise(precision=precision, budget=budget, boots=boots).goal())
         folder = Path(out) if out else whole.usual_folder(plan)
         chosen = whole.points_of(plan, fspath(gem5) if gem5 else None)
         performer = whole.executor_named(executor, plan, folder, jobs, silently)

@@ -1,31 +1,26 @@
-"""One workload under several schemes: build, make the views, run, and gather the result."""
+"""One workload under several schemes: what to run, and how to read what comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 import isvgen
 from perspective_sim.build import policies
 from perspective_sim.build.store import digest, file_hash
+from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baselines
 from perspective_sim.config.workload import Size, Workload
-from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
-from perspective_sim.engines.parallel import Pool, Progress, silently
-from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import InputError, RunError
-from perspective_sim.files import write_whole
+from perspective_sim.engines.engine import Measurement, Trial
+from perspective_sim.errors import InputError
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import workload_guest
-from perspective_sim.kernels import kernel_of, require_buildable
-from perspective_sim.results import metrics, record, tables
+from perspective_sim.kernels import kernel_of
 from perspective_sim.results.kbest import k_best
-from perspective_sim.results.record import Hashes, Result, SchemeResult, Timing
-from perspective_sim.results.report import make_folder
-from perspective_sim.version import __version__
+from perspective_sim.results.record import Hashes, Timing
 from perspective_sim.views.of_scheme import domain_of
 
 DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
@@ -40,7 +35,8 @@ class Experiment:
     tests: Sequence[str] = ()  # all of the size's, if empty
     isv: isvgen.Isv | None = None  # in place of the dynamic ISV that would be traced
     time_limit_seconds: float | None = None  # for each simulator process; else the size's
-    seed: int = 0  # of the guest's memory layout
+    seed: int = 0  # of the first boot. Each further boot has the next.
+    goal: Goal = ONE_BOOT
 
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
@@ -78,10 +74,9 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
         workload,
         size,
         domain,
-        seed=experiment.seed,
         beforehand=confirming_script(scheme),
     )
-    trial = Trial.under(scheme, guest, experiment.machine, out)
+    trial = Trial.under(scheme, replace(guest, seed=experiment.seed), experiment.machine, out)
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),
         image=digest([guest.initramfs, image.root_archive(workload)]),
@@ -120,77 +115,3 @@ def timings(
             counters=region.counters,
         )
     return found
-
-
-def fill_in(
-    run: SchemeResult, experiment: Experiment, trial: Trial, measurement: Measurement
-) -> None:
-    run.tests = timings(experiment, measurement, trial.console)
-    run.host_seconds = round(measurement.host_seconds, 1)
-    run.totals = {
-        "simulated_cycles": measurement.cycles,
-        "simulated_instructions": measurement.instructions,
-        **measurement.hardware,
-        **{f"domain_{name}": int(value) for name, value in trial.console.reports("stat")},
-    }
-
-
-def conclude(
-    experiment: Experiment, engine: Engine, runs: dict[str, SchemeResult], out: Path
-) -> Result:
-    """Save the result in `out`. Its JSON file comes last, and so vouches for the others."""
-    result = Result(
-        engine=engine.name,
-        engine_version=engine.version,
-        perspective_version=__version__,
-        workload=experiment.workload.name,
-        size=experiment.size_name,
-        command=experiment.workload.command_line(experiment.size),
-        statistic=experiment.workload.statistic,
-        seed=experiment.seed,
-        machine=experiment.machine.model_dump(),
-        schemes=runs,
-    )
-    metrics.save_csv(result, out)
-    write_whole(out / "summary.txt", tables.render(result))
-    record.save(result, out)
-    return result
-
-
-def run(
-    experiment: Experiment,
-    engine: Engine,
-    out: Path,
-    jobs: int | None = None,
-    progress: Progress = silently,
-) -> Result:
-    """Run every scheme and its baseline, and save the result in `out`.
-
-    A scheme that fails does not stop the others. It is in the result, with its error.
-    """
-    schemes = with_baselines(experiment.schemes)
-    for scheme in schemes:
-        engine.require_support(scheme.machine(experiment.machine))
-        require_buildable(scheme)
-    make_folder(out)
-
-    trials, runs = {}, {}
-    for scheme in schemes:
-        trials[scheme.name], hashes = prepare(experiment, scheme, out.absolute() / scheme.name)
-        runs[scheme.name] = SchemeResult(definition=scheme.model_dump(), hashes=hashes)
-
-    groups = groups_of(engine, trials)
-
-    def measure(label: str, watch: Watch) -> str | None:
-        names = groups[label]
-        try:
-            measurements = engine.measure_together([trials[name] for name in names], watch)
-            for name, measurement in zip(names, measurements, strict=True):
-                fill_in(runs[name], experiment, trials[name], measurement)
-        except RunError as error:
-            for name in names:
-                runs[name].error = str(error)
-        return runs[names[0]].error
-
-    Pool(experiment.time_limit, jobs, progress).run(groups, measure, failed=bool)
-    return conclude(experiment, engine, runs, out)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import isvgen
+from perspective_sim.config import reader
+from perspective_sim.config.goal import USUAL_PRECISION, Goal
 from perspective_sim.config.machine import Machine, load_machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
@@ -17,6 +19,7 @@ from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest.own_image import image_workload
+from perspective_sim.measuring import USUAL_BUDGET_SECONDS
 
 Value = TypeVar("Value")
 
@@ -31,6 +34,12 @@ def names(text: str) -> list[str]:
 def seconds(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text} is not a positive time")
+    return float(text)
+
+
+def points(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number of points")
     return float(text)
 
 
@@ -84,6 +93,31 @@ class Parallel(Limited):
     jobs: int | None = option(
         None, "simulators at once (default: one a core)", type=count, metavar="N"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precise:
+    precision: float | None = option(
+        None,
+        "boot again until each mean overhead's 95%% interval is within this many points"
+        f" (default: {USUAL_PRECISION})",
+        type=points,
+        metavar="POINTS",
+    )
+    budget: float | None = option(
+        None,
+        "or until a scheme has had this much CPU time"
+        f" (default: {USUAL_BUDGET_SECONDS} on qemu, and 50 times that on gem5)",
+        type=seconds,
+        metavar="SECONDS",
+    )
+    boots: int | None = option(
+        None, "boot exactly this often, in place of both", type=count, metavar="N"
+    )
+
+    def goal(self) -> Goal:
+        given = {name: getattr(self, name) for name in Goal.model_fields}
+        return reader.validate(Goal, given, "the options")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,7 +179,7 @@ class OfWorkload(Limited):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OfExperiment(OnMachine, OfWorkload):
+class OfExperiment(Precise, OnMachine, OfWorkload):
     test: Sequence[str] = list_option("only these tests")
     isv: Path | None = option(
         None, "use this view in place of a traced one", type=Path, metavar="FILE"
@@ -161,4 +195,5 @@ class OfExperiment(OnMachine, OfWorkload):
             isv=isvgen.load(self.isv) if self.isv else None,
             time_limit_seconds=self.time_limit,
             seed=seed,
+            goal=self.goal(),
         )

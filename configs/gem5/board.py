@@ -58,5 +58,6 @@ def make_board(spec: dict[str, Any]) -> Any:
         _add_initramfs(board.workload, Path(spec["initramfs"]))
     if spec["payload"] is not None:
         board.payload = PerspectivePayload(file=spec["payload"], address=spec["payload_address"])
+        board.seed = PerspectivePayload(file=spec["seed"], address=spec["seed_address"])
     board._pre_instantiate()
     return board

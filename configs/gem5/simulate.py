@@ -7,6 +7,7 @@ detailed      true for O3 and caches, false for atomic CPUs
 vmlinux, initramfs, command_line
 restore       a checkpoint to start from, or null to boot
 payload       a job to put at payload_address, or null
+seed          a file to put at seed_address with it
 until         "booted", "ready" or "done"
 checkpoint    where to save one on getting there, or null
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from perspective_sim.cli import arguments, output, run
+from perspective_sim.config.goal import Goal
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import load_workload
@@ -12,6 +13,7 @@ from perspective_sim.experiment import DEFAULT_SCHEMES, Experiment
 from perspective_sim.results import tables
 from perspective_sim.results.folder import claim, new_folder
 
+GOAL = Goal(boots=3)  # a first look should be quick
 TESTS = {
     "lebench": (
         "getpid",
@@ -38,7 +40,7 @@ def demo(args: argparse.Namespace) -> int:
     schemes, engine = [load_scheme(name, args.kernel) for name in DEFAULT_SCHEMES], QemuEngine()
     results = []
     for name, tests in TESTS.items():
-        plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests)
+        plan = Experiment(load_workload(name), schemes, load_machine(), tests=tests, goal=GOAL)
         results.append(run.run_with_progress(plan, engine, folders[name]))
     text = "\n".join(tables.render(result, holds_by_test=False) for result in results)
     output.emit(args, [run.as_json(result) for result in results], text)

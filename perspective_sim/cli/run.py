@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from perspective_sim import experiment
+from perspective_sim import measuring
 from perspective_sim.cli import arguments, output
 from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.engines.engine import Engine
-from perspective_sim.experiment import DEFAULT_SCHEMES
+from perspective_sim.experiment import DEFAULT_SCHEMES, Experiment
 from perspective_sim.options import OfExperiment, OnEngine, schemes_option
 from perspective_sim.results import metrics, tables
 from perspective_sim.results.folder import ResultFolder
@@ -40,10 +40,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_with_progress(
-    plan: experiment.Experiment, engine: Engine, folder: ResultFolder, jobs: int | None = None
+    plan: Experiment, engine: Engine, folder: ResultFolder, jobs: int | None = None
 ) -> Result:
     with output.progress_lines() as progress:
-        result = experiment.run(plan, engine, folder.begin(), jobs, progress)
+        result = measuring.run(plan, engine, folder.begin(), jobs, progress)
     output.say_where(folder.finish(failed=bool(result.failures)))
     return result
 

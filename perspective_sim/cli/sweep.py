@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perspective_sim.cli import arguments, output, run
 from perspective_sim.config.sweep import load_sweep
-from perspective_sim.options import count
+from perspective_sim.options import Precise, count
 from perspective_sim.sweeps import summary, whole
 from perspective_sim.sweeps.points import Point
 
@@ -26,6 +26,7 @@ def register(commands: arguments.Commands) -> None:
     add("--jobs", type=count, metavar="N", help="runs at once (default: one a core)")
     add("--dry-run", action="store_true", help="check the file and list its points")
     add("--out", type=Path, metavar="DIR", help="default: out/ and the file's name")
+    arguments.add_options(parser, Precise)
     arguments.add_gem5(parser)
 
 
@@ -34,7 +35,7 @@ def _describe(point: Point) -> dict[str, object]:
 
 
 def sweep(args: argparse.Namespace) -> int:
-    plan = load_sweep(args.file, args.kernel)
+    plan = load_sweep(args.file, args.kernel).aiming_at(arguments.options_of(args, Precise).goal())
     chosen = whole.points_of(plan, args.gem5)
     if args.dry_run:
         listed = [_describe(point) | {"schemes": summary.scheme_names(point)} for point in chosen]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from perspective_sim.config import reader
+from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.kernel import NO_CHOICE, KernelChoice
 from perspective_sim.config.reader import Name, Section, Table
 from perspective_sim.errors import InputError
@@ -15,16 +16,37 @@ from perspective_sim.paths import CONFIGS
 
 ONLY_PART = "main"
 
+Seed = Annotated[int, Field(ge=0, lt=1 << 32)]
 
-class Part(Section):
+
+class Part(Goal):
     workloads: list[str] = Field(min_length=1)
     schemes: list[str] = Field(min_length=1)
     engine: Name = "qemu"
     size: Name = "quick"
     tests: list[str] = Field(default_factory=list)
     machine: str = "paper"
-    seeds: list[Annotated[int, Field(ge=0, lt=1 << 32)]] = Field(default=[0], min_length=1)
+    seeds: Annotated[list[Seed], Field(min_length=1)] | None = None  # each a point of one boot
     axes: dict[str, Any] = Field(default_factory=dict)  # shaped like a machine file
+
+    @model_validator(mode="after")
+    def _has_seeds_or_a_goal(self) -> Self:
+        if self.seeds and (self.precision or self.budget or self.boots):
+            raise ValueError("each seed is one boot, so leave out precision, budget and boots")
+        return self
+
+    @property
+    def goal(self) -> Goal:
+        if self.seeds:
+            return ONE_BOOT
+        return Goal(precision=self.precision, budget=self.budget, boots=self.boots)
+
+    def aiming_at(self, goal: Goal) -> "Part":
+        """What that goal sets takes the place of this part's own, unless this names its seeds."""
+        if self.seeds or goal == Goal():
+            return self
+        given = goal.model_dump() if goal.boots else goal.model_dump(exclude_none=True)
+        return self.model_copy(update={"boots": None} | given)
 
 
 class Slurm(Section):
@@ -43,6 +65,10 @@ class Sweep(Section):
     studies: list[Name] = Field(default_factory=list)
     slurm: Slurm = Slurm()
 
+    def aiming_at(self, goal: Goal) -> "Sweep":
+        parts = {name: part.aiming_at(goal) for name, part in self.parts.items()}
+        return self.model_copy(update={"parts": parts})
+
 
 def axes_of(table: Table, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
     """Each dotted key with its values. A single value is an axis of one."""
@@ -53,6 +79,14 @@ def axes_of(table: Table, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
             yield prefix + key, value if isinstance(value, list) else [value]
 
 
+def _inheriting(shared: Table, own: Table) -> Table:
+    """A part that says how often to boot in one way inherits none of the other ways."""
+    ways = [{"seeds"}, {"boots"}, {"precision", "budget"}]
+    others = [way for way in ways if not way & own.keys()]
+    dropped = set().union(*others) if len(others) < len(ways) else set()
+    return reader.merge({key: shared[key] for key in shared if key not in dropped}, own)
+
+
 def load_sweep(name: str, choice: KernelChoice = NO_CHOICE) -> Sweep:
     """One of configs/sweeps/, or a file. A part's keys at the top hold for every part."""
     path = reader.locate("sweep", name, reader.files_in(CONFIGS / "sweeps"))
@@ -61,7 +95,7 @@ def load_sweep(name: str, choice: KernelChoice = NO_CHOICE) -> Sweep:
     parts = table.get("parts", {ONLY_PART: {}})
     if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
         raise InputError(f"{path}: each part is a table, as in [parts.servers]")
-    table["parts"] = {part: reader.merge(shared, own) for part, own in parts.items()}
+    table["parts"] = {part: _inheriting(shared, own) for part, own in parts.items()}
     given = {"folder": path.parent, "kernel": choice}
     if taken := sorted(given.keys() & table.keys()):
         raise InputError(f"{path}: unknown key {taken[0]!r}")

@@ -66,6 +66,7 @@ class Measurement(BaseModel):
     instructions: int
     counters: dict[str, int]
     host_seconds: float  # of CPU time
+    start_up_seconds: float = 0  # likewise, until the workload was ready
     host_megabytes: int | None = None  # at the peak, if the engine knows
 
 
@@ -118,7 +119,9 @@ def key_of(engine: Engine, trial: Trial) -> str:
     guest = trial.guest
     files = map(_hash_of_built, (guest.kernel.vmlinux, guest.initramfs, guest.payload))
     hardware = (trial.machine.model_dump_json(), *trial.policy_inputs)
-    return digest([engine.fingerprint, *files, guest.command_line(0, 0), *hardware])
+    return digest(
+        [engine.fingerprint, *files, guest.command_line(0, 0), str(guest.seed), *hardware]
+    )
 
 
 def groups_of(engine: Engine, trials: Mapping[str, Trial]) -> dict[str, list[str]]:

@@ -13,10 +13,11 @@ from perspective_sim.config.workload import Size, Workload
 from perspective_sim.errors import InputError
 from perspective_sim.guest import image
 from perspective_sim.guest.console import WORKLOAD_ENDED
-from perspective_sim.guest.layout import shuffling_script
 
 PAYLOAD_ADDRESS = 256 << 20
 PAYLOAD_LIMIT = 128 << 20
+SEED_BYTES = 8
+SEED_ADDRESS = PAYLOAD_ADDRESS + PAYLOAD_LIMIT - SEED_BYTES
 KERNEL_HZ = 100  # as in linux-patches/config/base.config
 
 TRACED_RUNNER = ("ftrace-run", "container", "--switch-on", "/sys/kernel/tracing/tracing_on")
@@ -50,6 +51,7 @@ class Guest:
     initramfs: Path
     options: tuple[str, ...]
     payload: Path
+    seed: int = 0  # for workloads/guest/shuffle.h. The engine puts it at SEED_ADDRESS.
 
     def command_line(self, core_khz: int, apic_khz: int) -> str:
         """The kernel is told its clocks, since measuring them takes most of a boot."""
@@ -74,8 +76,8 @@ def pack_files(files: Mapping[str, bytes]) -> bytes:
     """The layout that workloads/guest/guestctl.c unpacks."""
     parts = (b"%s %d\n%s" % (name.encode(), len(data), data) for name, data in files.items())
     payload = b"".join(parts) + b"\0"
-    if len(payload) > PAYLOAD_LIMIT:
-        raise InputError(f"the job's files take {len(payload):,} bytes; {PAYLOAD_LIMIT:,} fit")
+    if len(payload) > (room := SEED_ADDRESS - PAYLOAD_ADDRESS):
+        raise InputError(f"the job's files take {len(payload):,} bytes; {room:,} fit")
     return payload
 
 
@@ -97,7 +99,6 @@ def workload_guest(
     *,
     traced: bool = False,
     afterwards: str = "",
-    seed: int = 0,
     beforehand: str = "",
 ) -> Guest:
     """A guest that runs the workload in a container. If `traced`, ftrace watches it, from the
@@ -112,6 +113,8 @@ def workload_guest(
         views = domain.arguments("view.isv")
         epilogue += "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     runner = TRACED_RUNNER if traced else ("container",)
-    command = [*runner, *views, "--keep-root", "workload", "root.tar", *workload.command_line(size)]
-    script = f"{beforehand}{shuffling_script(seed)}{shlex.join(command)}\n{epilogue}{afterwards}"
+    container = shlex.join([*runner, *views, "--keep-root"])
+    command = shlex.join(["workload", "root.tar", *workload.command_line(size)])
+    run = f'read -r seed <seed\n{container} --seed "$seed" {command}\n'
+    script = f"{beforehand}{run}{epilogue}{afterwards}"
     return script_guest(kernel, options, script, files)

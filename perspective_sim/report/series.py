@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
@@ -96,7 +97,7 @@ class Series:
 
     @classmethod
     def of(cls, folder: str, result: Result, setting: Setting) -> "Series":
-        runs = {name: {result.seed: metrics.of_scheme(result, name)} for name in result.schemes}
+        runs = {name: metrics.by_seed(result, name) for name in result.schemes}
         recipes = {name: _recipe(result, name) for name in result.schemes}
         stops = {name: promises.in_words(result, name) for name in result.schemes}
         return cls(setting, [folder], runs, recipes, stops)
@@ -121,8 +122,11 @@ class Series:
         for scheme, theirs in other.runs.items():
             ours = self.runs.setdefault(scheme, {})
             for seed, run in theirs.items():
-                if "failed" in run[ALL] or seed not in ours:  # a repeat hides no failure
+                known = ours.get(seed, {ALL: {}})[ALL]
+                # A repeat hides no failure, and may bring the counters.
+                if "failed" in run[ALL] or ("failed" not in known and len(run[ALL]) > len(known)):
                     ours[seed] = run
+                ours.setdefault(seed, run)
 
     @property
     def tests(self) -> list[str]:
@@ -164,14 +168,15 @@ class Series:
         return estimate([a[OVERHEAD] - b[OVERHEAD] for a, b in pairs]) if pairs else None
 
     def derive(self, scheme: str, figure: Callable[[ByTest], float]) -> Estimate | str | None:
-        """Over the seeds. None if it was not measured."""
+        """Over the seeds that have it. None if it was not measured."""
         seeds = self.runs.get(scheme, {}).values()
         if any("failed" in run[ALL] for run in seeds):
             return "failed"
-        try:
-            return estimate([figure(run) for run in seeds]) if seeds else None
-        except (KeyError, ZeroDivisionError):
-            return None
+        values = []
+        for run in seeds:
+            with suppress(KeyError, ZeroDivisionError):
+                values.append(figure(run))
+        return estimate(values) if values else None
 
     def get(self, scheme: str, metric: str) -> Estimate | str | None:
         return self.derive(scheme, lambda run: run[ALL][metric])

@@ -1,12 +1,15 @@
 """result.json: the measurements of one workload under several schemes, and what made them."""
 
 import json
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from statistics import fmean
+from typing import Annotated, Any, Self
 
-from pydantic import AllowInfNan, BaseModel, PositiveFloat
+from pydantic import AllowInfNan, BaseModel, PositiveFloat, model_validator
 
 from isvgen.document import read_document
+from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.reader import Name
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.files import write_whole
@@ -16,14 +19,33 @@ FORMAT = "perspective-result"
 VERSION = 1
 FILE_NAME = "result.json"
 
+Cycles = Annotated[PositiveFloat, AllowInfNan(False)]
+
 
 class Timing(BaseModel):
     """One test under one scheme."""
 
-    cycles: Annotated[PositiveFloat, AllowInfNan(False)]  # an operation's, by the statistic
-    samples: int
-    converged: bool  # false if K-best found no K samples that agree
+    cycles: Cycles  # an operation's, by the statistic, as a mean over the boots
+    samples: int  # of all boots
+    converged: bool  # false if in some boot K-best found no K samples that agree
     counters: dict[str, int]  # summed over all samples and cores
+    by_boot: list[Cycles] = []
+
+    @model_validator(mode="after")
+    def _has_a_boot(self) -> Self:
+        self.by_boot = self.by_boot or [self.cycles]
+        return self
+
+    def followed_by(self, later: "Timing") -> "Timing":
+        counters, by_boot = Counter(self.counters), self.by_boot + later.by_boot
+        counters.update(later.counters)
+        return Timing(
+            cycles=fmean(by_boot),
+            samples=self.samples + later.samples,
+            converged=self.converged and later.converged,
+            counters=counters,
+            by_boot=by_boot,
+        )
 
 
 class Hashes(BaseModel):
@@ -42,9 +64,14 @@ class SchemeResult(BaseModel):
     hashes: Hashes | None = None
     error: str | None = None  # if set, the run failed and nothing below is filled in
     tests: dict[Name, Timing] = {}
-    totals: dict[str, int] = {}  # the whole run's, the hardware's and the domain's own figures
-    host_seconds: float = 0
+    totals: dict[str, int] = {}  # the first boot's own figures, the hardware's and the domain's
+    host_seconds: float = 0  # of all boots, from when the workload was ready
+    start_up_seconds: float = 0  # and until then
     trial: str | None = None  # from a sweep: one hash of all that decides these figures
+
+    @property
+    def boots(self) -> int:
+        return min((len(timing.by_boot) for timing in self.tests.values()), default=0)
 
     @property
     def baseline(self) -> str:
@@ -60,7 +87,8 @@ class Result(BaseModel):
     size: Name
     command: list[str]  # in the container
     statistic: str | None = None  # of the workload, which makes one time of a test's samples
-    seed: int = 0  # of the guest's memory layout
+    seed: int = 0  # of the first boot. Each further boot has the next.
+    goal: Goal = ONE_BOOT
     machine: dict[str, Any]
     schemes: dict[Name, SchemeResult]
 

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Table
 
 from perspective_sim.config.scheme import UNSAFE
-from perspective_sim.results import promises
+from perspective_sim.results import precision, promises
 from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme, other_baselines
 from perspective_sim.results.record import Result
+from perspective_sim.results.repeats import Estimate
 
 ByScheme = Mapping[str, Mapping[str, Metrics]]
 
@@ -48,7 +49,10 @@ def _overheads(label: str, figures: ByScheme, stops: Mapping[str, str]) -> str:
         if "failed" in figures.get(scheme, {}).get(ALL, {}):
             return "failed"
         metrics = figures.get(scheme, {}).get(test, {})
-        return _cell(metrics, name, style) + ("*" if metrics.get("converged") == 0 else " ")
+        text = _cell(metrics, name, style)
+        if name == "overhead_pct" and "overhead_ci_pct" in metrics:
+            text = format(Estimate(metrics[name], metrics["overhead_ci_pct"]), style)
+        return text + ("*" if metrics.get("converged") == 0 else " ")
 
     rows = [
         [
@@ -90,7 +94,8 @@ def render(result: Result, *, holds_by_test: bool = True) -> str:
 
     overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
     stops = {scheme: promises.in_words(result, scheme) for scheme in result.schemes}
-    overheads = "\n".join([_overheads(label, figures, stops), *other_baselines([result])])
+    notes = [*other_baselines([result]), *precision.in_words(result.goal, result.schemes)]
+    overheads = "\n".join([_overheads(label, figures, stops), *notes])
     parts = [overheads, _holds(f"{holds} ({label})", "scheme", overall)]
     for scheme, by_test in figures.items():
         if holds_by_test and "isv_hit_pct" in by_test[ALL]:

@@ -1,6 +1,6 @@
 """What an earlier sweep left in a point's folder. It outlives the cache, and moves with a copy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from isvgen.errors import IsvError
@@ -20,7 +20,7 @@ def measurements(folder: Path) -> dict[str, SchemeResult]:
     return held_in([folder / SET_ASIDE, folder / record.FILE_NAME], _succeeded)
 
 
-def _holds(folder: Path, runs: Mapping[str, SchemeResult]) -> bool:
+def holds(folder: Path, runs: Mapping[str, SchemeResult]) -> bool:
     def as_stored(schemes: Mapping[str, SchemeResult]) -> object:
         return {name: run.model_dump(mode="json") for name, run in schemes.items()}
 
@@ -30,14 +30,14 @@ def _holds(folder: Path, runs: Mapping[str, SchemeResult]) -> bool:
         return False
 
 
-def keep_unless_same(home: ResultFolder, point: Path, runs: Mapping[str, SchemeResult]) -> None:
-    """Before these runs replace what the point's folder has."""
+def keep(home: ResultFolder, point: Path, schemes: Iterable[str]) -> None:
+    """Before runs of these schemes replace what the point's folder has."""
     folder = home.path / point
     files = [file for file in folder.glob("[!.]*") if file.is_file()]
     kept_already = (folder / SET_ASIDE).exists() and not (folder / record.FILE_NAME).exists()
-    if files and not kept_already and not _holds(folder, runs):
+    if files and not kept_already:
         home.keep(files)
-        home.keep(log for scheme in runs for log in (folder / scheme).glob("*"))
+        home.keep(log for scheme in schemes for log in (folder / scheme).rglob("*"))
 
 
 def set_aside(folder: Path) -> None:

@@ -79,13 +79,16 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
         machine = _machine(base, settings)
         for scheme in schemes:
             engine.require_support(scheme.machine(machine))
-        for workload, seed in itertools.product(workloads, part.seeds):
-            plan = Experiment(workload, schemes, machine, part.size, part.tests, seed=seed)
+        for workload, seed in itertools.product(workloads, part.seeds or [0]):
+            plan = Experiment(
+                workload, schemes, machine, part.size, part.tests, seed=seed, goal=part.goal
+            )
             yield Point(name, settings, plan, engine)
 
 
 def _count(part: Part) -> int:
-    return len(part.workloads) * len(part.seeds) * math.prod(len(v) for _, v in axes_of(part.axes))
+    machines = math.prod(len(values) for _, values in axes_of(part.axes))
+    return len(part.workloads) * len(part.seeds or [0]) * machines
 
 
 def expand(sweep: Sweep, engines: Engines) -> list[Point]:

@@ -24,7 +24,9 @@ class Task:
 
     @property
     def label(self) -> str:
-        return f"{self.point.folder} {self.scheme}"
+        seed = self.trial.guest.seed
+        further = f" (seed {seed})" if seed != self.point.experiment.seed else ""
+        return f"{self.point.folder} {self.scheme}{further}"
 
 
 @dataclass(frozen=True)

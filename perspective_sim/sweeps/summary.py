@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from perspective_sim.config.scheme import UNSAFE
-from perspective_sim.results import metrics, promises
+from perspective_sim.results import metrics, precision, promises
 from perspective_sim.results.record import Result
 from perspective_sim.results.repeats import CONFIDENCE, estimate
 from perspective_sim.results.report import COLUMNS
@@ -17,10 +17,23 @@ Outcomes = Sequence[tuple[Point, Result]]
 
 
 def _overhead(seeds: Sequence[Result], scheme: str) -> str:
-    overall = [metrics.of_scheme(result, scheme)[metrics.ALL] for result in seeds]
-    if any("overhead_pct" not in each for each in overall):
+    by_seed = [precision.mean_overheads(result.schemes, scheme) for result in seeds]
+    if not all(by_seed):
         return "failed"
-    return f"{estimate([each['overhead_pct'] for each in overall]):+.1f}"
+    return f"{estimate([overhead for boots in by_seed for overhead in boots]):+.1f}"
+
+
+def _on_precision(outcomes: Outcomes) -> list[str]:
+    """Which points stopped for their budget, if the part aims at a precision."""
+    goal = outcomes[0][1].goal
+    if goal.precision is None:
+        return []
+    aim = f"the precision of ± {goal.precision:g} points"
+    short = [str(p.folder) for p, result in outcomes if not precision.is_met(goal, result.schemes)]
+    if not short:
+        return [f"Every mean has reached {aim}."]
+    budget = f"The budget of {goal.budget:g} CPU-seconds a scheme"
+    return [f"{budget} ended before every mean had reached {aim}, in:", *(f"  {f}" for f in short)]
 
 
 def _table(part: str, outcomes: Outcomes) -> str:
@@ -41,10 +54,12 @@ def _table(part: str, outcomes: Outcomes) -> str:
     label = f"{part}, {first.experiment.size_name}, engine {first.engine.name}"
     if (seeds := len(outcomes) // len(places)) > 1:
         label += f", {CONFIDENCE:.0%} confidence over {seeds} seeds"
+    elif any(run.boots > 1 for _, result in outcomes for run in result.schemes.values()):
+        label += f", {CONFIDENCE:.0%} confidence over boots"
     headings = ["workload", *first.settings, *schemes]
     table = render_table(f"Mean overhead against {UNSAFE}, in % ({label})", headings, rows)
     baselines = metrics.other_baselines(result for _, result in outcomes)
-    return "\n".join([table, promises.key_to(overall), *baselines])
+    return "\n".join([table, promises.key_to(overall), *baselines, *_on_precision(outcomes)])
 
 
 def render(outcomes: Outcomes) -> str:
@@ -74,7 +89,7 @@ def render_plan(points: Sequence[Point]) -> str:
         [str(p.folder), p.engine.name, p.experiment.size_name, ", ".join(scheme_names(p))]
         for p in points
     )
-    title = f"{len(points)} points, with {sum(len(scheme_names(p)) for p in points)} trials at most"
+    title = f"{len(points)} points, with {sum(len(scheme_names(p)) for p in points)} trials a boot"
     return render_table(title, ["folder", "engine", "size", "schemes"], rows, text_columns=4)
 
 

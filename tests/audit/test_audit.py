@@ -127,6 +127,6 @@ def test_the_pruned_scheme_holds_what_the_audit_cut(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "usual_drivers", lambda _: [drivers.of_seed(1, ["poll"], 5)])
     schemes = ("perspective", "perspective++")
     arguments = ["--scheme", ",".join(schemes), "--test", "poll-10", "--out", str(tmp_path)]
-    assert main(["run", "lebench", *arguments]) == 0
+    assert main(["run", "lebench", "--boots", "1", *arguments]) == 0
     plain, pruned = (metrics.of_scheme(record.load(tmp_path), s)["all"] for s in schemes)
     assert pruned["holds_isv_outside_pki"] > plain.get("holds_isv_outside_pki", 0) + 1

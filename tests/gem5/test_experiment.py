@@ -24,7 +24,7 @@ def figures(tmp_path_factory):
             f'extends = "control-full"\n{AS_FENCE}\nview.{view} = "empty"'
         )
         schemes.append(str(own / f"{view}.toml"))
-    arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--out", str(out)]
+    arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--boots", "1", "--out", str(out)]
     assert (
         main(["run", "lebench", "--engine", "gem5", "--machine", "paper-classic", *arguments]) == 0
     )
@@ -50,6 +50,13 @@ def test_fence_costs_much_and_perspective_less(figures):
     assert figures["bookkeeping", "holds_pki"] == 0
 
 
+def test_the_cpi_stack_has_the_regions_cycles_and_shows_what_a_fence_costs(figures):
+    assert figures["unsafe", "cpi_held"] == 0
+    assert figures["fence", "cpi_held"] > (figures["fence", "cpi"] - figures["unsafe", "cpi"]) / 2
+    assert figures["unsafe", "cpi_commit"] > 1 / 8
+    assert 80 < figures["unsafe", "kernel_share_pct"] < 100
+
+
 def test_empty_views_cost_what_fence_does(figures):
     fence = figures["fence", "overhead_pct"]
     assert on_top_of_bookkeeping(figures, "control-empty") == pytest.approx(fence, abs=3)
@@ -71,6 +78,6 @@ def test_full_views_and_ideal_caches_cost_only_the_bookkeeping(figures):
 def test_the_guest_survives_page_table_isolation(tmp_path):
     # A page fault's entry code leaves the user's tables, and at once calls text that they lack.
     chosen = ["--scheme", "spot", "--test", "getpid,page-fault-10", "--out", str(tmp_path)]
-    assert main(["run", "lebench", "--engine", "gem5", *chosen]) == 0
+    assert main(["run", "lebench", "--engine", "gem5", "--boots", "1", *chosen]) == 0
     runs = record.load(tmp_path).schemes
     assert runs["spot"].tests["getpid"].cycles > runs["unsafe"].tests["getpid"].cycles

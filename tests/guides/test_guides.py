@@ -113,7 +113,7 @@ def test_add_a_hardware_defence(follow, folder):
 @pytest.mark.gem5
 def test_add_a_hardware_defence_on_gem5(follow, folder):
     script = commands_of("add-a-defence", HARDWARE).replace(" --engine qemu", "")
-    follow(script.replace("\nschemes = ", '\nengine = "gem5"\nschemes = '))
+    follow(script.replace("\nschemes = ", '\nengine = "gem5"\nboots = 1\nschemes = '))
     check_the_hardware_defence(folder, "gem5")
 
 

@@ -48,7 +48,10 @@ def workload(tmp_path):
 
 
 def test_a_workload_that_quotes_a_console_is_measured(workload, tmp_path):
-    assert main(["run", workload, "--scheme", "control-empty", "--out", str(tmp_path)]) == 0
+    assert (
+        main(["run", workload, "--scheme", "control-empty", "--boots=1", "--out", str(tmp_path)])
+        == 0
+    )
     assert "Kernel panic" in (tmp_path / "unsafe/console.txt").read_text()
     schemes = record.load(tmp_path).schemes
     assert schemes["unsafe"].tests["quote"].samples == 1

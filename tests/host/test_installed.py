@@ -26,5 +26,5 @@ def test_it_says_where_its_gem5_ext_is_and_that_is_the_checkouts(site):
 @pytest.mark.guest
 def test_it_measures(site):
     command = ("-m", "perspective_sim", "run", "lebench", "--test", "poll-10", "--json")
-    figures = json.loads(python(site, *command))["metrics"]
+    figures = json.loads(python(site, *command, "--boots=1"))["metrics"]
     assert figures["fence"]["all"]["overhead_pct"] > 20

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from perspective_sim import experiment
+from perspective_sim import measuring
 from perspective_sim.cli.main import main
 from perspective_sim.errors import InputError
 from perspective_sim.results import record
@@ -44,7 +44,7 @@ def run(tmp_path, monkeypatch):
             record.save(result, out)
             return result
 
-        monkeypatch.setattr(experiment, "run", simulate)
+        monkeypatch.setattr(measuring, "run", simulate)
         monkeypatch.setattr("perspective_sim.results.tables.render", lambda *_: "")
         monkeypatch.setattr("perspective_sim.cli.run.as_json", lambda _: {})
         return main(["run", "lebench", "--out", str(tmp_path)])

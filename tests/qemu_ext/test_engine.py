@@ -16,7 +16,7 @@ TESTS = "getpid,context-switch,send-1,munmap-10,poll-10"
 
 
 def run(out, *arguments, status=0):
-    assert main(["run", *map(str, arguments), "--out", str(out)]) == status
+    assert main(["run", *map(str, arguments), "--boots", "1", "--out", str(out)]) == status
     return record.load(out)
 
 
@@ -74,6 +74,17 @@ def test_the_hardware_learns_of_switches_and_freed_pages_from_the_guest(together
     assert figures["all"]["holds_isv_outside_pki"] < 2
 
 
+def test_the_cpi_stack_has_every_cycle_and_shows_what_a_fence_costs(together):
+    unsafe, fence = (metrics.of_scheme(together, name)["poll-10"] for name in ("unsafe", "fence"))
+    for figures in (unsafe, fence):
+        assert figures["cpi"] == pytest.approx(figures["busy_cycles"] / figures["instructions"])
+    assert unsafe["cpi_held"] == 0
+    assert fence["cpi_held"] > (fence["cpi"] - unsafe["cpi"]) / 2
+    assert overall(together, "perspective", "dtlb_misses") > overall(
+        together, "bookkeeping", "dtlb_misses"
+    )
+
+
 def test_a_run_repeats_bit_for_bit_whatever_shares_it(together, tmp_path):
     alone = run(tmp_path, "lebench", "--scheme", "perspective", "--test", TESTS)
     for scheme in ("unsafe", "perspective"):
@@ -113,6 +124,7 @@ def test_the_demo_runs_both_workloads_under_four_schemes(tmp_path, capsys):
     for result in (lebench, redis):
         assert list(result["metrics"]) == ["unsafe", "bookkeeping", "fence", "perspective"]
         assert result["metrics"]["fence"]["all"]["overhead_pct"] > 5
+        assert result["metrics"]["perspective"]["all"]["overhead_ci_pct"] > 0
     # A region is a whole test of redis-benchmark's, and nothing else.
     assert 10_000 < redis["metrics"]["unsafe"]["get"]["instructions"] / 150 < 60_000
 

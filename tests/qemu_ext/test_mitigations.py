@@ -10,7 +10,7 @@ pytestmark = pytest.mark.guest
 
 def run(out, *schemes):
     chosen = ["--scheme", ",".join(schemes), "--test", "getpid,poll-10", "--out", str(out)]
-    return main(["run", "lebench", *chosen]), record.load(out)
+    return main(["run", "lebench", "--boots", "1", *chosen]), record.load(out)
 
 
 def test_isolation_costs_each_system_call_and_retpolines_each_indirect_call(tmp_path):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.guest
 
 
 def run(out, *arguments, status=0):
-    assert main(["run", *map(str, arguments), "--out", str(out)]) == status
+    assert main(["run", *map(str, arguments), "--boots", "1", "--out", str(out)]) == status
     return record.load(out)
 
 

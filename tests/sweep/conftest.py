@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ def sweep_file(tmp_path):
         )
 
     def write(rest=""):
+        rest = rest if re.search("seeds|boots|precision", rest) else f"boots = 1\n{rest}"
         (path := tmp_path / "small.toml").write_text(
             'workloads = ["lebench"]\ntests = ["poll-10"]\n'
             f'schemes = ["unsafe.toml", "fence.toml"]\n{rest}'

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from perspective_sim.config.machine import load_machine
@@ -13,7 +15,7 @@ from perspective_sim.sweeps.runs import Run, Task
 def run_of(size="quick", engine="qemu", schemes=1, name="unsafe"):
     plan = Experiment(load_workload("nginx"), [], load_machine(), size)
     point = Point("main", {}, plan, {"qemu": QemuEngine, "gem5": Gem5Engine}[engine])
-    return Run([Task(point, name, None, "")] * schemes)
+    return Run([Task(point, name, SimpleNamespace(guest=SimpleNamespace(seed=0)), "")] * schemes)
 
 
 def seconds_left(after, before):

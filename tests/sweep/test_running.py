@@ -52,6 +52,20 @@ def test_an_axis_shares_its_guest_and_a_second_sweep_runs_nothing(sweep_file, tm
     assert cycles["loads", "0"] != cycles["loads", "1"]
 
 
+def test_further_boots_extend_a_result_and_are_those_of_run(sweep_file, tmp_path, guest_runs):
+    command = ["sweep", sweep_file(), "--out", str(tmp_path / "out")]
+    assert main(command) == main([*command, "--boots", "2"]) == 0
+    assert guest_runs == [2, 2]
+    swept = record.load(tmp_path / "out/main/lebench").schemes["fence"]
+    [earlier] = (tmp_path / "out/.earlier").glob("*/main/lebench")
+    assert (record.load(earlier).schemes["fence"].boots, swept.boots) == (1, 2)
+
+    schemes = f"{tmp_path}/unsafe.toml,{tmp_path}/fence.toml"
+    options = ["--scheme", schemes, "--test", "poll-10", "--boots", "2"]
+    assert main(["run", "lebench", *options, "--out", str(tmp_path / "run")]) == 0
+    assert record.load(tmp_path / "run").schemes["fence"].tests == swept.tests
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
 def test_it_resumes_after_a_signal(sweep_file, start, tmp_path, guest_runs, how):
     file, out = sweep_file("seeds = [1, 2]"), tmp_path / "out"

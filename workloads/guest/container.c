@@ -18,9 +18,11 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "shuffle.h"
 
 static const char Usage[] = "usage: container [--domain [--isv BLOB] [--dsv owned|empty|full]] "
-                            "[--switch-on FILE] [--keep-root] NAME ROOTFS.tar COMMAND...";
+                            "[--switch-on FILE] [--keep-root] [--seed N] "
+                            "NAME ROOTFS.tar COMMAND...";
 
 struct container {
     bool domain;
@@ -28,6 +30,7 @@ struct container {
     const char *dsv;
     int switch_on;  /* gets a "1" when the container is set up, or is -1 */
     bool keep_root; /* freeing its files would take longer than a short workload */
+    uint64_t seed;  /* 0 changes nothing */
     const char *name;
     char *rootfs;
     char **command;
@@ -126,10 +129,13 @@ static void drop_capabilities(void) {
 }
 
 static struct container parse(int argc, char **argv) {
-    const struct option options[] = {
-        {"domain", no_argument, NULL, 'o'},    {"isv", required_argument, NULL, 'i'},
-        {"dsv", required_argument, NULL, 'd'}, {"switch-on", required_argument, NULL, 's'},
-        {"keep-root", no_argument, NULL, 'k'}, {0}};
+    const struct option options[] = {{"domain", no_argument, NULL, 'o'},
+                                     {"isv", required_argument, NULL, 'i'},
+                                     {"dsv", required_argument, NULL, 'd'},
+                                     {"switch-on", required_argument, NULL, 's'},
+                                     {"keep-root", no_argument, NULL, 'k'},
+                                     {"seed", required_argument, NULL, 'r'},
+                                     {0}};
     struct container c = {.switch_on = -1};
     for (int option = 0; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
         if (option == 'o') {
@@ -142,6 +148,8 @@ static struct container parse(int argc, char **argv) {
             c.switch_on = TRY(open(optarg, O_WRONLY | O_CLOEXEC));
         } else if (option == 'k') {
             c.keep_root = true;
+        } else if (option == 'r') {
+            c.seed = strtoull(optarg, NULL, 10);
         } else {
             errx(2, Usage);
         }
@@ -160,6 +168,10 @@ static struct container parse(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     const struct container c = parse(argc, argv);
+    uint64_t chance = c.seed;
+    if (c.seed != 0) {
+        shuffle_memory(&chance);
+    }
     umask(0);
     /* Join, then fork: a task's stack and page tables belong to the domain that forked it. */
     create_and_join_cgroup(&c);
@@ -180,6 +192,9 @@ int main(int argc, char **argv) {
     drop_capabilities();
     umask(022);
     TRY(setenv("PATH", "/bin:/usr/bin:/usr/sbin", 1));
+    if (c.seed != 0) {
+        shift_ticks(&chance);
+    }
     if (c.switch_on >= 0) {
         TRY(write(c.switch_on, "1", 1));
     }

@@ -35,10 +35,7 @@ static void reserve_carriage_return(void) {
 }
 
 /* The host put files in reserved memory: each a line "name size" and its bytes, then a NUL. */
-static void unpack_payload(off_t address, size_t limit) {
-    const char *next =
-        (const char *)TRY(mmap(NULL, limit, PROT_READ, MAP_SHARED, PHYSICAL_MEMORY_FD, address));
-    const char *const end = next + limit;
+static void unpack_payload(const char *next, const char *end) {
     EXPECT(*next != '\0');
     while (*next != '\0') {
         const char *space = memchr(next, ' ', end - next);
@@ -56,6 +53,15 @@ static void unpack_payload(off_t address, size_t limit) {
     }
 }
 
+/* That memory's last word is the boot's seed, which goes to the file `seed`. */
+static void receive_job(off_t address, size_t limit) {
+    const char *start =
+        (const char *)TRY(mmap(NULL, limit, PROT_READ, MAP_SHARED, PHYSICAL_MEMORY_FD, address));
+    const uint64_t *seed = (const uint64_t *)(start + limit) - 1;
+    unpack_payload(start, (const char *)seed);
+    TRY(dprintf(TRY(open("seed", O_WRONLY | O_CREAT | O_EXCL, 0644)), "%lu\n", *seed));
+}
+
 static void announce(uint64_t marker) {
     tcdrain(STDOUT_FILENO);
     mark_begin(markers_open(), marker);
@@ -67,7 +73,7 @@ int main(int argc, char **argv) {
         seed_random_pool();
         reserve_carriage_return();
         announce(MARKER_BOOTED);
-        unpack_payload(strtol(argv[2], NULL, 0), strtoul(argv[3], NULL, 0));
+        receive_job(strtol(argv[2], NULL, 0), strtoul(argv[3], NULL, 0));
     } else if (strcmp(command, "ready") == 0) {
         announce(MARKER_READY);
     } else if (strcmp(command, "done") == 0) {

@@ -22,7 +22,7 @@ from perspective_sim.engines.observation import Play
 from perspective_sim.engines.supervisor import Watch, supervise
 from perspective_sim.errors import InputError
 from perspective_sim.guest.console import Console, read_log
-from perspective_sim.guest.job import PAYLOAD_ADDRESS
+from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES
 
 APIC_CLOCK_DIVIDER = 16
 # gem5 names the terminal's file after the SimObject.
@@ -76,10 +76,13 @@ class Gem5Engine:
             "initramfs": trial.guest.initramfs,
             "command_line": _command_line(trial),
             "payload_address": PAYLOAD_ADDRESS,
+            "seed": out / "seed.bin",
+            "seed_address": SEED_ADDRESS,
             **dict.fromkeys(("restore", "payload", "checkpoint")),
             **stage,
         }
         (out / "spec.json").write_text(json.dumps(spec, default=str, indent=2))
+        (out / "seed.bin").write_bytes(trial.guest.seed.to_bytes(SEED_BYTES, "little"))
         console = Console(out / "console.txt")
         for stale in (TERMINAL_FILE, "progress.txt", "measurement.json"):
             (out / stale).unlink(missing_ok=True)
@@ -115,7 +118,7 @@ class Gem5Engine:
             trial,
             watch,
             "setting the job up",
-            [*inputs, guest.payload],
+            [*inputs, guest.payload, str(guest.seed)],
             restore=booted,
             payload=guest.payload,
             until="ready",
@@ -141,7 +144,8 @@ class Gem5Engine:
         inputs: list[Input] = [ready.parent.name, *trial.policy_inputs]
         entry = cached("gem5-run", [*inputs, trial.machine.model_dump_json()], make, "")
         _copy_outputs(entry, trial.out)
-        return _measurement_in(entry)
+        set_up = _measurement_in(ready.parent).host_seconds
+        return _measurement_in(entry).model_copy(update={"start_up_seconds": set_up})
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
         return False

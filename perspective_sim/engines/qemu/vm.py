@@ -7,7 +7,7 @@ from pathlib import Path
 from perspective_sim.build import qemu
 from perspective_sim.engines.supervisor import Watch, supervise
 from perspective_sim.guest.console import Console
-from perspective_sim.guest.job import PAYLOAD_ADDRESS, Guest
+from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES, Guest
 
 # What gem5's CPUID reports. With other features the kernel would patch in other code.
 CPU = (
@@ -65,6 +65,7 @@ def run_guest(
     }
     command = [*program.command, "-nodefaults", "-no-user-config", "-no-reboot"]
     command += [*chain.from_iterable(settings.items()), *extra]
+    command += ["-device", f"loader,addr={SEED_ADDRESS},data={guest.seed},data-len={SEED_BYTES}"]
     if ram_file:
         backend = f"memory-backend-file,id=ram,size={memory_mb}M,share=on"
         command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
