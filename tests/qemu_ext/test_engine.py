@@ -60,7 +60,8 @@ def test_either_view_alone_is_a_fence_if_it_is_empty(tmp_path):
         # A task's user addresses are in every DSV, so that lets the kernel's copies through.
         share = {"isv": 0, "dsv": 0.05}[view]
         for test, timing in alone.items():
-            held = timing.counters[f"holds_{view}_outside"]
+            # The idle task and kernel threads are in no domain.
+            held = timing.counters[f"holds_{view}_outside"] + timing.counters["holds_no_view"]
             assert held == pytest.approx(fenced[test].counters["holds_fence"], rel=share, abs=0)
             assert timing.cycles == pytest.approx(fenced[test].cycles, rel=share / 10, abs=0)
         assert overall(result, view) > 20

@@ -139,7 +139,8 @@ def test_a_test_named_all_counts_like_any_other(save, charts):
         result.command.append("all=60")
         for name, run in result.schemes.items():
             cycles = 100 if name == "unsafe" else 200
-            run.tests["all"] = run.tests["get"].model_copy(update={"cycles": cycles})
+            times = {"cycles": cycles, "by_boot": [cycles]}
+            run.tests["all"] = run.tests["get"].model_copy(update=times)
 
     save("run", fence=125, edit=with_all)
     found = charts()
