@@ -54,7 +54,7 @@ def test_a_figure_that_was_not_measured_is_an_error():
         stored.mean("controls", "no-such-scheme")
 
 
-@pytest.mark.parametrize("folders", [["leaks-gem5"], ["paper/leak-test", "leaks-gem5"]])
+@pytest.mark.parametrize("folders", [["leaks-gem5"], ["leaks-gem5-other-defences", "leaks-gem5"]])
 def test_the_leak_table_has_every_verdict_and_repeats_no_row_or_column(folders):
     expected = {
         (case, scheme): leaks.LEAKS if cell.leaks else leaks.STOPPED

@@ -70,11 +70,15 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
 @pytest.mark.guest
 @pytest.mark.slow
 def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path):
-    schemes = ["unsafe", "perspective", "perspective-weak"]
+    schemes = ["unsafe", "fence", "dom", "stt", "perspective"]
     command = ["leak-test", "--engine", "qemu", "--resume", "--scheme", ",".join(schemes)]
     assert main([*command, "--out", str(tmp_path)]) == 0
-    qemu, gem5 = Matrix.load(tmp_path), Matrix.load(ROOT / "results/leaks-gem5")
-    assert gem5.cases.keys() - qemu.cases.keys() == {"store-bypass"}
+    qemu = Matrix.load(tmp_path)
+    on_gem5 = {}
+    for folder in ("leaks-gem5-other-defences", "leaks-gem5"):
+        gem5 = Matrix.load(ROOT / "results" / folder)
+        assert gem5.cases.keys() - qemu.cases.keys() == {"store-bypass"}
+        on_gem5 |= gem5.schemes
     for scheme in schemes:
-        ours, theirs = qemu.schemes[scheme].cells, gem5.schemes[scheme].cells
+        ours, theirs = qemu.schemes[scheme].cells, on_gem5[scheme].cells
         assert {c: ours[c].leaks for c in qemu.cases} == {c: theirs[c].leaks for c in qemu.cases}
