@@ -16,16 +16,16 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: builds a whole kernel more, so it needs --slow")
+    config.addinivalue_line("markers", "slow: takes minutes more, so it needs --slow")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also test the other whole kernels")
+    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
-        pytest.skip("it builds a whole kernel more: pass --slow")
+        pytest.skip("it takes minutes more: pass --slow")
     if item.get_closest_marker("gem5") and not os.environ.get("GEM5"):
         pytest.skip("$GEM5 names no gem5 binary")
 

@@ -45,7 +45,9 @@ def test_ideal_caches_are_refused_on_ruby(capsys):
 
 def test_fence_costs_much_and_perspective_less(figures):
     assert figures["fence", "overhead_pct"] > 20
-    assert 0 < figures["perspective", "holds_pki"] < figures["fence", "holds_fence_pki"] / 2
+    assert figures["perspective", "overhead_pct"] < figures["fence", "overhead_pct"] / 2
+    # Though it holds stores as well, and fence only loads.
+    assert 0 < figures["perspective", "holds_pki"] < figures["fence", "holds_fence_pki"]
     assert figures["perspective", "dsv_hit_pct"] > 90
     assert figures["bookkeeping", "holds_pki"] == 0
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.config.cases import load_cases
 from perspective_sim.paths import ROOT
 from perspective_sim.resuming import Store
 from perspective_sim.studies.leaks import runner
@@ -69,16 +70,17 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
 
 @pytest.mark.guest
 @pytest.mark.slow
-def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path):
+@pytest.mark.parametrize("kind", ["active", "passive", "trusted", "harmless"])
+def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path, kind):
     schemes = ["unsafe", "fence", "dom", "stt", "perspective"]
-    command = ["leak-test", "--engine", "qemu", "--resume", "--scheme", ",".join(schemes)]
-    assert main([*command, "--out", str(tmp_path)]) == 0
+    cases = {name for name, case in load_cases().items() if case.kind == kind}
+    chosen = ["--scheme", ",".join(schemes), "--case", ",".join(sorted(cases))]
+    assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
     qemu = Matrix.load(tmp_path)
+    assert qemu.cases.keys() == cases - {"store-bypass"}
     on_gem5 = {}
     for folder in ("leaks-gem5-other-defences", "leaks-gem5"):
-        gem5 = Matrix.load(ROOT / "results" / folder)
-        assert gem5.cases.keys() - qemu.cases.keys() == {"store-bypass"}
-        on_gem5 |= gem5.schemes
+        on_gem5 |= Matrix.load(ROOT / "results" / folder).schemes
     for scheme in schemes:
         ours, theirs = qemu.schemes[scheme].cells, on_gem5[scheme].cells
         assert {c: ours[c].leaks for c in qemu.cases} == {c: theirs[c].leaks for c in qemu.cases}
