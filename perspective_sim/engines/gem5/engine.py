@@ -8,6 +8,7 @@
 import json
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,9 @@ class Gem5Engine:
         self, trial: Trial, watch: Watch, doing: str, inputs: list[Input], **stage: Any
     ) -> Path:
         def make(out: Path) -> None:
-            self.simulate(trial, out, watch, doing, checkpoint=out / "checkpoint", **stage)
+            # One checkpoint serves every policy, so it is made with none of their parameters.
+            plain = replace(trial, policy=UNSAFE, library=None)
+            self.simulate(plain, out, watch, doing, checkpoint=out / "checkpoint", **stage)
 
         watch.progress(doing)
         return cached("checkpoint", inputs, make, f"gem5: {doing}") / "checkpoint"
