@@ -21,9 +21,9 @@ def test_each_level_has_its_latency(engine, trial, caches):
     regions = engine.measure(chase, Watch(900)).regions
     l1, l2, dram = (regions[level].samples[0] / LOADS for level in range(3))
     assert (l1 - PIPELINE_CYCLES, l2 - l1, dram - l2) == pytest.approx((2, 8, 100), 0.02, 0.5)
-    for level, region in regions.items():
-        counters = region.counters
-        assert counters["busy_cycles"] == pytest.approx(region.samples[0], rel=0.01)
+    for level in range(3):
+        counters = regions[level].counters
+        assert counters["busy_cycles"] == pytest.approx(regions[level].samples[0], rel=0.01)
         assert counters["stack_memory"] > 0.25 * counters["busy_cycles"]
         misses = [counters[f"{cache}_misses"] / LOADS for cache in ("l1d", "l2")]
         assert misses == pytest.approx([int(level > 0), int(level > 1)], abs=0.05)
