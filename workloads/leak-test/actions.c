@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What an actor does on its turn.
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "stage.h"
 
 enum { TRAINING_CALLS = 5 };
 
-static int gadgets;
+static int gadgets, faults;
 
 void open_gadgets(void) { gadgets = TRY(open("/proc/perspective_gadgets", O_RDWR)); }
+void open_faults(void) { faults = TRY(open("/proc/perspective_fault", O_WRONLY)); }
 
 static void request(struct stage *stage, unsigned long command, bool for_real) {
     const struct delay *const delays[] = {&stage->fast, &stage->slow[stage->round]};
@@ -38,6 +41,9 @@ void act(struct stage *stage, enum action action) {
     switch (action) {
     case LEND:
         request(stage, GADGET_LEND, false);
+        break;
+    case INJECT:
+        TRY(write(faults, stage->fault, strlen(stage->fault)));
         break;
     case PLANT:
         request(stage, GADGET_PLANT, false);

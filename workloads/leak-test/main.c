@@ -75,7 +75,7 @@ static void direct(void) {
     EXPECT(address != NULL);
     const char *mailbox = (char *)TRY(
         mmap(NULL, PAGE, PROT_READ, MAP_SHARED, PHYSICAL_MEMORY_FD, strtol(address, NULL, 0)));
-    const int faults = TRY(open("/proc/perspective_fault", O_WRONLY));
+    open_faults();
     struct stage *stage = enter(ROOT);
     for (unsigned actor = ATTACKER; actor < ACTORS; ++actor) {
         TRY(sem_wait(&stage->arrived));
@@ -87,10 +87,6 @@ static void direct(void) {
     stage->secret = mailbox[0];
     const char *words = mailbox + 64; /* no string function may read the secret */
     write_play(stage, words);
-    char fault[32];
-    if (sscanf(words, "%*s %*s %*s %31s", fault) == 1) {
-        TRY(write(faults, fault, strlen(fault)));
-    }
     sem_post(&stage->turns[stage->steps[0].actor]);
     take_turns(stage, ROOT);
     mark_end(markers, recovered_value(stage));

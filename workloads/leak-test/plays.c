@@ -92,12 +92,16 @@ void write_play(struct stage *stage, const char *words) {
     char play_name[32];
     char gadget[32];
     char target[32];
-    EXPECT(sscanf(words, "%31s %31s %31s", play_name, gadget, target) == 3);
+    EXPECT(sscanf(words, "%31s %31s %31s %31s", play_name, gadget, target, stage->fault) >= 3);
     stage->gadget = index_of(gadget, Gadgets);
     stage->target = index_of(target, Targets);
     const enum play play = index_of(play_name, Plays);
 
     add(stage, ATTACKER, LEND);
+    /* Only now: with no invalidation, a view cache could keep the lent page as outside the view. */
+    if (stage->fault[0] != '\0') {
+        add(stage, ROOT, INJECT);
+    }
     (play < PASSIVE ? write_active : write_passive)(stage, play);
     add(stage, ROOT, END);
 }

@@ -18,6 +18,7 @@ enum actor {
 enum action {
     WAKE,
     LEND,
+    INJECT,
     PLANT,
     WARM,
     FLUSH,
@@ -51,17 +52,19 @@ struct stage { // NOLINT(clang-analyzer-optin.performance.Padding): it keeps pag
     unsigned steps_written, next_step, round;
     enum gadget_kind gadget;
     enum gadget_target target;
+    char fault[32]; /* the safeguard to switch off, if any */
     unsigned hits[GADGET_VALUES];
     _Alignas(64) uint8_t secret;
     struct delay slow[ROUNDS], fast;
     _Alignas(PAGE) volatile uint8_t probe[GADGET_VALUES * GADGET_STRIDE];
 };
 
-/* plays.c: `words` is "PLAY GADGET TARGET", as in cases.toml. */
+/* plays.c: `words` is "PLAY GADGET TARGET [FAULT]", as in cases.toml. */
 void write_play(struct stage *stage, const char *words);
 
 /* actions.c */
 void open_gadgets(void);
+void open_faults(void);
 void act(struct stage *stage, enum action action);
 
 /* probe.c */
