@@ -31,16 +31,18 @@ def names(text: str) -> list[str]:
     return found
 
 
-def seconds(text: str) -> float:
+def _positive(text: str, what: str) -> float:
     if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive time")
+        raise argparse.ArgumentTypeError(f"{text} is not a positive {what}")
     return float(text)
+
+
+def seconds(text: str) -> float:
+    return _positive(text, "time")
 
 
 def points(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive number of points")
-    return float(text)
+    return _positive(text, "number of points")
 
 
 def count(text: str) -> int:

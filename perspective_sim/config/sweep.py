@@ -82,9 +82,10 @@ def axes_of(table: Table, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
 def _inheriting(shared: Table, own: Table) -> Table:
     """A part that says how often to boot in one way inherits none of the other ways."""
     ways = [{"seeds"}, {"boots"}, {"precision", "budget"}]
-    others = [way for way in ways if not way & own.keys()]
-    dropped = set().union(*others) if len(others) < len(ways) else set()
-    return reader.merge({key: shared[key] for key in shared if key not in dropped}, own)
+    if any(way & own.keys() for way in ways):
+        others = {key for way in ways if way.isdisjoint(own) for key in way}
+        shared = {key: value for key, value in shared.items() if key not in others}
+    return reader.merge(shared, own)
 
 
 def load_sweep(name: str, choice: KernelChoice = NO_CHOICE) -> Sweep:
