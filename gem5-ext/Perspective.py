@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 from m5.objects.ClockedObject import ClockedObject
+from m5.objects.Workload import StubWorkload
 from m5.objects.X86MMU import X86MMU
 from m5.params import NULL, Param, RequestPort, VectorParam
 from m5.proxy import Parent
@@ -13,7 +14,7 @@ class PerspectiveUnit(ClockedObject):
     cxx_class = "gem5::PerspectiveUnit"
     cxx_header = "gem5-ext/unit.hh"
     cxx_exports = [  # noqa: RUF012
-        PyBindMethod(name) for name in ("counters", "facts", "cacheContents")
+        PyBindMethod(name) for name in ("counters", "facts", "cacheContents", "writeRegister")
     ]
 
     port = RequestPort("Refills of both view caches")
@@ -51,7 +52,7 @@ class PerspectiveMMU(X86MMU):
 
 
 class PerspectivePayload(SimObject):
-    """Copies a file into guest memory when simulation starts, after a restore too."""
+    """Copies a file into guest memory when simulation starts."""
 
     type = "PerspectivePayload"
     cxx_class = "gem5::PerspectivePayload"
@@ -60,3 +61,16 @@ class PerspectivePayload(SimObject):
     system = Param.System(Parent.any, "The system whose memory is written")
     file = Param.String("The file to copy")
     address = Param.Addr("Its physical address")
+
+
+class PerspectiveSnapshot(StubWorkload):
+    """In place of a kernel to boot: a guest that QEMU has run so far."""
+
+    type = "PerspectiveSnapshot"
+    cxx_class = "gem5::PerspectiveSnapshot"
+    cxx_header = "gem5-ext/snapshot.hh"
+    cxx_exports = [  # noqa: RUF012
+        PyBindMethod(name) for name in ("loadCpu", "loadApic", "loadSerialPort")
+    ]
+
+    ram = Param.String("A file with the guest's memory")

@@ -31,6 +31,11 @@ PerspectiveCycles::watch(o3::CPU &core)
         op.waitsFor = inst->isMemRef() ? CpiStack::Memory : CpiStack::Execute;
     });
     listen("Commit", [this](const o3::DynInstPtr &inst) { committed(inst); });
+    listeners.push_back(std::make_unique<ProbeListenerArgFunc<bool>>(
+        cpu->getProbeManager(), "Sleeping", [this](const bool &sleeping) {
+            if (!sleeping)
+                busySince = cpu->curCycle();
+        }));
 }
 
 void
@@ -57,15 +62,12 @@ PerspectiveCycles::committed(const o3::DynInstPtr &inst)
     inFlight.erase(inFlight.begin(), inFlight.begin() + numbers);
 
     const uint64_t now = cpu->curCycle();
-    const uint64_t since =
-        halted ? std::max(lastCommitCycle, op.fetched) : lastCommitCycle;
-    stack.add(since, now, op);
+    stack.add(busySince, now, op);
     if (!perspective::isUserAddress({inst->pcState().instAddr()}))
-        kernelCycles += now - since;
+        kernelCycles += now - busySince;
 
     lastCommitted = inst->seqNum;
-    lastCommitCycle = now;
-    halted = inst->isQuiesce();
+    busySince = now;
 }
 
 std::map<std::string, uint64_t>

@@ -47,8 +47,8 @@ class PerspectiveCycles
     /** One for each sequence number after that of the last commit. */
     std::deque<MicroOp> inFlight;
     perspective::Sequence lastCommitted = 0;
-    uint64_t lastCommitCycle = 0;
-    bool halted = true;
+    /** The cycle of that commit, or of the waking after it. */
+    uint64_t busySince = 0;
 };
 
 } // namespace gem5

@@ -9,7 +9,7 @@
 namespace gem5
 {
 
-/** Hands a job to a guest that has already booted. */
+/** Hands a play of the leak test to a guest that is ready for it. */
 class PerspectivePayload : public SimObject
 {
   public:

@@ -37,6 +37,7 @@ class Experiment:
     time_limit_seconds: float | None = None  # for each simulator process; else the size's
     seed: int = 0  # of the first boot. Each further boot has the next.
     goal: Goal = ONE_BOOT
+    sampled: bool = True  # an engine may estimate a long run from parts of it
 
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
@@ -84,7 +85,7 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
         configuration=experiment.configuration_hash(scheme),
         policy=file_hash(trial.library) if trial.library else None,
     )
-    return trial, hashes
+    return replace(trial, sampled=experiment.sampled), hashes
 
 
 def timings(

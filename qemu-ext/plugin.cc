@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The QEMU plugin: -plugin libperspective.so,spec=FILE
 //
-// Until the guest says that it is ready, only markers and writes to MSRs and CR3 are watched.
-// From then on, each block of code goes to the task when the next one starts. QEMU must run
-// its CPUs in one thread.
+// The guest starts from a snapshot at its READY marker. Each block of code goes to the task when
+// the next one starts. QEMU must run its CPUs in one thread.
 //
 // In that mode QEMU 10.0 compiles in the index of the CPU that first ran a block, and its inline
 // operations corrupt that constant. So the plugin uses neither.
-#include <array>
 #include <cstdio>
 #include <fcntl.h>
 #include <fstream>
@@ -22,9 +20,8 @@
 
 #include "qemu-ext/decode/block_store.hh"
 #include "qemu-ext/guest/apic.hh"
-#include "qemu-ext/guest/registers.hh"
+#include "qemu-ext/guest/markers.hh"
 #include "qemu-ext/tasks/task.hh"
-#include "workloads/guest/marker_ids.h"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
@@ -44,15 +41,15 @@ struct Cpu {
 };
 
 struct Plugin {
-    qemu_plugin_id_t id;
     Spec spec;
     std::unique_ptr<Task> task;
-    bool ready = false; // since MARKER_READY
     std::vector<Cpu> cpus;
     Cpu *running = nullptr;
     std::optional<GuestRegisters> registers;
     BlockStore blocks;
     std::uint64_t blocksRun = 0;
+    std::uint64_t toSkip = 0; // instructions that the task does not want to hear of, if any
+    std::uint64_t skipped = 0;
 };
 
 Plugin *plugin;
@@ -65,7 +62,7 @@ Plugin *plugin;
 /** Hand the running CPU's block to the task. */
 void finishBlock(StoredBlock *next) {
     Cpu &cpu = *plugin->running;
-    if (cpu.block != nullptr) {
+    if (cpu.block != nullptr && plugin->toSkip == 0) {
         plugin->task->executed(&cpu - plugin->cpus.data(), cpu.block->code, cpu.accesses,
                                next == nullptr ? nullptr : &next->code);
     }
@@ -73,31 +70,49 @@ void finishBlock(StoredBlock *next) {
     cpu.accesses.clear();
 }
 
-/** Nothing while a CPU is still starting. */
-std::optional<unsigned> findRunningCpu() {
-    const auto index = plugin->registers->runningCpu();
-    if (index) {
-        plugin->running = &plugin->cpus.at(*index);
+unsigned findRunningCpu() {
+    const std::uint64_t area = plugin->registers->perCpuArea();
+    for (std::size_t index = 0; index < plugin->cpus.size(); ++index) {
+        if (plugin->spec.cpus[index].area == area) {
+            plugin->running = &plugin->cpus[index];
+        }
     }
-    return index;
+    return plugin->running - plugin->cpus.data();
 }
 
-void onBlock(unsigned /*untrustedCpu*/, void *data) {
-    auto *next = static_cast<StoredBlock *>(data);
+void stopSkipping() {
+    for (Cpu &cpu : plugin->cpus) {
+        cpu.block = nullptr;
+    }
+    plugin->toSkip = 0;
+    plugin->task->skipped(std::exchange(plugin->skipped, 0));
+}
+
+[[gnu::noinline]] void follow(StoredBlock &next) {
     StoredBlock *previous = plugin->running->block;
     if (previous != nullptr) {
-        next->prefetchAfter(*previous);
+        next.prefetchAfter(*previous);
     }
     // Asking is slow, and another CPU is unlikely to resume just where this one was going.
-    if (previous == nullptr || !previous->code.leadsDirectlyTo(next->code)) {
+    if (previous == nullptr || !previous->code.leadsDirectlyTo(next.code)) {
         findRunningCpu();
     }
-    finishBlock(next);
-    if (Cpu &cpu = *plugin->running; std::exchange(cpu.halted, next->code.halts())) {
+    finishBlock(&next);
+    if (Cpu &cpu = *plugin->running; std::exchange(cpu.halted, next.code.halts())) {
         plugin->task->woke(&cpu - plugin->cpus.data());
     }
     if (++plugin->blocksRun % BlocksBetweenReports == 0) {
         std::ofstream(plugin->spec.progressFile) << plugin->task->progress();
+    }
+    plugin->toSkip = std::exchange(plugin->task->toSkip, 0);
+}
+
+void onBlock(unsigned /*untrustedCpu*/, void *data) {
+    const BlockHandle handle(data);
+    if (plugin->toSkip == 0) {
+        follow(handle.block());
+    } else if ((plugin->skipped += handle.instructions()) >= plugin->toSkip) {
+        stopSkipping();
     }
 }
 
@@ -115,8 +130,7 @@ void onPossibleInterruptCommand(qemu_plugin_meminfo_t info, std::uint64_t addres
     }
 }
 
-void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
-              void *pc) {
+[[gnu::noinline]] void noteAccess(qemu_plugin_meminfo_t info, std::uint64_t address, void *pc) {
     plugin->running->accesses.push_back({reinterpret_cast<std::uint64_t>(pc), address,
                                          1U << qemu_plugin_mem_size_shift(info),
                                          qemu_plugin_mem_is_store(info)});
@@ -125,86 +139,67 @@ void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64
     }
 }
 
+void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
+              void *pc) {
+    if (plugin->toSkip == 0) {
+        noteAccess(info, address, pc);
+    }
+}
+
 /** These instructions end their blocks, so the block is complete once they have begun. */
 void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
     const Instruction &instruction = *static_cast<const Instruction *>(data);
     Task &task = *plugin->task;
     GuestRegisters &registers = *plugin->registers;
-    const auto cpu = findRunningCpu();
-    if (!cpu) {
-        return;
-    }
+    const unsigned cpu = findRunningCpu();
     finishBlock(nullptr);
     if (instruction.effect == Effect::WriteMsr) {
-        const std::uint64_t value = registers.read(GuestRegisters::Rdx) << 32 |
-                                    std::uint32_t(registers.read(GuestRegisters::Rax));
-        task.writeMsr(*cpu, registers.read(GuestRegisters::Rcx), value);
+        task.writeMsr(cpu, registers.read(GuestRegisters::Rcx), registers.msrValue());
     } else if (instruction.effect == Effect::WriteCr3) {
-        task.writeCr3(*cpu, registers.read(instruction.operandRegister));
+        task.writeCr3(cpu, registers.read(instruction.operandRegister));
     } else if (instruction.effect == Effect::WriteCr4) {
-        task.flushTlbs(*cpu);
+        task.flushTlbs(cpu);
     } else {
-        task.invalidatePage(*cpu, registers.read(instruction.operandRegister));
-    }
-}
-
-void registerCallbacks(qemu_plugin_id_t id);
-
-void onMarker(unsigned cpu, bool begins, std::uint64_t id) {
-    if (id == MARKER_READY && !plugin->ready) {
-        plugin->ready = true;
-        plugin->task->ready();
-        qemu_plugin_reset(plugin->id, registerCallbacks); // translate everything again, in full
-    }
-    if (!plugin->ready || id == MARKER_READY) {
-        return;
-    }
-    if (id != MARKER_DONE) {
-        plugin->task->marker(cpu, begins, id);
-    } else if (!(std::ofstream(plugin->spec.outputFile) << plugin->task->done(cpu) << std::flush)) {
-        throw std::runtime_error("cannot write " + plugin->spec.outputFile);
+        task.invalidatePage(cpu, registers.read(instruction.operandRegister));
     }
 }
 
 void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
                       void *) try {
-    const std::uint64_t offset =
-        qemu_plugin_hwaddr_phys_addr(qemu_plugin_get_hwaddr(info, address)) - MARKER_BASE;
-    if (offset == MARKER_BEGIN_OFFSET || offset == MARKER_END_OFFSET) {
-        onMarker(findRunningCpu().value_or(0), offset == MARKER_BEGIN_OFFSET,
-                 plugin->registers->read(GuestRegisters::Rdi));
+    const auto marker = markerAt(info, address, *plugin->registers);
+    if (!marker || marker->id == MARKER_READY) {
+        return;
+    }
+    if (plugin->toSkip != 0) {
+        stopSkipping();
+    }
+    const unsigned cpu = findRunningCpu();
+    if (marker->id != MARKER_DONE) {
+        plugin->task->marker(cpu, marker->begins, marker->id);
+    } else if (!(std::ofstream(plugin->spec.outputFile) << plugin->task->done(cpu) << std::flush)) {
+        throw std::runtime_error("cannot write " + plugin->spec.outputFile);
     }
 } catch (const std::exception &error) {
     fail(error);
 }
 
-StoredBlock &decodeBlock(qemu_plugin_tb *tb) {
-    std::vector<std::string> instructions;
-    for (std::size_t i = 0; i < qemu_plugin_tb_n_insns(tb); ++i) {
-        std::array<char, 16> bytes{};
-        const qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
-        instructions.emplace_back(bytes.data(),
-                                  qemu_plugin_insn_data(insn, bytes.data(), bytes.size()));
-    }
-    return plugin->blocks.get(qemu_plugin_tb_vaddr(tb), instructions);
-}
-
 void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
-    StoredBlock &block = decodeBlock(tb);
-    const bool detailed = plugin->ready;
-    if (detailed) {
-        qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS, &block);
+    std::vector<std::string> bytes(qemu_plugin_tb_n_insns(tb));
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        bytes[i] = bytesOf(qemu_plugin_tb_get_insn(tb, i));
     }
-    for (std::size_t i = 0; i < block.code.instructions.size(); ++i) {
+    StoredBlock &block = plugin->blocks.get(qemu_plugin_tb_vaddr(tb), bytes);
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS,
+                                         BlockHandle(block).data());
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
         Instruction &instruction = block.code.instructions[i];
         qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
-        if (detailed && instruction.accessesMemory &&
-            plugin->task->wantsAccessesAt(instruction.pc)) {
+        if (instruction.accessesMemory && plugin->task->wantsAccessesAt(instruction.pc)) {
             qemu_plugin_register_vcpu_mem_cb(insn, onAccess, QEMU_PLUGIN_CB_NO_REGS,
                                              QEMU_PLUGIN_MEM_RW,
                                              reinterpret_cast<void *>(instruction.pc));
         }
-        if (instruction.effect == Effect::MaybeMarker) {
+        if (mayBeMarker(instruction.pc, bytes[i])) {
             qemu_plugin_register_vcpu_mem_cb(insn, onPossibleMarker, QEMU_PLUGIN_CB_R_REGS,
                                              QEMU_PLUGIN_MEM_R, nullptr);
         } else if (instruction.effect != Effect::None && !isUserAddress(VirtAddr{instruction.pc})) {
@@ -215,11 +210,6 @@ void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
 }
 
 void onCpuStart(qemu_plugin_id_t, unsigned) { plugin->registers.emplace(); }
-
-void registerCallbacks(qemu_plugin_id_t id) {
-    qemu_plugin_register_vcpu_init_cb(id, onCpuStart);
-    qemu_plugin_register_vcpu_tb_trans_cb(id, onTranslate);
-}
 
 /** The plugin interface reads only virtual memory, so QEMU keeps RAM in a file that we map too. */
 GuestRam mapRam(const std::string &path) {
@@ -248,12 +238,18 @@ void install(qemu_plugin_id_t id, const std::string &argument) {
         throw std::invalid_argument("the only argument is spec=FILE");
     }
     plugin = new Plugin{};
-    plugin->id = id;
     plugin->spec = readSpec(argument.substr(key.size()));
     plugin->task = makeTask(plugin->spec);
     plugin->cpus.resize(plugin->spec.machine.cores);
     plugin->running = plugin->cpus.data();
-    registerCallbacks(id);
+    for (std::size_t cpu = 0; cpu < plugin->cpus.size(); ++cpu) {
+        plugin->task->writeCr3(cpu, plugin->spec.cpus.at(cpu).cr3);
+        for (const auto &[msr, value] : plugin->spec.cpus[cpu].msrs) {
+            plugin->task->writeMsr(cpu, msr, value);
+        }
+    }
+    qemu_plugin_register_vcpu_init_cb(id, onCpuStart);
+    qemu_plugin_register_vcpu_tb_trans_cb(id, onTranslate);
 }
 
 } // namespace

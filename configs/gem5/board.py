@@ -1,26 +1,17 @@
-"""The whole simulated PC, with the kernel and the initramfs in its memory."""
+"""The whole simulated PC, with a snapshot of the guest in it."""
 
-import struct
-from pathlib import Path
 from typing import Any
 
 import m5
 from gem5.components.boards.x86_board import X86Board
 from gem5.components.memory.simple import SingleChannelSimpleMemory
-from m5.objects import PerspectivePayload
+from m5.objects import PerspectivePayload, PerspectiveSnapshot, Root
 
-from classic_caches import ClassicCaches, NoCaches
-from cores import make_processor
-
-INITRAMFS_ADDRESS = 128 << 20
-# Where gem5 puts the kernel's boot parameters, and type_of_loader's offset in them.
-LOADER_FIELDS_ADDRESS = 0x90200 + 0x210
-UNNAMED_LOADER = 0xFF
+from classic_caches import ClassicCaches
+from cores import make_processor, view_units
 
 
 def _caches(spec: dict[str, Any]) -> Any:
-    if not spec["detailed"]:
-        return NoCaches()
     if spec["machine"]["memory"]["caches"] == "classic":
         return ClassicCaches(spec["machine"])
     from ruby_caches import RubyCaches  # a binary with another protocol cannot import it
@@ -28,16 +19,7 @@ def _caches(spec: dict[str, Any]) -> Any:
     return RubyCaches(spec["machine"])
 
 
-def _add_initramfs(workload: Any, archive: Path) -> None:
-    """x86 gem5 has no initrd option, so fill in the boot protocol's fields as a loader would."""
-    fields = Path(m5.options.outdir) / "loader-fields.bin"
-    size = archive.stat().st_size
-    fields.write_bytes(struct.pack("<B7xII", UNNAMED_LOADER, INITRAMFS_ADDRESS, size))
-    workload.extras = [str(archive), str(fields)]
-    workload.extras_addrs = [INITRAMFS_ADDRESS, LOADER_FIELDS_ADDRESS]
-
-
-def make_board(spec: dict[str, Any]) -> Any:
+def _make_board(spec: dict[str, Any]) -> Any:
     machine, caches = spec["machine"], _caches(spec)
     on_chip_ns = caches._cycles_around_memory * 1000 / machine["core"]["clock_mhz"]
     board = X86Board(
@@ -52,12 +34,31 @@ def make_board(spec: dict[str, Any]) -> Any:
         cache_hierarchy=caches,
     )
     board.exit_on_work_items = True
-    board.workload.object_file = spec["vmlinux"]
-    board.workload.command_line = spec["command_line"]
-    if spec["restore"] is None:
-        _add_initramfs(board.workload, Path(spec["initramfs"]))
+    board.workload = PerspectiveSnapshot(ram=spec["snapshot"]["ram"])
     if spec["payload"] is not None:
-        board.payload = PerspectivePayload(file=spec["payload"], address=spec["payload_address"])
-        board.seed = PerspectivePayload(file=spec["seed"], address=spec["seed_address"])
+        board.payload = PerspectivePayload(**spec["payload"])
     board._pre_instantiate()
+    for core in board.get_processor().get_cores():
+        # On QEMU, the APIC's timer counts at the rate of the time-stamp counter.
+        core.get_simobject().interrupts[0].clk_domain.clk_divider = 1
     return board
+
+
+def _load(board: Any, snapshot: dict[str, Any]) -> None:
+    for index, cpu in enumerate(snapshot["cpus"]):
+        board.workload.loadCpu(index, cpu["registers"])
+        board.workload.loadApic(index, cpu["apic"], cpu["requested"])
+    for unit, cpu in zip(view_units(board), snapshot["cpus"], strict=False):
+        for register, value in cpu["view_registers"]:
+            unit.writeRegister(register, value)
+    devices = (board.pc.com_1.getCCObject(), board.pc.south_bridge.io_apic.getCCObject())
+    board.workload.loadSerialPort(*devices, snapshot["serial_port"])
+
+
+def start_board(spec: dict[str, Any]) -> Any:
+    """Ready to simulate."""
+    root = Root(full_system=True, board=_make_board(spec))
+    m5.instantiate(spec["restore"])
+    if spec["restore"] is None:
+        _load(root.board, spec["snapshot"])
+    return root.board

@@ -75,14 +75,3 @@ class ClassicCaches(NoCache):
             yield "l1i_misses", l1i.resolveStat("demandMshrMisses")
             yield "l1d_misses", l1d.resolveStat("demandMshrMisses")
             yield "l1d_writebacks", l1d.resolveStat("writebacks")
-
-
-class NoCaches(NoCache):
-    """For the atomic CPUs."""
-
-    _cycles_around_memory = 0
-
-    def incorporate_cache(self, board: Any) -> None:
-        super().incorporate_cache(board)
-        for unit in view_units(board):
-            unit.port = self.membus.cpu_side_ports

@@ -1,11 +1,11 @@
-"""The CPUs: atomic ones to boot on, O3 ones to measure on, and Perspective's hardware on both."""
+"""The out-of-order CPUs, with Perspective's hardware."""
 
 from typing import Any
 
 from gem5.components.processors.base_cpu_core import BaseCPUCore
 from gem5.components.processors.base_cpu_processor import BaseCPUProcessor
 from gem5.isas import ISA
-from m5.objects import LTAGE, X86O3CPU, PerspectiveMMU, PerspectiveUnit, X86NonCachingSimpleCPU
+from m5.objects import LTAGE, X86O3CPU, PerspectiveMMU, PerspectiveUnit
 
 STAGE_WIDTHS = ("fetch", "decode", "rename", "dispatch", "issue", "wb", "commit", "squash")
 SPARE_REGISTERS = 64  # beyond one for each ROB entry: gem5's default, at the paper's ROB size
@@ -46,8 +46,7 @@ def make_processor(spec: dict[str, Any]) -> Any:
     core = spec["machine"]["core"]
     cpus = []
     for index in range(core["count"]):
-        detailed = spec["detailed"]
-        cpu = _out_of_order(index, core) if detailed else X86NonCachingSimpleCPU(cpu_id=index)
+        cpu = _out_of_order(index, core)
         if spec["policy"] is not None:
             cpu.perspective = _view_unit(spec)
             cpu.mmu = PerspectiveMMU(unit=cpu.perspective)

@@ -1,10 +1,10 @@
-"""Run several plays from one checkpoint, and trace what the memory system sees of each.
+"""Run several plays from one snapshot, and trace what the memory system sees of each.
 
 The only argument is a JSON file as for simulate.py, with also:
 
-plays    folders, each with a file `mailbox` to put at payload_address
+plays    folders, each with a file `mailbox` to be the payload
 
-Each play runs in a fork of the restored simulator, so all start from the very same state. Its
+Each play runs in a fork of the simulator, so all start from the very same state. Its
 folder gets trace.txt, from gem5's own debug output, and ending.json.
 """
 
@@ -22,9 +22,8 @@ import _m5.core
 import m5
 import m5.debug
 import m5.trace
-from m5.objects import Root
 
-from board import make_board
+from board import start_board
 from cores import view_units
 from failure import give_up
 
@@ -34,7 +33,7 @@ PR_SET_PDEATHSIG = 1
 
 
 def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
-    shutil.copy(play / "mailbox", spec["payload"])
+    shutil.copy(play / "mailbox", spec["payload"]["file"])
     m5.trace.output(str(play / "trace.txt"))
     for core in board.get_processor().get_cores():
         m5.trace.ignore(core.get_simobject().mmu.itb.path())  # half of the lines
@@ -56,15 +55,14 @@ def main() -> None:
     spec = json.loads(Path(sys.argv[1]).read_text())
     if not _m5.core.TRACING_ON:
         give_up("this gem5 has no debug output: use gem5.opt, not gem5.fast")
-    root = Root(full_system=True, board=make_board(spec))
-    m5.instantiate(spec["restore"])
+    board = start_board(spec)
 
     for index, play in enumerate(map(Path, spec["plays"])):
         Path(m5.options.outdir, "progress.txt").write_text(f"{index} of {len(spec['plays'])}")
         if os.fork() == 0:
             try:
                 ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # end with the parent
-                perform(spec, root.board, play)
+                perform(spec, board, play)
             except Exception:
                 traceback.print_exc()
                 os._exit(1)

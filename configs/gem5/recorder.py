@@ -6,7 +6,6 @@ from typing import Any
 import m5
 
 from cores import view_units
-from failure import give_up
 
 # Statistics of an O3 CPU that explain a test's cycles, by their names in our results.
 CPU_STATISTICS = (
@@ -30,10 +29,10 @@ def _statistics(board: Any, cpus: list[Any]) -> list[tuple[str, Any]]:
 
 
 class Recorder:
-    def __init__(self, board: Any, detailed: bool) -> None:
+    def __init__(self, board: Any) -> None:
         self._cpus = [core.get_simobject() for core in board.get_processor().get_cores()]
         self._units = view_units(board)
-        self._statistics = _statistics(board, self._cpus) if detailed else []
+        self._statistics = _statistics(board, self._cpus)
         self._ticks_per_cycle: int = board.clk_domain.clock[0].getValue()
         self._open: dict[int, tuple[int, Counter[str]]] = {}
         self._regions: dict[int, dict[str, Any]] = {}
@@ -58,14 +57,15 @@ class Recorder:
         self._open[region] = self._cycle(), self._counters()
 
     def end(self, region: int) -> None:
-        if region not in self._open:
-            give_up(f"the guest ended region {region}, which had not begun")
         began, before = self._open.pop(region)
         record = self._regions.setdefault(region, {"samples": [], "counters": Counter()})
         record["samples"].append(self._cycle() - began)
         record["counters"].update(self._counters())
         record["counters"].subtract(before)
         self.samples += 1
+
+    def is_open(self, region: int) -> bool:
+        return region in self._open
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -1,15 +1,16 @@
-"""Simulate the guest up to one of its markers. The only argument is a JSON file with:
+"""Simulate one stretch of a guest's job. The only argument is a JSON file with:
 
-machine       a machine file's tables
-policy        its name, or null for CPUs without the extension
-library       the shared library that has it, or "" for one of hw/schemes/
-detailed      true for O3 and caches, false for atomic CPUs
-vmlinux, initramfs, command_line
-restore       a checkpoint to start from, or null to boot
-payload       a job to put at payload_address, or null
-seed          a file to put at seed_address with it
-until         "booted", "ready" or "done"
-checkpoint    where to save one on getting there, or null
+machine           a machine file's tables
+policy            its name, or null for CPUs without the extension
+library           the shared library that has it, or "" for one of hw/schemes/
+snapshot          the guest at the start, from perspective_sim/engines/gem5/state.py
+restore           a checkpoint of gem5's to start from instead, or null
+payload           a `file` to put at an `address`, or null
+control_markers   the first id that is not the workload's own
+done_marker       the id that ends the job
+markers           end after so many of the workload's own, or null
+window            time `instructions` as `region`, after `warm_up`, and end; or null
+checkpoint        where to save one at the end, or null
 
 It writes measurement.json, and keeps progress.txt current.
 """
@@ -17,23 +18,29 @@ It writes measurement.json, and keeps progress.txt current.
 import json
 import sys
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import m5
-from m5.objects import Root
 
-import markers
-from board import make_board
+from board import start_board
 from failure import give_up
 from recorder import Recorder
 
 SLICE_SECONDS = 0.0002
+WINDOW_SLICE_SECONDS = 0.00002
 # A guest that waits for ever costs little host time, so simulated time finds it first.
 SILENCE_LIMIT_SECONDS = 30.0
 
+Marker = tuple[bool, int]  # whether it begins a region, and which
 
-def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
-    slice_ticks = m5.ticks.fromSeconds(SLICE_SECONDS)
+
+def run(spec: dict[str, Any], recorder: Recorder) -> Iterator[Marker | None]:
+    """Pauses at each of the workload's markers, and now and then, until the job ends."""
+    progress = Path(m5.options.outdir) / "progress.txt"
+    slice_ticks = m5.ticks.fromSeconds(WINDOW_SLICE_SECONDS if spec["window"] else SLICE_SECONDS)
     last_marker, last_report = m5.curTick(), 0.0
     while True:
         event = m5.simulate(slice_ticks)
@@ -41,15 +48,14 @@ def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
         if cause == "simulate() limit reached":
             if m5.curTick() - last_marker > m5.ticks.fromSeconds(SILENCE_LIMIT_SECONDS):
                 give_up(f"the guest hangs: no marker in {SILENCE_LIMIT_SECONDS:g} simulated s")
-        elif cause == "workbegin" and marker == goal:
-            return
-        elif cause == "workbegin" and marker == markers.DONE:
-            give_up("the guest's job ended before it was ready to be measured")
-        elif cause in ("workbegin", "workend"):
-            last_marker = m5.curTick()
-            (recorder.begin if cause == "workbegin" else recorder.end)(marker)
-        else:
+            yield None
+        elif cause not in ("workbegin", "workend"):
             give_up(f"simulation stopped: {cause}")
+        elif marker == spec["done_marker"]:
+            return
+        elif marker < spec["control_markers"]:
+            last_marker = m5.curTick()
+            yield cause == "workbegin", marker
 
         if time.monotonic() - last_report > 1:
             last_report = time.monotonic()
@@ -57,16 +63,43 @@ def run_until(goal: int, recorder: Recorder, progress: Path) -> None:
             progress.write_text(f"{millions:.1f}M instructions, {recorder.samples} samples")
 
 
+def time_regions(pauses: Iterator[Marker | None], recorder: Recorder, count: int | None) -> None:
+    seen = 0
+    for seen, (begins, region) in enumerate(islice(filter(None, pauses), count), 1):
+        if begins:
+            recorder.begin(region)
+        elif recorder.is_open(region):
+            recorder.end(region)
+        elif seen > 1 or count is None:  # a stretch may warm up in the end of a sample
+            give_up(f"the guest ended region {region}, which had not begun")
+    if count is not None and seen < count:
+        give_up("the guest's job ended sooner than it had on QEMU")
+
+
+def time_window(pauses: Iterator[Marker | None], recorder: Recorder, window: Any) -> None:
+    def run_to(instructions: int) -> bool:
+        while recorder.instructions() < instructions:
+            if next(pauses, True) is not None:
+                return False
+        return True
+
+    if not run_to(window["warm_up"]):
+        give_up("the guest's region ended sooner than it had on QEMU")
+    recorder.begin(window["region"])
+    run_to(window["warm_up"] + window["instructions"])
+    recorder.end(window["region"])
+
+
 def main() -> None:
     spec = json.loads(Path(sys.argv[1]).read_text())
-    out = Path(m5.options.outdir)
-    root = Root(full_system=True, board=make_board(spec))
-    m5.instantiate(spec["restore"])
-
-    recorder, started = Recorder(root.board, spec["detailed"]), time.process_time()
-    run_until(getattr(markers, spec["until"].upper()), recorder, out / "progress.txt")
+    recorder = Recorder(start_board(spec))
+    started, pauses = time.process_time(), run(spec, recorder)
+    if spec["window"]:
+        time_window(pauses, recorder, spec["window"])
+    else:
+        time_regions(pauses, recorder, spec["markers"])
     measurement = recorder.summary() | {"host_seconds": time.process_time() - started}
-    (out / "measurement.json").write_text(json.dumps(measurement))
+    Path(m5.options.outdir, "measurement.json").write_text(json.dumps(measurement))
     if spec["checkpoint"] is not None:
         m5.checkpoint(spec["checkpoint"])
 

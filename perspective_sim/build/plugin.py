@@ -1,4 +1,4 @@
-"""The QEMU plugin: qemu-ext/ and hw/, with headers and Zydis from Debian, and Unicorn."""
+"""The QEMU plugins: qemu-ext/ and hw/, with headers and Zydis from Debian, and Unicorn."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from filelock import FileLock
 from perspective_sim.build import debian, tools
 from perspective_sim.build.compiled import cached_build
 from perspective_sim.build.store import Input, cached, digest
-from perspective_sim.paths import HW, QEMU_EXT, ROOT, cache_dir
+from perspective_sim.paths import HW, QEMU_EXT, ROOT, WORKLOADS, cache_dir
 
 LIBRARIES = (
     "libglib2.0-dev",
@@ -25,6 +25,12 @@ LIBRARIES = (
 )
 SCRIPT = Path(__file__).with_name("plugin.scons")
 LIBRARY = "libperspective.so"
+STOPPER_SOURCES = (
+    QEMU_EXT / "stopper.cc",
+    *(QEMU_EXT / "guest" / name for name in ("cpu_state.hh", "markers.hh", "registers.hh")),
+    *(HW / name for name in ("abi.h", "address.hh", "registers.hh")),
+    WORKLOADS / "guest/marker_ids.h",
+)
 MULTIARCH = "usr/lib/x86_64-linux-gnu"
 FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
 
@@ -105,3 +111,15 @@ def build() -> Path:
 
     make = partial(_compile, needs=needs)
     return cached_build("plugin", inputs, make, "Building the timing model", ROOT) / LIBRARY
+
+
+def build_stopper() -> Path:
+    """Apart from the timing model, so that a change to that leaves snapshots as they are."""
+    needs = dependencies()
+
+    def make(out: Path) -> None:
+        flags = (*FLAGS, *needs.compile_flags, f"-I{ROOT}", "-shared")
+        tools.run("g++", *flags, STOPPER_SOURCES[0], "-o", out / "libstopper.so")
+
+    inputs: list[Input] = [tools.toolchain("g++"), needs.versions, repr(FLAGS), *STOPPER_SOURCES]
+    return cached("plugin", inputs, make, "Building the snapshot plugin") / "libstopper.so"

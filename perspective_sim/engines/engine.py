@@ -15,10 +15,12 @@ from perspective_sim.config.scheme import Scheme
 from perspective_sim.engines.observation import Observation, Play
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
-from perspective_sim.guest.console import Console
+from perspective_sim.guest.console import FILE_NAME, Console
 from perspective_sim.guest.job import Guest
 
 Output = TypeVar("Output")
+# A region's counter of the instructions whose cost was estimated from that of others.
+SKIPPED = "skipped_instructions"
 Observations = dict[str, Observation]  # by the name of a play
 
 
@@ -31,6 +33,7 @@ class Trial:
     policy: str | None  # None for a core without the hardware
     out: Path  # for the console and the simulator's own files
     library: Path | None = None  # that has the policy, unless it is one of hw/schemes/
+    sampled: bool = False  # the engine may estimate a long run from parts of it
 
     @classmethod
     def under(cls, scheme: Scheme, guest: Guest, machine: Machine, out: Path) -> "Trial":
@@ -48,7 +51,7 @@ class Trial:
 
     @property
     def console(self) -> Console:
-        return Console(self.out / "console.txt")
+        return Console(self.out / FILE_NAME)
 
 
 class Region(BaseModel):
@@ -111,17 +114,16 @@ class Engine(Protocol):
         """For each trial. A play leaves its traces in a folder of its name, in the trial's."""
 
 
-_hash_of_built = cache(file_hash)  # what is in the cache never changes
+hash_of_built = cache(file_hash)  # what is in the cache never changes
 
 
 def key_of(engine: Engine, trial: Trial) -> str:
     """A hash of all that decides what the engine makes of the trial."""
     guest = trial.guest
-    files = map(_hash_of_built, (guest.kernel.vmlinux, guest.initramfs, guest.payload))
+    files = map(hash_of_built, (guest.kernel.vmlinux, guest.initramfs, guest.payload))
     hardware = (trial.machine.model_dump_json(), *trial.policy_inputs)
-    return digest(
-        [engine.fingerprint, *files, guest.command_line(0, 0), str(guest.seed), *hardware]
-    )
+    run = repr((guest.command_line(0), guest.seed, trial.sampled))
+    return digest([engine.fingerprint, *files, run, *hardware])
 
 
 def groups_of(engine: Engine, trials: Mapping[str, Trial]) -> dict[str, list[str]]:

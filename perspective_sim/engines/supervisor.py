@@ -6,7 +6,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,32 +45,53 @@ def _describe_crash(name: str, status: int, log: Path) -> str:
     return f"{name} {how}\nThe end of its output ({log}):\n{tail(output, 10)}"
 
 
-def _wait(
-    process: subprocess.Popen[bytes], console: Console, watch: Watch, status: Callable[[], str]
-) -> None:
-    deadline = time.monotonic() + watch.time_limit_seconds
-    panicking = False
-    while True:
-        try:
-            process.wait(POLL_SECONDS)
-            return
-        except subprocess.TimeoutExpired:
-            watch.progress(status())
-        if watch.cancelled.is_set():
-            raise RunError("the run was interrupted")
-        if not panicking and console.panic():
-            panicking, deadline = True, time.monotonic() + PANIC_GRACE_SECONDS
-        if time.monotonic() < deadline:
-            continue
-        if panicking:
-            return
-        raise console.failure(
-            f"the time limit of {watch.time_limit_seconds:g} s ran out: "
-            "the guest hangs, or needs a longer --time-limit"
-        )
+@dataclass(frozen=True)
+class Simulator:
+    """A running process. The time limit holds for each wait."""
+
+    name: str
+    process: subprocess.Popen[bytes]
+    console: Console
+    log: Path
+    watch: Watch
+    status: Callable[[], str]
+
+    def wait_until(self, happens_within: Callable[[float], bool]) -> bool:
+        """False if the guest has panicked instead."""
+        deadline = time.monotonic() + self.watch.time_limit_seconds
+        panicking = False
+        while not happens_within(POLL_SECONDS):
+            self.watch.progress(self.status())
+            if self.watch.cancelled.is_set():
+                raise RunError("the run was interrupted")
+            if not panicking and self.console.panic():
+                panicking, deadline = True, time.monotonic() + PANIC_GRACE_SECONDS
+            if time.monotonic() < deadline:
+                continue
+            if panicking:
+                return False
+            raise self.console.failure(
+                f"the time limit of {self.watch.time_limit_seconds:g} s ran out: "
+                "the guest hangs, or needs a longer --time-limit"
+            )
+        return True
+
+    def _ends_within(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        return self.process.returncode is not None
+
+    def finish(self) -> None:
+        """Return if it exits cleanly and its guest has not panicked. Else raise RunError."""
+        self.wait_until(self._ends_within)
+        if panic := self.console.panic():
+            raise self.console.failure(f"the guest panicked: {panic}")
+        if status := self.process.returncode:
+            raise self.console.failure(_describe_crash(self.name, status, self.log))
 
 
-def supervise(
+@contextmanager
+def started(
     name: str,
     command: Sequence[str],
     console: Console,
@@ -79,9 +101,8 @@ def supervise(
     env: Mapping[str, str] | None = None,
     status: Callable[[], str] = lambda: "running",
     pass_fds: Sequence[int] = (),
-) -> None:
-    """Return if the simulator exits cleanly and its guest has not panicked. Else raise RunError."""
-    console.path.unlink(missing_ok=True)
+) -> Iterator[Simulator]:
+    """The process does not outlive the block."""
     with log.open("wb") as output:
         process = subprocess.Popen(
             dying_with_us(command),
@@ -92,11 +113,7 @@ def supervise(
             pass_fds=pass_fds,
         )
     try:
-        _wait(process, console, watch, status)
+        yield Simulator(name, process, console, log, watch, status)
     finally:
         process.kill()
         process.wait()
-    if panic := console.panic():
-        raise console.failure(f"the guest panicked: {panic}")
-    if process.returncode:
-        raise console.failure(_describe_crash(name, process.returncode, log))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from perspective_sim.errors import RunError
 
+FILE_NAME = "console.txt"
 TAIL_LINES = 30
 REPORT = re.compile(r"^@perspective (\w+) (.*)$", re.MULTILINE)
 # Only the kernel can send a carriage return: see workloads/guest/guestctl.c.
@@ -35,6 +36,13 @@ def tail(text: str, lines: int = TAIL_LINES) -> str:
 class Console:
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    @classmethod
+    def begun(cls, folder: Path, so_far: bytes = b"") -> "Console":
+        """That of a run whose logs go to this folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FILE_NAME).write_bytes(so_far)
+        return cls(folder / FILE_NAME)
 
     def text(self) -> str:
         return read_log(self.path)

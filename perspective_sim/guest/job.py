@@ -53,10 +53,10 @@ class Guest:
     payload: Path
     seed: int = 0  # for workloads/guest/shuffle.h. The engine puts it at SEED_ADDRESS.
 
-    def command_line(self, core_khz: int, apic_khz: int) -> str:
+    def command_line(self, khz: int) -> str:
         """The kernel is told its clocks, since measuring them takes most of a boot."""
-        loops = core_khz * 1000 // (self.kernel.hz or KERNEL_HZ)
-        clock = (f"tsc_early_khz={core_khz}", f"lpj={loops}", f"lapic_timer_khz={apic_khz}")
+        loops = khz * 1000 // (self.kernel.hz or KERNEL_HZ)
+        clock = (f"tsc_early_khz={khz}", f"lpj={loops}", f"lapic_timer_khz={khz}")
         return " ".join((*COMMON_OPTIONS, *clock, *self.options))
 
 

@@ -22,7 +22,7 @@ TRACE_SIZE = "trace"
 
 def inputs_of(guest: Guest) -> list[Input]:
     """All that decides a run of the guest under plain QEMU."""
-    machine: list[Input] = [qemu.get().program, Path(vm.__file__), vm.command_line(guest)]
+    machine: list[Input] = [qemu.get().program, Path(vm.__file__), vm.USUAL.command_line(guest)]
     return [guest.kernel.vmlinux, guest.initramfs, guest.payload, *machine]
 
 

@@ -16,7 +16,7 @@ Simulation::Simulation(const Machine &machine, const std::vector<Defence> &defen
 
 void Simulation::drain(Core &core) {
     for (const auto &pipeline : core.pipelines) {
-        pipeline->run(core.front.begin(), core.front.end());
+        pipeline->run(core.front.begin(), timing ? core.front.end() : core.front.begin());
     }
     core.front.clear();
 }

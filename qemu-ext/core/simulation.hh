@@ -40,6 +40,12 @@ class Simulation {
         return *cores[index]->pipelines[scheme];
     }
 
+    /** While they are off, only the caches, the TLBs and the predictors follow the guest. */
+    void switchPipelines(bool on) {
+        drainAll();
+        timing = on;
+    }
+
     /** A marker waits to be the oldest instruction, so it times all that came before it. */
     void marker(unsigned index);
     /** Each core's busy cycles. */
@@ -56,12 +62,13 @@ class Simulation {
         std::vector<std::unique_ptr<Pipeline>> pipelines; // by scheme
     };
 
-    static void drain(Core &core);
+    void drain(Core &core);
     void drainAll();
 
     GuestRam ram;
     Caches caches;
     std::vector<std::unique_ptr<Core>> cores;
+    bool timing = true;
 };
 
 } // namespace perspective::model

@@ -47,6 +47,28 @@ class alignas(64) StoredBlock {
     Follower follower;
 };
 
+/** A block and its length in one word, so that skipping the block does not touch it. */
+class BlockHandle {
+  public:
+    /** QEMU enters a REP instruction once for each iteration, so those do not count. */
+    explicit BlockHandle(StoredBlock &block) : word(reinterpret_cast<std::uintptr_t>(&block)) {
+        for (const Instruction &instruction : block.code.instructions) {
+            word += instruction.flow == Instruction::Flow::Repeat ? 0 : 1ULL << AddressBits;
+        }
+    }
+    explicit BlockHandle(void *data) : word(reinterpret_cast<std::uintptr_t>(data)) {}
+
+    [[nodiscard]] void *data() const { return reinterpret_cast<void *>(word); }
+    [[nodiscard]] unsigned instructions() const { return word >> AddressBits; }
+    [[nodiscard]] StoredBlock &block() const {
+        return *reinterpret_cast<StoredBlock *>(word % (1ULL << AddressBits));
+    }
+
+  private:
+    static constexpr unsigned AddressBits = 48;
+    std::uintptr_t word;
+};
+
 class BlockStore {
   public:
     /** The block of these instructions, each given as its bytes. It never moves. */

@@ -122,10 +122,6 @@ class Splitter {
         } else if (ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
                    ZydisRegisterGetClass(ops[0].reg.value) == ZYDIS_REGCLASS_SEGMENT) {
             cost = SegmentWrite;
-        } else if (isRegister(0, ZYDIS_REGISTER_RAX) && ops[1].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                   ops[1].mem.index == ZYDIS_REGISTER_NONE && ops[1].mem.disp.value == 0 &&
-                   static_cast<std::int64_t>(out.pc) >= 0) {
-            out.effect = Effect::MaybeMarker; // the form that workloads/guest/marker.h uses
         }
     }
 

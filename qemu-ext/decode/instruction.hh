@@ -20,14 +20,13 @@ struct Instruction {
         Repeat, // a string instruction with a REP prefix: `uops` are one iteration
         Far,    // system calls and returns from them or from interrupts
     };
-    /** What the model must learn from the guest's registers or memory accesses. */
+    /** What the model must learn from the guest's registers. */
     enum class Effect : std::uint8_t {
         None,
         WriteMsr,
         WriteCr3,
         WriteCr4,
         InvalidatePage,
-        MaybeMarker,
     };
 
     std::uint64_t pc = 0;

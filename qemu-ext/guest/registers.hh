@@ -6,8 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <optional>
-#include <vector>
 
 #include <glib.h>
 extern "C" {
@@ -60,20 +58,16 @@ class GuestRegisters {
         return state;
     }
 
-    /** Linux keeps each CPU's per-CPU area in one of its two GS bases. CPUs count from the first
-     * seen. */
-    std::optional<unsigned> runningCpu() {
-        constexpr std::uint64_t KernelHalf = 0xffff800000000000, Image = 0xffffffff80000000;
-        std::uint64_t area = read(GsBase);
-        area = area >= KernelHalf ? area : read(OtherGsBase);
-        if (area < KernelHalf || area >= Image) {
-            return std::nullopt;
-        }
-        const unsigned index = std::find(areas.begin(), areas.end(), area) - areas.begin();
-        if (index == areas.size()) {
-            areas.push_back(area);
-        }
-        return index;
+    /** What WRMSR is about to write. */
+    [[nodiscard]] std::uint64_t msrValue() const {
+        return read(Rdx) << 32 | std::uint32_t(read(Rax));
+    }
+
+    /** This tells the CPUs apart. Linux keeps it in one of the two GS bases. */
+    [[nodiscard]] std::uint64_t perCpuArea() const {
+        constexpr std::uint64_t KernelHalf = 0xffff800000000000;
+        const std::uint64_t base = read(GsBase);
+        return base >= KernelHalf ? base : read(OtherGsBase);
     }
 
   private:
@@ -82,7 +76,6 @@ class GuestRegisters {
         "r10", "r11", "r12", "r13", "r14", "r15", "gs_base", "k_gs_base", "cr3"};
 
     std::array<qemu_plugin_register *, Names.size()> handles{};
-    std::vector<std::uint64_t> areas;
 };
 
 } // namespace perspective::model

@@ -32,8 +32,6 @@ class Audit : public Task {
         inDomain.writeMsr(core, msr, value);
     }
 
-    void ready() override { started = std::clock(); }
-
     void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
                   CodeBlock *next) override {
         RegisterLabels &labels = cores[core];
@@ -144,7 +142,7 @@ class Audit : public Task {
     std::unordered_map<const CodeBlock *, Known> blocks;
     std::uint64_t windows = 0;
     std::uint64_t instructions = 0;
-    std::clock_t started = 0;
+    const std::clock_t started = std::clock();
 };
 
 } // namespace

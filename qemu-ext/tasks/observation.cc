@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // One play of the leak test: runs the wrong path of each kernel branch that the model mispredicts,
 // once for each scheme, and notes what reaches the memory system.
-#include <fstream>
 #include <optional>
 #include <stdexcept>
 
@@ -73,14 +72,6 @@ class Observation : public Simulated {
         : Simulated(spec, guest), guest(guest), path(guest.ram, spec.machine.robEntries),
           seen(spec.defences.size(), {{"transient", json::array()}}) {}
 
-    void ready() override {
-        std::fstream ram(spec.ramFile, std::ios::in | std::ios::out | std::ios::binary);
-        ram.seekp(spec.mailboxAddress).write(spec.mailbox.data(), spec.mailbox.size()).flush();
-        if (!ram) {
-            throw std::runtime_error("cannot put the play in the guest's memory");
-        }
-    }
-
     void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
                   CodeBlock *next) override {
         if (ended) {
@@ -116,7 +107,7 @@ class Observation : public Simulated {
         ended |= !begins;
     }
 
-    /** For each scheme, a Seen of perspective_sim/studies/leaks/on_qemu.py. */
+    /** For each scheme, a Seen of perspective_sim/engines/qemu/observing.py. */
     std::string done(unsigned) override {
         if (!ended) {
             throw std::runtime_error("the guest did not finish its play");

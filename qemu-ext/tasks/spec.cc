@@ -68,12 +68,14 @@ Spec readSpec(const std::string &path) {
     spec.progressFile = file.at("progress");
     spec.task = file.at("task");
     spec.branches = file.value("branches", spec.branches);
-    spec.mailbox = file.value("mailbox", spec.mailbox);
-    spec.mailboxAddress = file.value("mailbox_address", spec.mailboxAddress);
+    spec.sampled = file.at("sampled");
     spec.anyView = file.value("any_view", spec.anyView);
     spec.layout = file.value("layout", spec.layout);
     for (const json &hardware : file.at("schemes")) {
         spec.defences.push_back(defenceFrom(hardware));
+    }
+    for (const json &cpu : file.at("cpus")) {
+        spec.cpus.push_back({cpu.at("area"), cpu.at("cr3"), cpu.at("msrs")});
     }
     return spec;
 }

@@ -12,9 +12,17 @@
 
 namespace perspective::model {
 
+/** A CPU as the snapshot has it. */
+struct CpuAtStart {
+    std::uint64_t area; // Linux's per-CPU one
+    std::uint64_t cr3;
+    std::map<std::uint32_t, std::uint64_t> msrs;
+};
+
 struct Spec {
     Machine machine;
     std::vector<Defence> defences;
+    std::vector<CpuAtStart> cpus;
     std::string ramFile;
     std::string outputFile;
     std::string progressFile;
@@ -22,9 +30,8 @@ struct Spec {
 
     /** For `audit`: the end by the start, of each stretch of code whose branches it may force. */
     std::map<std::uint64_t, std::uint64_t> branches;
-    /** For `observe`: the play, and where in memory the guest looks for it. */
-    std::string mailbox;
-    std::uint64_t mailboxAddress = 0;
+    /** For `time`: whether it may estimate a long run from parts of it. */
+    bool sampled = false;
     /** For `attribute`: addresses and offsets in the kernel, as data_namer.cc names them. */
     std::map<std::string, std::uint64_t> layout;
     /** For coverage: count the kernel's code outside a domain too. */

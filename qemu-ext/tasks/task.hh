@@ -23,7 +23,7 @@ struct Guest {
     std::function<CpuState()> cpu;
 };
 
-/** Writes to system registers come from boot on, and all else from ready() on. */
+/** It first hears of the system registers that the snapshot has, as if they were written. */
 class Task {
   public:
     virtual ~Task() = default;
@@ -35,7 +35,6 @@ class Task {
     virtual void flushTlbs(unsigned /*core*/) {}
     virtual void invalidatePage(unsigned /*core*/, std::uint64_t /*address*/) {}
 
-    virtual void ready() {}
     /** The core has left `block` for `next`, which is null if that is not yet known. */
     virtual void executed(unsigned core, const CodeBlock &block,
                           const std::vector<Access> &accesses, CodeBlock *next) = 0;
@@ -47,6 +46,13 @@ class Task {
     [[nodiscard]] virtual std::string progress() const { return "running"; }
     /** The job has ended. Gives JSON for the host. */
     virtual std::string done(unsigned core) = 0;
+
+    /**
+     * Set this in executed() to hear only of system registers for so many instructions, or until
+     * a marker. skipped() then says how many there were.
+     */
+    std::uint64_t toSkip = 0;
+    virtual void skipped(std::uint64_t /*instructions*/) {}
 };
 
 /** Which cores run under a container's view. */

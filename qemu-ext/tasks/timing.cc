@@ -8,23 +8,41 @@
 
 #include <nlohmann/json.hpp>
 
+#include "qemu-ext/core/sampler.hh"
 #include "qemu-ext/core/timeline.hh"
 #include "qemu-ext/tasks/simulated.hh"
 
 namespace perspective::model {
 namespace {
 
+// In a Tally, beside the counters, each core has its busy cycles and its place on the timeline.
+std::string busyOf(unsigned core) { return "@busy " + std::to_string(core); }
+std::string timeOf(unsigned core) { return "@time " + std::to_string(core); }
+
+Tally countersIn(Tally tally) {
+    tally.erase(tally.lower_bound("@"), tally.lower_bound("A"));
+    return tally;
+}
+
 class Timing : public Simulated {
   public:
     Timing(const Spec &spec, const Guest &guest)
         : Simulated(spec, guest), regions(spec.defences.size()),
-          timelines(spec.defences.size(), Timeline(spec.machine.cores)) {}
-
-    void ready() override { started = std::clock(); }
+          timelines(spec.defences.size(), Timeline(spec.machine.cores)),
+          sampler({}, [this] { return tallies(); }) {}
 
     void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
                   CodeBlock *next) override {
         simulation.executed(core, block, accesses, next);
+        if (spec.sampled && next != nullptr && sampler.phaseIsOver(simulation.instructions())) {
+            toSkip = sampler.nextPhase(simulation.instructions());
+            simulation.switchPipelines(toSkip == 0);
+        }
+    }
+
+    void skipped(std::uint64_t instructions) override {
+        sampler.skipped(instructions, simulation.instructions());
+        unmodelled += instructions;
     }
 
     void called(unsigned core, unsigned caller) override {
@@ -40,13 +58,13 @@ class Timing : public Simulated {
     }
 
     void marker(unsigned core, bool begins, std::uint64_t id) override {
-        simulation.marker(core);
+        reach(core);
         begins ? begin(core, id) : end(core, id);
     }
 
     [[nodiscard]] std::string progress() const override {
-        return std::to_string(simulation.instructions() / 1000000) + "M instructions, " +
-               std::to_string(samples) + " samples";
+        return std::to_string((simulation.instructions() + unmodelled) / 1000000) +
+               "M instructions, " + std::to_string(samples) + " samples";
     }
 
     /** For each scheme, a Measurement of perspective_sim/engines/engine.py. */
@@ -54,11 +72,23 @@ class Timing : public Simulated {
 
   private:
     struct Region {
-        Reading atBegin;
-        Timeline::Time began = 0;
-        std::vector<Cycle> samples;
-        std::map<std::string, std::uint64_t> counters;
+        Tally atBegin;
+        std::vector<std::int64_t> samples;
+        Tally counters;
     };
+
+    /** The core is at a marker. */
+    void reach(unsigned core) {
+        sampler.marker(simulation.instructions());
+        simulation.switchPipelines(true);
+        simulation.marker(core);
+    }
+
+    Tally tally(unsigned scheme);
+    std::vector<Tally> tallies();
+    Tally estimate(unsigned scheme) { return sampler.corrected(scheme, tally(scheme)); }
+    /** How long it took until `core` got here, given how far each clock has moved. */
+    [[nodiscard]] std::int64_t elapsed(unsigned core, const Tally &moved) const;
 
     void begin(unsigned core, std::uint64_t id);
     /** Throws std::runtime_error if the region had not begun. */
@@ -66,59 +96,79 @@ class Timing : public Simulated {
 
     std::vector<std::map<std::uint64_t, Region>> regions; // by scheme
     std::vector<Timeline> timelines;                      // likewise
+    Sampler sampler;
     std::uint64_t samples = 0;
-    std::clock_t started = 0;
+    std::uint64_t unmodelled = 0;
 };
+
+Tally Timing::tally(unsigned scheme) {
+    const auto [clocks, counters] = simulation.read(scheme);
+    Tally all(counters.begin(), counters.end());
+    for (unsigned core = 0; core < clocks.size(); ++core) {
+        all[busyOf(core)] = static_cast<std::int64_t>(clocks[core]);
+        all[timeOf(core)] = timelines[scheme].now(core, clocks);
+    }
+    return all;
+}
+
+std::vector<Tally> Timing::tallies() {
+    std::vector<Tally> all;
+    all.reserve(timelines.size());
+    for (unsigned scheme = 0; scheme < timelines.size(); ++scheme) {
+        all.push_back(tally(scheme));
+    }
+    return all;
+}
+
+std::int64_t Timing::elapsed(unsigned core, const Tally &moved) const {
+    // A core that never halts waits for no other, so the busiest one may set the pace.
+    std::int64_t cycles = moved.at(timeOf(core));
+    for (unsigned each = 0; each < spec.machine.cores; ++each) {
+        cycles = std::max(cycles, moved.at(busyOf(each)));
+    }
+    return cycles;
+}
 
 void Timing::begin(unsigned core, std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        Region &region = regions[scheme][id];
-        region.atBegin = simulation.read(scheme);
-        timelines[scheme].startTogether(core, region.atBegin.clocks);
-        region.began = timelines[scheme].now(core, region.atBegin.clocks);
+        timelines[scheme].startTogether(core, simulation.clocks(scheme));
+        regions[scheme][id].atBegin = estimate(scheme);
     }
 }
 
 void Timing::end(unsigned core, std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
         Region &region = regions[scheme][id];
-        if (region.atBegin.clocks.empty()) {
+        if (region.atBegin.empty()) {
             throw std::runtime_error("the guest ended region " + std::to_string(id) +
                                      ", which had not begun");
         }
-        const Reading now = simulation.read(scheme);
-        // A core that never halts waits for no other, so the busiest one may set the pace.
-        Cycle cycles =
-            std::max<Timeline::Time>(timelines[scheme].now(core, now.clocks) - region.began, 0);
-        for (std::size_t each = 0; each < now.clocks.size(); ++each) {
-            cycles = std::max(cycles, now.clocks[each] - region.atBegin.clocks[each]);
+        Tally moved = estimate(scheme);
+        for (const auto &[name, count] : std::exchange(region.atBegin, {})) {
+            moved[name] -= count;
         }
-        region.samples.push_back(cycles);
-        for (const auto &[name, count] : now.counters) {
-            region.counters[name] += count - region.atBegin.counters[name];
+        region.samples.push_back(elapsed(core, moved));
+        for (const auto &[name, count] : countersIn(std::move(moved))) {
+            region.counters[name] += count;
         }
-        region.atBegin = {};
     }
     ++samples;
 }
 
 std::string Timing::done(unsigned core) {
-    simulation.marker(core);
-    const double seconds = double(std::clock() - started) / CLOCKS_PER_SEC;
+    reach(core);
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     nlohmann::json measurements = nlohmann::json::array();
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        const auto [clocks, counters] = simulation.read(scheme);
-        const Cycle busiest = *std::max_element(clocks.begin(), clocks.end());
+        const Tally whole = estimate(scheme);
         nlohmann::json measurement{
             {"regions", nlohmann::json::object()},
             {"hardware", simulation.pipeline(core, scheme).guard().facts()},
-            {"cycles", std::max<Timeline::Time>(timelines[scheme].now(core, clocks), busiest)},
-            {"instructions", simulation.instructions()},
-            {"counters", counters},
-            {"start_up_seconds", double(started) / CLOCKS_PER_SEC},
-            {"host_seconds", seconds},
+            {"cycles", elapsed(core, whole)},
+            {"instructions", whole.at("instructions")},
+            {"counters", countersIn(whole)},
+            {"host_seconds", double(std::clock()) / CLOCKS_PER_SEC},
             {"host_megabytes", usage.ru_maxrss / 1024},
         };
         for (const auto &[id, region] : regions[scheme]) {

@@ -19,6 +19,7 @@
 
 #include "check.h"
 #include "shuffle.h"
+#include "ticks.h"
 
 static const char Usage[] = "usage: container [--domain [--isv BLOB] [--dsv owned|empty|full]] "
                             "[--switch-on FILE] [--keep-root] [--seed N] "
@@ -193,7 +194,8 @@ int main(int argc, char **argv) {
     umask(022);
     TRY(setenv("PATH", "/bin:/usr/bin:/usr/sbin", 1));
     if (c.seed != 0) {
-        shift_ticks(&chance);
+        set_tick_phase(draw(&chance, TICK_NANOSECONDS));
+        wait_for_tick_phase();
     }
     if (c.switch_on >= 0) {
         TRY(write(c.switch_on, "1", 1));

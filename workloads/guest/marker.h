@@ -25,7 +25,13 @@ static inline void marker_at(const char *address, uint64_t id) {
 }
 
 static inline void mark_begin(const char *markers, uint64_t id) {
+    if (id < MARKER_BOOTED) {
+        marker_at(markers + MARKER_BEGIN_OFFSET, id);
+        return;
+    }
     marker_at(markers + MARKER_BEGIN_OFFSET, id);
+    /* QEMU can stop for a snapshot only where a block of code ends. */
+    __asm__ volatile("jmp 1f\n1:" : : : "memory");
 }
 
 static inline void mark_end(const char *markers, uint64_t id) {

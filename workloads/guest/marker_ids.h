@@ -2,7 +2,7 @@
 // The numbers that the guest and both engines agree on. See marker.h.
 #pragma once
 
-/* Ids below these are the workload's own regions. configs/gem5/markers.py reads this list. */
+/* Ids below these are the workload's own regions. The host's Python reads this list. */
 enum {
     MARKER_BOOTED = 1000001, /* the kernel is up, and the job is not yet read */
     MARKER_READY = 1000002,  /* set-up is over: simulate in detail from here */

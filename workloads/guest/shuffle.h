@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// What a boot's seed changes: where memory lies, and where the timer's ticks fall.
+// A boot's seed changes where memory lies.
 #pragma once
 
 #include <fcntl.h>
@@ -32,10 +32,4 @@ static inline void shuffle_memory(uint64_t *state) {
             TRY(unlink(names[i]));
         }
     }
-}
-
-/* Last of all, since a wait for the kernel's deferred work ends on a tick. */
-static inline void shift_ticks(uint64_t *state) {
-    enum { LONGEST_TICK_MICROSECONDS = 10000 };
-    usleep(draw(state, LONGEST_TICK_MICROSECONDS));
 }

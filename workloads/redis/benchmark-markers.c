@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "marker.h"
+#include "ticks.h"
 
 static const char *markers;
 static unsigned region;
@@ -18,6 +19,7 @@ int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
         /* It spins for its last replies, so on the server's core it must give way. */
         TRY(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}));
         markers = markers_open();
+        wait_for_tick_phase();
         mark_begin(markers, MARKER_READY);
     }
     if (!measuring) {

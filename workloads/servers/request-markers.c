@@ -3,6 +3,7 @@
 // around the MARK_REQUESTS that follow the first MARK_WARM_UP. MARK_CALL says which call ends one:
 // `close` for ab, or `memcached_set` or `memcached_get`.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "marker.h"
+#include "ticks.h"
 
 static const char *markers;
 static const char *counted_call;
@@ -38,14 +40,19 @@ __attribute__((constructor)) static void configure(void) {
     markers = markers_open();
 }
 
+/* Only the first client's marker counts. */
+static void get_ready(void) {
+    wait_for_tick_phase();
+    mark_begin(markers, MARKER_READY);
+}
+
 static void count(const char *call) {
     if (!connected || strcmp(call, counted_call) != 0) {
         return;
     }
+    static pthread_once_t first_request = PTHREAD_ONCE_INIT;
+    pthread_once(&first_request, get_ready);
     const unsigned long number = ++finished;
-    if (number == 1 && region == 0) {
-        mark_begin(markers, MARKER_READY);
-    }
     if (number == warm_up) {
         mark_begin(markers, region);
     } else if (number == warm_up + requests) {

@@ -1,33 +1,50 @@
-"""The reference engine. A trial takes three gem5 processes, each of them cached:
-
-1. boot, on atomic CPUs: once for each kernel and its options;
-2. the job's set-up, on atomic CPUs: once for each workload and view;
-3. the rest of the job, on O3.
-"""
+"""The reference engine. QEMU boots the guest and sets its job up, and gem5 goes on from there."""
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from perspective_sim.build.store import Input, cached, digest
+from perspective_sim.build.store import cached, digest
 from perspective_sim.config.machine import Machine
-from perspective_sim.config.scheme import UNSAFE
-from perspective_sim.engines.engine import Measurement, Observations, Trial, read_output
-from perspective_sim.engines.gem5 import observing
+from perspective_sim.engines.engine import Measurement, Observations, Trial, key_of, read_output
+from perspective_sim.engines.gem5 import observing, sampling, state
 from perspective_sim.engines.gem5.binary import ENVIRONMENT, SCRIPTS, Gem5Binary
+from perspective_sim.engines.gem5.sampling import Stretch
 from perspective_sim.engines.observation import Play
-from perspective_sim.engines.supervisor import Watch, supervise
-from perspective_sim.errors import InputError
+from perspective_sim.engines.qemu import stopping
+from perspective_sim.engines.qemu.snapshot import Snapshot
+from perspective_sim.engines.supervisor import Watch, started
+from perspective_sim.errors import InputError, RunError
+from perspective_sim.guest import markers
 from perspective_sim.guest.console import Console, read_log
-from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES
+from perspective_sim.guest.job import PAYLOAD_ADDRESS
 
-APIC_CLOCK_DIVIDER = 16
 # gem5 names the terminal's file after the SimObject.
 TERMINAL_FILE = "board.pc.com_1.device"
+OUTPUTS = ("measurement.json", "console.txt", "gem5.log", "stats.txt", "config.ini")
+
+
+def _snapshots(
+    trial: Trial, ready: Snapshot, stretches: Sequence[Stretch], watch: Watch
+) -> Generator[Snapshot, None, None]:
+    """The guest at the start of each stretch. Each holds until the next is asked for."""
+    stops = [stretch.start for stretch in stretches]
+    if stops[0] == Stretch().start:
+        yield ready
+        del stops[0]
+    if not stops:
+        return
+    with stopping.running(trial, ready, stops[0], trial.out / "qemu", watch, "skipping") as run:
+        for stop, following in zip(stops, [*stops[1:], stopping.END], strict=True):
+            arrival = run.arrive()
+            if arrival.marker or len(arrival.markers) != stop.markers:
+                raise RunError("the workload's runs differ too much to be sampled: use --whole")
+            yield run.snapshot(arrival, following)
 
 
 class Gem5Engine:
@@ -43,7 +60,7 @@ class Gem5Engine:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.name, self.binary.path, SCRIPTS, Path(__file__).parent])
+        return digest([self.binary.path, SCRIPTS, Path(__file__).parent, stopping.fingerprint()])
 
     def require_support(self, machine: Machine) -> None:
         if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:
@@ -60,36 +77,31 @@ class Gem5Engine:
     def simulate(
         self,
         trial: Trial,
+        snapshot: Snapshot,
         out: Path,
         watch: Watch,
         doing: str,
         script: str = "simulate.py",
-        **stage: Any,
+        **settings: Any,
     ) -> None:
         """Run a script of configs/gem5/ once, with these of its settings changed."""
-        out.mkdir(parents=True, exist_ok=True)
+        console = Console.begun(out)
         spec = {
             "machine": trial.machine.model_dump(),
-            "policy": UNSAFE,
-            "library": "",
-            "detailed": False,
-            "vmlinux": trial.guest.kernel.vmlinux,
-            "initramfs": trial.guest.initramfs,
-            "command_line": _command_line(trial),
-            "payload_address": PAYLOAD_ADDRESS,
-            "seed": out / "seed.bin",
-            "seed_address": SEED_ADDRESS,
-            **dict.fromkeys(("restore", "payload", "checkpoint")),
-            **stage,
+            "policy": trial.policy,
+            "library": trial.library or "",
+            "snapshot": state.of(snapshot),
+            "control_markers": markers.BOOTED,
+            "done_marker": markers.DONE,
+            **dict.fromkeys(("markers", "window", "payload", "restore", "checkpoint")),
+            **settings,
         }
         (out / "spec.json").write_text(json.dumps(spec, default=str, indent=2))
-        (out / "seed.bin").write_bytes(trial.guest.seed.to_bytes(SEED_BYTES, "little"))
-        console = Console(out / "console.txt")
         for stale in (TERMINAL_FILE, "progress.txt", "measurement.json"):
             (out / stale).unlink(missing_ok=True)
         (out / TERMINAL_FILE).symlink_to(console.path.name)
         command = [self.binary.path, f"--outdir={out}", "--listener-mode=off"]
-        supervise(
+        with started(
             "gem5",
             [str(word) for word in (*command, SCRIPTS / script, out / "spec.json")],
             console,
@@ -97,44 +109,48 @@ class Gem5Engine:
             watch,
             env=ENVIRONMENT,
             status=lambda: f"{doing}: {read_log(out / 'progress.txt')}",
-        )
+        ) as gem5:
+            gem5.finish()
+        Console.begun(out, snapshot.console + console.path.read_bytes())
 
-    def _checkpoint(
-        self, trial: Trial, watch: Watch, doing: str, inputs: list[Input], **stage: Any
-    ) -> Path:
-        def make(out: Path) -> None:
-            # One checkpoint serves every policy, so it is made with none of their parameters.
-            plain = replace(trial, policy=UNSAFE, library=None)
-            self.simulate(plain, out, watch, doing, checkpoint=out / "checkpoint", **stage)
-
-        watch.progress(doing)
-        return cached("checkpoint", inputs, make, f"gem5: {doing}") / "checkpoint"
-
-    def ready_checkpoint(self, trial: Trial, watch: Watch) -> Path:
-        guest, machine = trial.guest, trial.machine
-        # Nothing else about the machine matters to the atomic CPUs.
-        shape = repr((machine.core.count, machine.core.tlb_entries, machine.memory.size_mb))
-        inputs: list[Input] = [self.fingerprint, shape, _command_line(trial)]
-        inputs += [guest.kernel.vmlinux, guest.initramfs]
-        booted = self._checkpoint(trial, watch, "booting", inputs, until="booted")
-        return self._checkpoint(
-            trial,
-            watch,
-            "setting the job up",
-            [*inputs, guest.payload, str(guest.seed)],
-            restore=booted,
-            payload=guest.payload,
-            until="ready",
-        )
-
-    def simulate_in_detail(self, trial: Trial, watch: Watch) -> Measurement:
-        """The third step, whether or not its outcome is in the cache."""
-        ready = self.ready_checkpoint(trial, watch)
-        self.simulate(
-            trial, trial.out, watch, "measuring", restore=ready, until="done", **_in_detail(trial)
-        )
+    def _whole(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
+        self.simulate(trial, ready, trial.out, watch, "measuring")
         trial.console.require_success()
         return _measurement_in(trial.out)
+
+    def _sampled(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
+        """QEMU runs the job to find its markers, and again to stop where each stretch starts."""
+        with (
+            ready.copy() as copy,
+            stopping.running(trial, copy, stopping.END, trial.out, watch, "looking ahead") as run,
+        ):
+            ahead = run.arrive()
+        trial.console.require_success()
+
+        stretches = sampling.plan(ahead.markers, trial.guest.seed)
+        folders = [trial.out / f"stretch={n + 1}" for n in range(len(stretches))]
+        with closing(_snapshots(trial, ready, stretches, watch)) as snapshots:
+            for stretch, out, snapshot in zip(stretches, folders, snapshots, strict=True):
+                doing = f"stretch {folders.index(out) + 1} of {len(folders)}"
+                window = stretch.window and asdict(stretch.window)
+                self.simulate(
+                    trial, snapshot, out, watch, doing, markers=stretch.markers, window=window
+                )
+        whole = sampling.combined(stretches, [_measurement_in(out) for out in folders])
+        shutil.copy(folders[0] / "config.ini", trial.out)
+        for name in ("gem5.log", "stats.txt"):
+            (trial.out / name).write_bytes(b"".join((out / name).read_bytes() for out in folders))
+        for out in folders:
+            shutil.rmtree(out)
+        return whole.model_copy(update={"start_up_seconds": ahead.seconds})
+
+    def simulate_in_detail(self, trial: Trial, watch: Watch) -> Measurement:
+        """Whether or not the outcome is in the cache."""
+        with stopping.ready(trial, watch) as ready:
+            found = (self._sampled if trial.sampled else self._whole)(trial, ready, watch)
+        found.start_up_seconds += ready.seconds
+        (trial.out / "measurement.json").write_text(found.model_dump_json())
+        return found
 
     def measure(self, trial: Trial, watch: Watch) -> Measurement:
         """gem5 is deterministic, so a trial that has succeeded is never simulated again."""
@@ -143,12 +159,9 @@ class Gem5Engine:
             self.simulate_in_detail(trial, watch)
             _copy_outputs(trial.out, entry)
 
-        ready = self.ready_checkpoint(trial, watch)
-        inputs: list[Input] = [ready.parent.name, *trial.policy_inputs]
-        entry = cached("gem5-run", [*inputs, trial.machine.model_dump_json()], make, "")
+        entry = cached("gem5-run", [key_of(self, trial)], make, "")
         _copy_outputs(entry, trial.out)
-        set_up = _measurement_in(ready.parent).host_seconds
-        return _measurement_in(entry).model_copy(update={"start_up_seconds": set_up})
+        return _measurement_in(entry)
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
         return False
@@ -160,22 +173,22 @@ class Gem5Engine:
         return None
 
     def _observe(self, trial: Trial, plays: Mapping[str, Play], watch: Watch) -> Observations:
-        """All the plays start from one checkpoint."""
+        """All the plays start from one snapshot."""
         folders = {name: trial.out / name for name in plays}
         for name, play in plays.items():
             observing.prepare(folders[name], play)
         (trial.out / "mailbox").write_bytes(Play("", 0).mailbox)
-        self.simulate(
-            trial,
-            trial.out,
-            watch,
-            "playing",
-            "observe.py",
-            restore=self.ready_checkpoint(trial, watch),
-            payload=trial.out / "mailbox",
-            plays=list(folders.values()),
-            **_in_detail(trial),
-        )
+        with stopping.ready(trial, watch) as ready:
+            self.simulate(
+                trial,
+                ready,
+                trial.out,
+                watch,
+                "playing",
+                "observe.py",
+                payload={"file": trial.out / "mailbox", "address": PAYLOAD_ADDRESS},
+                plays=list(folders.values()),
+            )
         return {name: observing.read(folder) for name, folder in folders.items()}
 
     def observe_together(
@@ -184,20 +197,11 @@ class Gem5Engine:
         return [self._observe(trial, plays, watch) for trial in trials]
 
 
-def _in_detail(trial: Trial) -> dict[str, Any]:
-    return {"detailed": True, "policy": trial.policy, "library": trial.library or ""}
-
-
 def _measurement_in(folder: Path) -> Measurement:
     return read_output(Measurement, (folder / "measurement.json").read_text())
 
 
 def _copy_outputs(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
-    for name in ("measurement.json", "console.txt", "gem5.log", "stats.txt", "config.ini"):
+    for name in OUTPUTS:
         shutil.copy(source / name, target / name)
-
-
-def _command_line(trial: Trial) -> str:
-    khz = trial.machine.core.clock_mhz * 1000
-    return trial.guest.command_line(core_khz=khz, apic_khz=khz // APIC_CLOCK_DIVIDER)

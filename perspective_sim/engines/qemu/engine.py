@@ -1,10 +1,7 @@
 """The default engine: QEMU runs the guest once, and qemu-ext/ times it under several schemes."""
 
 import json
-import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,39 +12,19 @@ from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.engines.engine import Measurement, Observations, Trial, read_output
 from perspective_sim.engines.observation import Observation, Play
-from perspective_sim.engines.qemu import vm
+from perspective_sim.engines.qemu import stopping, vm
+from perspective_sim.engines.qemu.monitor import launched
 from perspective_sim.engines.qemu.observing import CANNOT_EXPRESS, Seen
+from perspective_sim.engines.qemu.snapshot import Snapshot, nameless_file
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
 from perspective_sim.files import write_whole
-from perspective_sim.guest.console import read_log
+from perspective_sim.guest.console import Console, read_log
 from perspective_sim.guest.job import PAYLOAD_ADDRESS
 from perspective_sim.paths import HW, QEMU_EXT
 
 MOST_QUEUE_ENTRIES = 1024  # as in qemu-ext/guest/machine.hh
 MOST_DRAM_CYCLES = 4000  # so that two page walks fit in a Step of qemu-ext/decode/uop.hh
-
-# QEMU's CPUs take turns, each running for its share of the time to the next timer. That would be
-# milliseconds, in which one spins or queues work while the other stands still. This filter, on a
-# network with nothing attached, is there only for its timer.
-TURN_MICROSECONDS = 50
-SHORT_TURNS = (
-    "-netdev",
-    "hubport,id=idle,hubid=0",
-    "-object",
-    f"filter-buffer,id=turns,netdev=idle,interval={TURN_MICROSECONDS}",
-)
-
-
-@contextmanager
-def _nameless_files(*names: str) -> Iterator[dict[str, int]]:
-    """Descriptors of files in memory. These go with their last process, however that ends."""
-    with ExitStack() as opened:
-        files = {}
-        for name in names:
-            files[name] = os.memfd_create(f"perspective-{name}")
-            opened.callback(os.close, files[name])
-        yield files
 
 
 def _defence_of(trial: Trial) -> dict[str, object]:
@@ -57,6 +34,36 @@ def _defence_of(trial: Trial) -> dict[str, object]:
         "library": trial.library or "",
         "parameters": trial.machine.parameters,
     }
+
+
+def _run_from(
+    ready: Snapshot, task: str, trials: Sequence[Trial], watch: Watch, **settings: object
+) -> str:
+    first, library = trials[0], plugin.build()
+    with nameless_file() as output, nameless_file() as progress, nameless_file() as spec:
+        fields = {
+            "task": task,
+            "machine": first.machine.model_dump(),
+            "schemes": [_defence_of(trial) for trial in trials],
+            "cpus": [
+                {"area": cpu.area, "cr3": cpu.state["env.cr[3]"], "msrs": [*cpu.registers.items()]}
+                for cpu in ready.cpus()
+            ],
+            "sampled": first.sampled,
+            "ram": ready.ram,
+            "output": output,
+            "progress": progress,
+        }
+        spec.write_text(json.dumps(fields | settings, default=str))
+        option = f"file={vm.option_value(library)},spec={spec}"
+        pc, status = vm.Pc.of(first.machine), lambda: read_log(progress) or "starting"
+        with launched(first.guest, pc, ready, first.out, watch, option, status) as monitor:
+            monitor.execute("cont")
+            monitor.simulator.finish()
+        first.console.require_success()
+        for trial in trials[1:]:
+            Console.begun(trial.out, first.console.path.read_bytes())
+        return output.read_text()
 
 
 class QemuEngine:
@@ -83,10 +90,13 @@ class QemuEngine:
     def runs_together(self, first: Trial, second: Trial) -> bool:
         per_scheme = {"hardware", "parameters"}
         machines = [trial.machine.model_dump(exclude=per_scheme) for trial in (first, second)]
-        return first.guest == second.guest and machines[0] == machines[1]
+        guests = [(trial.guest, trial.sampled) for trial in (first, second)]
+        return guests[0] == guests[1] and machines[0] == machines[1]
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
-        return read_output(list[Measurement], self.run_task("time", trials, watch))
+        with stopping.ready(trials[0], watch) as ready:
+            found = read_output(list[Measurement], _run_from(ready, "time", trials, watch))
+        return [each.model_copy(update={"start_up_seconds": ready.seconds}) for each in found]
 
     def cannot_express(self, words: str) -> str | None:
         return CANNOT_EXPRESS.get(words.split()[1])
@@ -94,50 +104,22 @@ class QemuEngine:
     def observe_together(
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
-        """Each play boots the guest."""
+        """All the plays start from one snapshot."""
         found: list[Observations] = [{} for _ in trials]
-        for name, play in plays.items():
-            moved = [replace(trial, out=trial.out / name) for trial in trials]
-            mailbox = {"mailbox": play.mailbox.decode(), "mailbox_address": PAYLOAD_ADDRESS}
-            sights = read_output(list[Seen], self.run_task("observe", moved, watch, **mailbox))
-            for trial, seen, observations in zip(moved, sights, found, strict=True):
-                if not seen.committed:
-                    raise RunError(f"the qemu engine saw nothing of {name}")
-                write_whole(trial.out / "seen.json", seen.model_dump_json())
-                observations[name] = Observation(seen.channels())
+        with stopping.ready(trials[0], watch) as ready:
+            for name, play in plays.items():
+                moved = [replace(trial, out=trial.out / name) for trial in trials]
+                with ready.copy() as snapshot:
+                    snapshot.write(PAYLOAD_ADDRESS, play.mailbox)
+                    sights = read_output(list[Seen], _run_from(snapshot, "observe", moved, watch))
+                for trial, seen, observations in zip(moved, sights, found, strict=True):
+                    if not seen.committed:
+                        raise RunError(f"the qemu engine saw nothing of {name}")
+                    write_whole(trial.out / "seen.json", seen.model_dump_json())
+                    observations[name] = Observation(seen.channels())
         return found
 
     def run_task(self, task: str, trials: Sequence[Trial], watch: Watch, **settings: object) -> str:
         """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""
-        first, library = trials[0], plugin.build()
-        machine = first.machine
-        with _nameless_files("ram", "output", "progress", "spec") as descriptors:
-            # QEMU inherits the descriptors, so these paths hold there too.
-            files = {name: Path(f"/proc/self/fd/{fd}") for name, fd in descriptors.items()}
-            os.ftruncate(descriptors["ram"], machine.memory.size_mb << 20)
-            schemes = [_defence_of(trial) for trial in trials]
-            spec = files.pop("spec")
-            fields = {"machine": machine.model_dump(), "schemes": schemes, "task": task}
-            spec.write_text(json.dumps(fields | settings | files, default=str))
-            console = vm.run_guest(
-                first.guest,
-                first.out,
-                watch,
-                cpus=machine.core.count,
-                memory_mb=machine.memory.size_mb,
-                ram_file=files["ram"],
-                extra=[
-                    *SHORT_TURNS,
-                    "-plugin",
-                    f"file={vm.option_value(library)},spec={vm.option_value(spec)}",
-                ],
-                status=lambda: read_log(files["progress"]) or "booting",
-                pass_fds=list(descriptors.values()),
-            )
-            output = files["output"].read_text()
-            if not output:
-                raise console.failure("the guest's job ended before it was ready to be measured")
-        for trial in trials[1:]:
-            trial.out.mkdir(parents=True, exist_ok=True)
-            shutil.copy(console.path, trial.console.path)
-        return output
+        with stopping.ready(trials[0], watch) as ready:
+            return _run_from(ready, task, trials, watch, **settings)

@@ -1,11 +1,14 @@
 """A guest under plain QEMU: fast and deterministic, but with no timing model."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from perspective_sim.build import qemu
-from perspective_sim.engines.supervisor import Watch, supervise
+from perspective_sim.config.machine import Machine
+from perspective_sim.engines.supervisor import Simulator, Watch, started
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES, Guest
 
@@ -14,7 +17,6 @@ CPU = (
     "qemu64,vendor=HygonGenuine,family=15,model=5,stepping=1,"
     "+ssse3,+clflushopt,+clwb,+mmxext,+rdtscp,-cx16,-svm,-hypervisor"
 )
-CLOCK_KHZ = 1_000_000  # an instruction a nanosecond
 DETERMINISTIC = {
     "-accel": "tcg,thread=single",
     "-icount": "shift=0,sleep=off",
@@ -27,52 +29,72 @@ def option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def command_line(guest: Guest) -> str:
-    return guest.command_line(core_khz=CLOCK_KHZ, apic_khz=CLOCK_KHZ)
+@dataclass(frozen=True)
+class Pc:
+    """As much of a machine as its guest can tell."""
+
+    cpus: int = 2
+    memory_mb: int = 1024
+    # QEMU's timers count instructions, and the guest is told that each is a cycle of this clock.
+    clock_mhz: int = 1000
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Pc":
+        return cls(machine.core.count, machine.memory.size_mb, machine.core.clock_mhz)
+
+    def command_line(self, guest: Guest) -> str:
+        return guest.command_line(1000 * self.clock_mhz)
+
+    def options(self, guest: Guest, console: Console, ram_file: Path | None) -> list[str]:
+        """With a `ram_file`, the guest's memory is that file, for others to map."""
+        settings = DETERMINISTIC | {
+            "-display": "none",
+            "-machine": "pc,hpet=off",
+            "-cpu": CPU,
+            "-m": str(self.memory_mb),
+            "-smp": f"{self.cpus},sockets={self.cpus}",  # the MP table lists one CPU a socket
+            "-kernel": str(guest.kernel.bzimage),
+            "-initrd": str(guest.initramfs),
+            "-append": self.command_line(guest),
+            "-chardev": f"file,id=console,append=on,path={option_value(console.path)}",
+            "-serial": "chardev:console",
+        }
+        options = ["-nodefaults", "-no-user-config", "-no-reboot"]
+        options += chain.from_iterable(settings.items())
+        if ram_file:
+            backend = f"memory-backend-file,id=ram,size={self.memory_mb}M,share=on"
+            options += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
+            options += ["-machine", "memory-backend=ram"]
+        return options
+
+
+USUAL = Pc()
+
+
+def start(
+    options: Sequence[str],
+    console: Console,
+    watch: Watch,
+    status: Callable[[], str] = lambda: "running",
+    pass_fds: Sequence[int] = (),
+) -> AbstractContextManager[Simulator]:
+    """QEMU, with its log beside the console."""
+    program, log = qemu.get(), console.path.with_name("qemu.log")
+    command = [*program.command, *options]
+    return started(
+        "QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds
+    )
 
 
 def run_guest(
-    guest: Guest,
-    out: Path,
-    watch: Watch,
-    *,
-    cpus: int = 2,
-    memory_mb: int = 1024,
-    ram_file: Path | None = None,
-    extra: Sequence[str] = (),
-    status: Callable[[], str] = lambda: "running",
-    pass_fds: Sequence[int] = (),
+    guest: Guest, out: Path, watch: Watch, pc: Pc = USUAL, ram_file: Path | None = None
 ) -> Console:
-    """Run the guest's job to its successful end, with the logs in `out`. Else raise RunError.
-
-    With a `ram_file`, the guest's memory is that file, for others to map.
-    """
-    program = qemu.get()
-    out.mkdir(parents=True, exist_ok=True)
-    console = Console(out / "console.txt")
+    """Boot, and run the job to its successful end, with the logs in `out`. Else raise RunError."""
+    console = Console.begun(out)
     payload = f"loader,file={option_value(guest.payload)},addr={PAYLOAD_ADDRESS},force-raw=on"
-    settings = DETERMINISTIC | {
-        "-display": "none",
-        "-machine": "pc,hpet=off",
-        "-cpu": CPU,
-        "-m": str(memory_mb),
-        "-smp": f"{cpus},sockets={cpus}",  # the MP table lists one CPU of each socket
-        "-kernel": str(guest.kernel.bzimage),
-        "-initrd": str(guest.initramfs),
-        "-append": command_line(guest),
-        "-device": payload,
-        "-serial": f"file:{console.path}",
-    }
-    command = [*program.command, "-nodefaults", "-no-user-config", "-no-reboot"]
-    command += [*chain.from_iterable(settings.items()), *extra]
-    command += ["-device", f"loader,addr={SEED_ADDRESS},data={guest.seed},data-len={SEED_BYTES}"]
-    if ram_file:
-        backend = f"memory-backend-file,id=ram,size={memory_mb}M,share=on"
-        command += ["-object", f"{backend},mem-path={option_value(ram_file)}"]
-        command += ["-machine", "memory-backend=ram"]
-    log = out / "qemu.log"
-    supervise(
-        "QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds
-    )
+    seed = f"loader,addr={SEED_ADDRESS},data={guest.seed},data-len={SEED_BYTES}"
+    options = [*pc.options(guest, console, ram_file), "-device", payload, "-device", seed]
+    with start(options, console, watch) as simulator:
+        simulator.finish()
     console.require_success()
     return console
