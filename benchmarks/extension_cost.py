@@ -37,8 +37,6 @@ def main() -> None:
         trials = {STOCK: replace(trials["unsafe"], policy=None)} | trials
         runs: dict[str, list[Measurement]] = {name: [] for name in trials}
         watch = Watch(plan.time_limit)
-        for trial in trials.values():
-            engine.ready_checkpoint(trial, watch)
 
         def measure(name: str) -> None:
             trial = replace(trials[name], out=Path(scratch, name))

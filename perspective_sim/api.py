@@ -83,6 +83,7 @@ def run(
     precision: float | None = None,
     budget: float | None = None,
     boots: int | None = None,
+    whole: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     time_limit_seconds: float | None = None,
@@ -109,6 +110,7 @@ def run(
             precision=precision,
             budget=budget,
             boots=boots,
+            whole=whole,
         )
         choice = _choice(linux, kernel_config)
         plan = chosen.experiment([load_scheme(name, choice) for name in _each(schemes)], seed)

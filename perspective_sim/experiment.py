@@ -12,7 +12,8 @@ from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baselines
 from perspective_sim.config.workload import Size, Workload
-from perspective_sim.engines.engine import Measurement, Trial
+from perspective_sim.engines.engine import Engine, Measurement, Trial
+from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
@@ -115,4 +116,14 @@ def timings(
             converged=converged,
             counters=region.counters,
         )
+    return found
+
+
+def measure_together(
+    engine: Engine, trials: Sequence[tuple[Experiment, Trial]], watch: Watch
+) -> list[Measurement]:
+    """Raise RunError unless each trial has all the timings that its experiment asks for."""
+    found = engine.measure_together([trial for _, trial in trials], watch)
+    for (experiment, trial), measurement in zip(trials, found, strict=True):
+        timings(experiment, measurement, trial.console)
     return found

@@ -10,7 +10,7 @@ from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress, silently
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
-from perspective_sim.experiment import Experiment, prepare, timings
+from perspective_sim.experiment import Experiment, measure_together, prepare, timings
 from perspective_sim.files import write_whole
 from perspective_sim.kernels import require_buildable
 from perspective_sim.results import metrics, precision, record, tables
@@ -107,14 +107,11 @@ def _run_round(measuring: Measuring, boots: list[tuple[str, Trial]], pool: Pool)
     shared = dict(_shared_runs(measuring.engine, boots))
 
     def measure(label: str, watch: Watch) -> list[Measurement] | str:
-        trials = list(shared[label].values())
+        trials = [(measuring.experiment, trial) for trial in shared[label].values()]
         try:
-            found = measuring.engine.measure_together(trials, watch)
-            for trial, measurement in zip(trials, found, strict=True):
-                timings(measuring.experiment, measurement, trial.console)  # is whole
+            return measure_together(measuring.engine, trials, watch)
         except RunError as error:
             return str(error)
-        return found
 
     for label, found in pool.run(shared, measure, lambda each: isinstance(each, str)).items():
         for index, (scheme, trial) in enumerate(shared[label].items()):

@@ -16,6 +16,7 @@ from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import EVALUATED, Workload, load_workload
 from perspective_sim.engines.choice import ENGINES, engine_named
 from perspective_sim.engines.engine import Engine
+from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest.own_image import image_workload
@@ -109,7 +110,7 @@ class Precise:
     budget: float | None = option(
         None,
         "or until a scheme has had this much CPU time"
-        f" (default: {USUAL_BUDGET_SECONDS} on qemu, and 50 times that on gem5)",
+        f" (default: {USUAL_BUDGET_SECONDS} on qemu, and {Gem5Engine.slowdown} times that on gem5)",
         type=seconds,
         metavar="SECONDS",
     )
@@ -186,6 +187,7 @@ class OfExperiment(Precise, OnMachine, OfWorkload):
     isv: Path | None = option(
         None, "use this view in place of a traced one", type=Path, metavar="FILE"
     )
+    whole: bool = option(False, "time every instruction of a long run", action="store_true")
 
     def experiment(self, schemes: Sequence[Scheme], seed: int = 0) -> Experiment:
         return Experiment(
@@ -198,4 +200,5 @@ class OfExperiment(Precise, OnMachine, OfWorkload):
             time_limit_seconds=self.time_limit,
             seed=seed,
             goal=self.goal(),
+            sampled=not self.whole,
         )

@@ -31,6 +31,7 @@ namespace {
 using Effect = Instruction::Effect;
 
 constexpr std::uint64_t BlocksBetweenReports = 1 << 22;
+constexpr std::uint64_t UntilMarker = UINT64_MAX;
 
 /** The block that a CPU is in. */
 struct Cpu {
@@ -84,8 +85,10 @@ void stopSkipping() {
     for (Cpu &cpu : plugin->cpus) {
         cpu.block = nullptr;
     }
-    plugin->toSkip = 0;
-    plugin->task->skipped(std::exchange(plugin->skipped, 0));
+    const std::uint64_t skipped = std::exchange(plugin->skipped, 0);
+    if (std::exchange(plugin->toSkip, 0) != UntilMarker) {
+        plugin->task->skipped(skipped);
+    }
 }
 
 [[gnu::noinline]] void follow(StoredBlock &next) {
@@ -167,16 +170,19 @@ void onSystemInstruction(unsigned /*untrustedCpu*/, void *data) {
 void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
                       void *) try {
     const auto marker = markerAt(info, address, *plugin->registers);
-    if (!marker || marker->id == MARKER_READY) {
+    if (!marker) {
         return;
     }
     if (plugin->toSkip != 0) {
         stopSkipping();
     }
     const unsigned cpu = findRunningCpu();
-    if (marker->id != MARKER_DONE) {
+    if (marker->id < MARKER_BOOTED) {
         plugin->task->marker(cpu, marker->begins, marker->id);
-    } else if (!(std::ofstream(plugin->spec.outputFile) << plugin->task->done(cpu) << std::flush)) {
+    } else if (marker->id == MARKER_UNTIMED && plugin->spec.sampled) {
+        plugin->toSkip = UntilMarker;
+    } else if (marker->id == MARKER_DONE &&
+               !(std::ofstream(plugin->spec.outputFile) << plugin->task->done(cpu) << std::flush)) {
         throw std::runtime_error("cannot write " + plugin->spec.outputFile);
     }
 } catch (const std::exception &error) {

@@ -26,6 +26,7 @@ class Part(Goal):
     size: Name = "quick"
     tests: list[str] = Field(default_factory=list)
     machine: str = "paper"
+    whole: bool = False  # time every instruction, and sample nothing
     seeds: Annotated[list[Seed], Field(min_length=1)] | None = None  # each a point of one boot
     axes: dict[str, Any] = Field(default_factory=dict)  # shaped like a machine file
 

@@ -19,8 +19,6 @@ from perspective_sim.guest.console import FILE_NAME, Console
 from perspective_sim.guest.job import Guest
 
 Output = TypeVar("Output")
-# A region's counter of the instructions whose cost was estimated from that of others.
-SKIPPED = "skipped_instructions"
 Observations = dict[str, Observation]  # by the name of a play
 
 

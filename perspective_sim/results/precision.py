@@ -73,6 +73,17 @@ def is_met(goal: Goal, runs: Runs) -> bool:
     return margin <= goal.precision and _boots_of(runs) >= FEWEST_BOOTS
 
 
+def why_it_ended(goal: Goal, runs: Runs) -> str:
+    """For a goal that has a precision."""
+    aim = f"the precision of ± {goal.precision:g} points"
+    if is_met(goal, runs):
+        return f"Every mean has reached {aim}"
+    limit = f"limit of {MOST_BOOTS} boots"
+    if _boots_of(runs) < MOST_BOOTS:
+        limit = f"budget of {goal.budget:g} CPU-seconds a scheme"
+    return f"The {limit} ended before every mean had reached {aim}"
+
+
 def in_words(goal: Goal, runs: Runs) -> list[str]:
     """A sentence on the intervals, and one on why the boots stopped."""
     boots, lines = _boots_of(runs), []
@@ -82,11 +93,5 @@ def in_words(goal: Goal, runs: Runs) -> list[str]:
         lines.append(f"Each ± is a {CONFIDENCE:.0%} interval over {boots} boots.")
     if goal.precision is None:
         return lines
-    aim = f"the precision of ± {goal.precision:g} points"
-    if is_met(goal, runs):
-        return [*lines, f"Every mean has reached {aim}."]
-    limit = f"limit of {MOST_BOOTS} boots"
-    if boots < MOST_BOOTS:
-        limit = f"budget of {goal.budget:g} CPU-seconds a scheme"
     alone = " One boot gives no interval." if boots == 1 else ""
-    return [*lines, f"The {limit} ended before every mean had reached {aim}.{alone}"]
+    return [*lines, f"{why_it_ended(goal, runs)}.{alone}"]

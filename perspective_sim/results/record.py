@@ -18,6 +18,8 @@ from perspective_sim.results.report import MAX_BYTES
 FORMAT = "perspective-result"
 VERSION = 1
 FILE_NAME = "result.json"
+# A counter of the instructions whose cost was estimated from that of others.
+SKIPPED = "skipped_instructions"
 
 Cycles = Annotated[PositiveFloat, AllowInfNan(False)]
 

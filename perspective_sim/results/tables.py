@@ -10,7 +10,7 @@ from rich.table import Table
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results import precision, promises
 from perspective_sim.results.metrics import ALL, HOLDS, Metrics, of_scheme, other_baselines
-from perspective_sim.results.record import Result
+from perspective_sim.results.record import SKIPPED, Result
 from perspective_sim.results.repeats import Estimate
 
 ByScheme = Mapping[str, Mapping[str, Metrics]]
@@ -85,6 +85,13 @@ def _holds(title: str, heading: str, rows: Mapping[str, Metrics]) -> str:
     return render_table(title, [heading, *columns], cells)
 
 
+def _on_sampling(metrics: Metrics) -> list[str]:
+    if not (skipped := metrics.get(SKIPPED)):
+        return []
+    share = 1 - skipped / metrics["instructions"]
+    return [f"The figures are estimated from {share:.1%} of the instructions. --whole times all."]
+
+
 def render(result: Result, *, holds_by_test: bool = True) -> str:
     figures = {scheme: of_scheme(result, scheme) for scheme in result.schemes}
     label = f"{result.workload} {result.size}, engine {result.engine}"
@@ -95,6 +102,7 @@ def render(result: Result, *, holds_by_test: bool = True) -> str:
     overall = {scheme: by_test[ALL] for scheme, by_test in figures.items()}
     stops = {scheme: promises.in_words(result, scheme) for scheme in result.schemes}
     notes = [*other_baselines([result]), *precision.in_words(result.goal, result.schemes)]
+    notes += _on_sampling(overall.get(UNSAFE, {}))
     overheads = "\n".join([_overheads(label, figures, stops), *notes])
     parts = [overheads, _holds(f"{holds} ({label})", "scheme", overall)]
     for scheme, by_test in figures.items():

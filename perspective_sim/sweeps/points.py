@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +83,7 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
             plan = Experiment(
                 workload, schemes, machine, part.size, part.tests, seed=seed, goal=part.goal
             )
-            yield Point(name, settings, plan, engine)
+            yield Point(name, settings, replace(plan, sampled=not part.whole), engine)
 
 
 def _count(part: Part) -> int:

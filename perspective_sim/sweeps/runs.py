@@ -43,9 +43,9 @@ class Run:
         return self.tasks[0].point.experiment.time_limit
 
     def _measure(self, tasks: list[Task], watch: Watch) -> None:
-        found = tasks[0].point.engine.measure_together([task.trial for task in tasks], watch)
+        trials = [(task.point.experiment, task.trial) for task in tasks]
+        found = experiment.measure_together(tasks[0].point.engine, trials, watch)
         for task, measurement in zip(tasks, found, strict=True):
-            experiment.timings(task.point.experiment, measurement, task.trial.console)  # is whole
             TRIALS.keep(task.key, measurement, [task.trial.console.path])
 
     def perform(self, watch: Watch) -> str | None:

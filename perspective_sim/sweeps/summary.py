@@ -28,12 +28,12 @@ def _on_precision(outcomes: Outcomes) -> list[str]:
     goal = outcomes[0][1].goal
     if goal.precision is None:
         return []
-    aim = f"the precision of ± {goal.precision:g} points"
-    short = [str(p.folder) for p, result in outcomes if not precision.is_met(goal, result.schemes)]
-    if not short:
-        return [f"Every mean has reached {aim}."]
-    budget = f"The budget of {goal.budget:g} CPU-seconds a scheme"
-    return [f"{budget} ended before every mean had reached {aim}, in:", *(f"  {f}" for f in short)]
+    short = defaultdict[str, list[str]](list)
+    for point, result in outcomes:
+        if not precision.is_met(goal, result.schemes):
+            short[precision.why_it_ended(goal, result.schemes)].append(f"  {point.folder}")
+    lines = [line for why, folders in short.items() for line in (f"{why}, in:", *folders)]
+    return lines or [f"{precision.why_it_ended(goal, outcomes[0][1].schemes)}."]
 
 
 def _table(part: str, outcomes: Outcomes) -> str:

@@ -2,7 +2,11 @@
 #include "qemu-ext/core/front_end.hh"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
+
+#include "hw/address.hh"
 
 namespace perspective::model {
 namespace {
@@ -23,19 +27,19 @@ void FrontEnd::clear() {
     tail = steps.data();
 }
 
-std::uint64_t FrontEnd::translate(Tlb &tlb, std::uint64_t address, unsigned &walkCycles) {
+Mapping FrontEnd::translate(Tlb &tlb, std::uint64_t address, unsigned &walkCycles) {
     if (const Mapping *hit = tlb.find(address)) {
-        return hit->physical(address);
+        return *hit;
     }
     ++(&tlb == &itlb ? counters.itlbMisses : counters.dtlbMisses);
     const auto mapping = ram.walk(cr3, address, [&](std::uint64_t entry) {
         walkCycles += caches.access(core, Caches::Use::Read, entry >> LineShift).cycles;
     });
     if (!mapping) {
-        return 0;
+        return {address};
     }
     tlb.insert(*mapping);
-    return mapping->physical(address);
+    return *mapping;
 }
 
 void FrontEnd::fetch(const Instruction &instruction) {
@@ -45,8 +49,10 @@ void FrontEnd::fetch(const Instruction &instruction) {
             const bool straddles = byte != instruction.pc;
             fetchLine = byte >> LineShift;
             unsigned cycles = 0;
-            const std::uint64_t physical = translate(itlb, byte, cycles);
-            cycles += caches.access(core, Caches::Use::Fetch, physical >> LineShift).cycles;
+            const std::uint64_t physical = translate(itlb, byte, cycles).physical(byte);
+            const auto outcome = caches.access(core, Caches::Use::Fetch, physical >> LineShift);
+            cycles += outcome.cycles;
+            fetchedLines += (outcome.missed ? 1 : 0) + (outcome.prefetchCycles != 0 ? 1 : 0);
             // The access starts in the cycle of the taken branch, and so hides its bubble.
             fetchDelay = fetchDelay + cycles - (fetchDelay != 0 && !straddles ? 1 : 0);
         }
@@ -57,26 +63,30 @@ void FrontEnd::append(const Uop &uop) {
     *tail = Step{};
     tail->uop = &uop;
     tail->fetchDelay = std::exchange(fetchDelay, 0);
+    tail->fetchedLines = std::exchange(fetchedLines, 0);
     ++tail;
 }
 
 void FrontEnd::accessMemory(Step &step) {
     const auto use = step.uop->kind == Uop::Kind::Store ? Caches::Use::Write : Caches::Use::Read;
     unsigned walkCycles = 0;
-    step.line = translate(dtlb, step.address, walkCycles) >> LineShift;
+    const Mapping page = translate(dtlb, step.address, walkCycles);
+    step.line = page.physical(step.address) >> LineShift;
     Caches::Outcome outcome = caches.access(core, use, step.line);
     const std::uint64_t lastByte = step.address + step.uop->size - 1;
     if (lastByte >> LineShift != step.address >> LineShift) {
-        step.line = translate(dtlb, lastByte, walkCycles) >> LineShift;
-        const unsigned firstHalf = outcome.cycles;
+        step.line = translate(dtlb, lastByte, walkCycles).physical(lastByte) >> LineShift;
+        const Caches::Outcome firstHalf = outcome;
         outcome = caches.access(core, use, step.line);
-        outcome.cycles = std::max(outcome.cycles, firstHalf);
+        outcome.cycles = std::max(outcome.cycles, firstHalf.cycles);
+        outcome.missed |= firstHalf.missed;
     }
     step.walkCycles = walkCycles;
     step.accessCycles = outcome.cycles;
     step.prefetchCycles = outcome.prefetchCycles;
     step.prefetchStride = outcome.prefetchStride;
-    step.events = outcome.missed ? Step::Missed : 0;
+    step.events =
+        (outcome.missed ? Step::Missed : 0) | (page.size >> PageShift > 1 ? Step::LargePage : 0);
 }
 
 void FrontEnd::append(const Uop *uop, const Uop *end, const Access *first, const Access *last) {
@@ -103,6 +113,18 @@ void FrontEnd::append(const Uop *uop, const Uop *end, const Access *first, const
         tail[-1].address = lastAddress;
         accessMemory(tail[-1]);
     }
+}
+
+/** `lfence` or `int3`, perhaps after a `pause`. */
+bool FrontEnd::startsWithBarrier(std::uint64_t pc) const {
+    std::array<char, 5> bytes{};
+    const auto physical = ram.translate(cr3, pc);
+    if (!physical || !ram.read(*physical, bytes.data(), bytes.size())) {
+        return false;
+    }
+    std::string_view code(bytes.data(), bytes.size());
+    code.remove_prefix(code.substr(0, 2) == "\xf3\x90" ? 2 : 0);
+    return code[0] == '\xcc' || code.substr(0, 3) == "\x0f\xae\xe8";
 }
 
 void FrontEnd::resolve(Verdict verdict, bool endsFetchGroup) {
@@ -160,6 +182,8 @@ void FrontEnd::execute(const Instruction &instruction, std::optional<std::uint64
         resolve(successor ? verdict : Verdict::Right, true);
         if (successor && verdict == Verdict::Wrong) {
             wrongGuess = predictor.guessedTarget();
+            const bool trapped = instruction.flow == Flow::Return && startsWithBarrier(wrongGuess);
+            tail[-1].events |= trapped ? Step::IntoBarrier : 0;
         }
     } else if (successor) {
         const bool taken = *successor != instruction.next();

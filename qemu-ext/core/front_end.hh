@@ -66,8 +66,10 @@ class FrontEnd {
     void append(const Uop &uop);
     void append(const Uop *uop, const Uop *end, const Access *first, const Access *last);
     void accessMemory(Step &step);
-    std::uint64_t translate(Tlb &tlb, std::uint64_t address, unsigned &walkCycles);
+    /** What is not mapped is at the physical address 0. */
+    Mapping translate(Tlb &tlb, std::uint64_t address, unsigned &walkCycles);
     void repeat(const Instruction &instruction, const Access *first, const Access *last);
+    [[nodiscard]] bool startsWithBarrier(std::uint64_t pc) const;
     void resolve(BranchPredictor::Verdict verdict, bool endsFetchGroup);
 
     const unsigned core;
@@ -82,6 +84,7 @@ class FrontEnd {
     Step *tail;
     std::uint64_t fetchLine = 0;
     unsigned fetchDelay = 0;       // for the next Step
+    unsigned fetchedLines = 0;     // likewise
     std::uint64_t lastAddress = 0; // stands in for accesses that QEMU does not make
     std::uint64_t repeatingPc = 0;
     std::uint64_t wrongGuess = 0;

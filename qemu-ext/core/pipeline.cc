@@ -14,19 +14,20 @@ constexpr unsigned ComputeUnits = 6;
 constexpr unsigned AccessUnits = 4;
 /** Micro-ops that fit between fetch and dispatch. */
 constexpr unsigned FrontQueueEntries = 66;
-/** Micro-ops that enter the ROB each cycle down a wrong path, and must then leave it. */
-constexpr unsigned WrongPathRate = 4;
 
 template <class... Rest> constexpr Cycle latest(Cycle first, Rest... rest) {
     ((first = first < rest ? rest : first), ...);
     return first;
 }
 
+Page pageOf(const Step &step) { return {step.address, (step.events & Step::LargePage) != 0}; }
+
 } // namespace
 
 Pipeline::Pipeline(const Machine &machine, const Defence &defence, const GuestRam &ram)
-    : machine(machine), invalidateCycles(defence.invalidateCycles), refills(machine, ram),
-      hardware(defence.settings, refills), storeSets(machine.storeSetEntries) {}
+    : machine(machine), invalidateCycles(defence.invalidateCycles), walker(machine),
+      refills(machine, ram, misses, walker), hardware(defence.settings, refills),
+      storeSets(machine.storeSetEntries) {}
 
 /** Move dispatch on to the first cycle, from `earliest`, with a free slot and a queue entry. */
 inline void Pipeline::dispatch(Front &state, Cycle earliest) {
@@ -91,7 +92,7 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
     const Arrival &arrival = arrivals[step.line % arrivals.size()];
     const bool inFlight = (arrival.line == step.line &&
                            arrival.cycle > issue + step.accessCycles + delay::IssueToAccess) ||
-                          (step.address >> PageShift == walkedPage && walkerFree > issue);
+                          walker.isWalking(pageOf(step), issue + delay::IssueToAccess);
     return step.walkCycles == 0 && (step.events & Step::Missed) == 0 && !inFlight;
 }
 
@@ -108,14 +109,15 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
         return issue;
     }
     Transmitter transmitter{kind, kernelMode, {uop.pc}, {step.address}, uop.size};
-    const Cycle untainted = hardware.needs().taint ? operandsUntainted(uop) : 0;
+    const Cycle wake = branch ? delay::Wake : 0;
+    const Cycle untainted = hardware.needs().taint ? operandsUntainted(uop) + wake : 0;
     transmitter.tainted = untainted > issue;
     transmitter.hitsL1 = hardware.needs().l1 && !branch && hitsL1(step, issue);
 
     refills.deliverUpTo(issue, hardware.views());
     events.deliverUpTo(issue, hardware);
     const Decision decision = hardware.decide(transmitter);
-    const Cycle released = decision.untilUntainted ? untainted : visibleAt(lastCommit);
+    const Cycle released = decision.untilUntainted ? untainted : visibleAt(lastCommit) + wake;
     const Cycle early = released > issue ? released - issue + 1 : 0;
     refills.setClock(max(issue, released) + delay::IssueToAccess);
     hardware.reachedVisibility(decision, early);
@@ -130,7 +132,7 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
     if (onHold) {
         onHold(transmitter, decision.cause, early);
     }
-    return branch ? released + delay::Wake : bookAccess(released + delay::Reissue);
+    return branch ? released : bookAccess(released + delay::Reissue);
 }
 
 /** The followed load has passed a store to its address. Its replay keeps its decision. */
@@ -170,25 +172,29 @@ inline Cycle Pipeline::issueAccess(const Step &step, const Front &state, Cycle r
     if (hardware.everHolds()) {
         issue = guarded(step, state.commit, issue);
     }
-    if (step.walkCycles != 0) {
-        walkerFree = max(issue + delay::IssueToAccess, walkerFree) + step.walkCycles;
-        walkedPage = step.address >> PageShift;
-    }
-    return step.address >> PageShift == walkedPage ? max(issue, walkerFree) : issue;
+    return max(issue,
+               walker.translate(pageOf(step), issue + delay::IssueToAccess, step.walkCycles));
 }
 
 /** When an access that reaches the L1 in this cycle has its line. */
 inline Cycle Pipeline::accessLine(const Step &step, Cycle start) {
     Arrival &arrival = arrivals[step.line % arrivals.size()];
     Cycle done = start + step.accessCycles;
-    if ((step.events & Step::Missed) != 0) {
-        arrival = {step.line, done};
-    } else if (arrival.line == step.line) {
-        done = max(done, arrival.cycle);
+    const bool missed = (step.events & Step::Missed) != 0;
+    if (missed || (arrival.line == step.line && arrival.cycle > done)) {
+        if (missed || !arrival.awaited) {
+            Cycle &entry = misses.queueEntry();
+            start = max(start, entry);
+            entry = missed ? misses.transfer(start + step.accessCycles)
+                           : max(start + step.accessCycles, arrival.cycle);
+            arrival = {step.line, true, entry};
+        }
+        done = arrival.cycle;
     }
     if (step.prefetchCycles != 0) {
         const std::uint32_t ahead = step.line + step.prefetchStride;
-        arrivals[ahead % arrivals.size()] = {ahead, start + 1 + step.prefetchCycles};
+        arrivals[ahead % arrivals.size()] = {ahead, false,
+                                             misses.transfer(start + 1 + step.prefetchCycles)};
     }
     return done;
 }
@@ -225,14 +231,37 @@ inline void Pipeline::writeStore(const Step &step, Front &state, Cycle issue) {
     storeTo(step.address >> 3) = {step.address, step.uop->pc, issue, storesWritten, step.uop->size};
 }
 
-/** Fetch starts afresh, because of what issued in this cycle. */
-inline void Pipeline::squash(Front &state, Cycle cause) const {
-    const Cycle wrongPath = std::min<Cycle>(
-        (max(cause, state.dispatch) - state.dispatch + 2) * WrongPathRate, machine.robEntries / 2);
+/**
+ * How many micro-ops have entered the ROB down a wrong path by this cycle. Its code is taken to be
+ * like that before it: as quick to fetch, and as likely to wait in the issue queue.
+ */
+[[gnu::noinline]] Cycle Pipeline::wrongPathUops(const Front state, Cycle cause) {
+    const Cycle uops = state.uops - state.firstAfterSquash + 1;
+    const Cycle fetchCycles = max<Cycle>(state.fetchDelays + uops / (2 * machine.width), 1);
+    const Cycle cycles = max(cause, state.dispatch) - state.dispatch + 2;
+    const Cycle fetched = std::min(cycles * uops / fetchCycles, cycles * machine.width);
+
+    unsigned inFlight = 0;
+    unsigned olderAtCause = 0;
+    for (; inFlight < machine.robEntries && at(commits, state.uops - inFlight - 1) > state.dispatch;
+         ++inFlight) {
+        olderAtCause += at(commits, state.uops - inFlight - 1) > cause ? 1 : 0;
+    }
+    unsigned waiting = state.queued;
+    for (Cycle ahead = 1; ahead <= delay::CommitToDispatch + 1; ++ahead) {
+        waiting -= booking(state.dispatch + ahead).freedEntries;
+    }
+    const Cycle untilQueueFills = (inFlight + 1) * machine.iqEntries / max(waiting, 1U);
+    return std::min({fetched, untilQueueFills, Cycle{machine.robEntries - olderAtCause}});
+}
+
+/** Fetch starts afresh, because of what issued in this cycle. The ROB empties at its width. */
+inline void Pipeline::squash(Front &state, Cycle cause, Cycle wrongUops) const {
     state.dispatchBlocked =
-        max(state.dispatchBlocked, cause + delay::Redirect + wrongPath / machine.width);
+        max(state.dispatchBlocked, cause + delay::SquashToDispatch + wrongUops / machine.width);
     state.fetch = cause + delay::Redirect;
     state.fetched = 0;
+    state.fetchDelays = 0;
     state.firstAfterSquash = state.uops;
 }
 
@@ -260,11 +289,18 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
             step = &crowded;
         }
 
-        const Cycle fetch =
+        Cycle fetch =
             max(state.fetch + max<Cycle>(step->fetchDelay, state.fetched == machine.width ? 1 : 0),
                 at(dispatches, state.uops - FrontQueueEntries) + delay::DispatchToFetch);
+        if (step->fetchedLines != 0) {
+            fetch = misses.transfer(fetch);
+            for (unsigned line = 1; line < step->fetchedLines; ++line) {
+                misses.transfer(fetch);
+            }
+        }
         state.fetched = fetch == state.fetch ? state.fetched + 1 : 1;
         state.fetch = fetch;
+        state.fetchDelays += step->fetchDelay;
 
         Cycle freed = at(commits, state.uops - machine.robEntries);
         if (uop.kind >= Kind::Load) {
@@ -287,7 +323,7 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
         Cycle issue = 0;
         Cycle result = 0;
         if (uop.kind < Kind::Load) {
-            if (Taint && uop.kind == Kind::Branch && operandsUntainted(uop) > ready) {
+            if (Taint && uop.kind == Kind::Branch && operandsUntainted(uop) + delay::Wake > ready) {
                 ready = guarded(*step, state.commit, ready);
             }
             issue = bookCompute(ready);
@@ -304,7 +340,7 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
             if (const StoreRecord *store = violatedStore(*step, issue)) {
                 ++violations;
                 storeSets.learn(store->pc, uop.pc);
-                squash(state, store->issue);
+                squash(state, store->issue, wrongPathUops(state, store->issue));
                 replayed(store->issue);
                 --state.queued;
                 dispatch(state, max(state.fetch + delay::FetchToDispatch, state.dispatchBlocked));
@@ -340,7 +376,8 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
 
         if ((uop.order | (step->events & Step::Mispredicted)) != 0) {
             if ((step->events & Step::Mispredicted) != 0) {
-                squash(state, issue);
+                const bool trapped = (step->events & Step::IntoBarrier) != 0;
+                squash(state, issue, trapped ? 0 : wrongPathUops(state, issue));
             }
             if ((uop.order & Uop::BlocksLater) != 0) {
                 state.dispatchBlocked = max(commit, storesWritten + 1) + delay::CommitToDispatch;

@@ -26,8 +26,9 @@ constexpr Cycle IssueToAccess = 1;
 constexpr Cycle ResultToCommit = 2;
 constexpr Cycle Forward = 2;          // from a load's issue to its result, if a store has the data
 constexpr Cycle Reissue = 2;          // from a branch's issue to that of a load that it held
-constexpr Cycle Wake = 1;             // and to that of a branch that it held
+constexpr Cycle Wake = 2;             // and to that of a branch that it held
 constexpr Cycle Redirect = 4;         // from a mispredicted branch's issue to the next fetch
+constexpr Cycle SquashToDispatch = 7; // and to the next dispatch, if the ROB has nothing to undo
 constexpr Cycle CommitToDispatch = 3; // for a freed queue entry, or an empty pipeline, to be seen
 constexpr Cycle CommitToIssue = 3;    // for a micro-op that waits to be the oldest
 constexpr Cycle DispatchToFetch = 2;  // for a stalled fetch to resume
@@ -44,6 +45,7 @@ class Pipeline {
     /** Of those cycles, the ones that ended in the commit of kernel code. */
     [[nodiscard]] Cycle kernelCycles() const { return front.kernelCycles; }
     [[nodiscard]] std::uint64_t orderViolations() const { return violations; }
+    [[nodiscard]] std::uint64_t repeatedWalks() const { return walker.repeatedWalks(); }
     [[nodiscard]] const CpiStack &cpiStack() const { return stack; }
     [[nodiscard]] const RefillMemory::Misses &missesOfRefills() const { return refills.misses(); }
 
@@ -88,6 +90,7 @@ class Pipeline {
         Cycle kernelCycles = 0;
         std::uint32_t uops = 0;             // so far
         std::uint32_t firstAfterSquash = 0; // by that count
+        std::uint32_t fetchDelays = 0;      // since then
         std::uint32_t loads = 0;
         std::uint32_t stores = 0;
     };
@@ -103,6 +106,7 @@ class Pipeline {
 
     struct Arrival {
         std::uint32_t line = 0;
+        bool awaited = false; // by an access, and so it has an entry in the miss queue
         Cycle cycle = 0;
     };
 
@@ -125,11 +129,14 @@ class Pipeline {
     const StoreRecord *violatedStore(const Step &step, Cycle issue);
     Cycle loadResult(const Step &step, Cycle issue);
     void writeStore(const Step &step, Front &state, Cycle issue);
-    void squash(Front &state, Cycle cause) const;
+    Cycle wrongPathUops(Front state, Cycle cause);
+    void squash(Front &state, Cycle cause, Cycle wrongUops) const;
     void account(const Step &step, const Front &state, Cycle commit);
 
     const Machine machine;
     const unsigned invalidateCycles;
+    MissPath misses;
+    PageWalker walker;
     RefillMemory refills;
     Guard hardware;
     PolicyEvents events;
@@ -150,8 +157,6 @@ class Pipeline {
     Cycle passedStoresResolved = 0; // and of those that a load follows
     Cycle memoryBlocked = 0;
     Cycle storesWritten = 0;
-    Cycle walkerFree = 0;
-    std::uint64_t walkedPage = 0;
     StoreSets storeSets;
     std::array<StoreRecord, 256> stores{};
     std::array<Arrival, 256> arrivals{};

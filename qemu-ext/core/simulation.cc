@@ -126,7 +126,8 @@ Reading Simulation::read(unsigned scheme) {
         reading.counters["micro_ops"] += front.microOps;
         reading.counters["branch_mispredicts"] += front.mispredicts;
         reading.counters["itlb_misses"] += front.itlbMisses;
-        reading.counters["dtlb_misses"] += front.dtlbMisses + pipeline.missesOfRefills().dtlb;
+        reading.counters["dtlb_misses"] +=
+            front.dtlbMisses + pipeline.repeatedWalks() + pipeline.missesOfRefills().dtlb;
         reading.counters["l1d_misses"] += pipeline.missesOfRefills().l1d;
         reading.counters["l2_misses"] += pipeline.missesOfRefills().l2;
         reading.counters["order_violations"] += pipeline.orderViolations();

@@ -19,23 +19,21 @@ struct Cost {
 };
 
 constexpr std::uint8_t Serialising = Uop::AtHead | Uop::BlocksLater;
+constexpr std::uint8_t MultiplyCycles = 3;
 constexpr std::uint8_t InterruptEntryCycles = 160;
 
 constexpr Cost costOf(ZydisMnemonic mnemonic) {
     switch (mnemonic) {
+    case ZYDIS_MNEMONIC_CMPXCHG:
     case ZYDIS_MNEMONIC_NOT:
     case ZYDIS_MNEMONIC_SHLD:
     case ZYDIS_MNEMONIC_SHRD:
         return {1, 1};
-    case ZYDIS_MNEMONIC_CMPXCHG:
     case ZYDIS_MNEMONIC_BTS:
     case ZYDIS_MNEMONIC_BTR:
     case ZYDIS_MNEMONIC_BTC:
     case ZYDIS_MNEMONIC_XCHG:
         return {2, 1};
-    case ZYDIS_MNEMONIC_MUL:
-    case ZYDIS_MNEMONIC_IMUL:
-        return {2, 1, 3};
     case ZYDIS_MNEMONIC_DIV:
     case ZYDIS_MNEMONIC_IDIV:
         return {12, 3, 6};
@@ -60,7 +58,7 @@ constexpr Cost costOf(ZydisMnemonic mnemonic) {
     case ZYDIS_MNEMONIC_SWAPGS:
         return {2, 0, 8, Serialising};
     case ZYDIS_MNEMONIC_SYSCALL:
-        return {3, 6, 104, Serialising};
+        return {3, 6, 123, Serialising};
     case ZYDIS_MNEMONIC_SYSRET:
         return {3, 4, 75, Serialising};
     case ZYDIS_MNEMONIC_IRETQ:

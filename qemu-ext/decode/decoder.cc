@@ -45,6 +45,9 @@ bool writes(const ZydisDecodedOperand &op) {
     return (op.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
 }
 
+/** What a write of so many bytes to that register waits for. This holds for temporaries too. */
+std::uint8_t merged(std::uint8_t reg, unsigned bytes) { return bytes < 4 ? reg : +NoSource; }
+
 class Splitter {
   public:
     Splitter(Instruction &out, const ZydisDecodedInstruction &in, const ZydisDecodedOperand *ops)
@@ -134,8 +137,9 @@ class Splitter {
             } else if (op->type == ZYDIS_OPERAND_TYPE_MEMORY) {
                 collectMemory(*op);
             } else if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && needsConstantUop()) {
-                emit(Kind::Compute, {}, {Immediate});
-                inputs.push_back(Immediate);
+                const std::uint8_t temporary = readsMemory() ? Immediate : Loaded;
+                emit(Kind::Compute, {merged(temporary, in.operand_width / 8)}, {temporary});
+                inputs.push_back(temporary);
             }
         }
         const ZydisAccessedFlags &flags = *in.cpu_flags;
@@ -148,6 +152,12 @@ class Splitter {
         if (written != 0) {
             outputs.push_back(Flags);
         }
+    }
+
+    [[nodiscard]] bool readsMemory() const {
+        return std::any_of(ops, ops + in.operand_count, [](const ZydisDecodedOperand &op) {
+            return op.type == ZYDIS_OPERAND_TYPE_MEMORY && reads(op);
+        });
     }
 
     [[nodiscard]] bool needsConstantUop() const {
@@ -215,7 +225,20 @@ class Splitter {
 
     void emitBarrier() { emit(Kind::Compute, {}, {}).order = Uop::AtHead | Uop::BlocksMemory; }
 
+    /** Each multiplication waits for the one before it. */
+    void emitMultiplication(Registers from, const Registers &to) {
+        from.resize(2);
+        from.push_back(Product);
+        emit(Kind::Compute, from, {Product, Flags}).latency = MultiplyCycles;
+        emit(Kind::Compute, {Product}, {to[0]});
+        emit(Kind::Compute, {Product}, {to[1] == Flags ? +NoResult : to[1]});
+    }
+
     void emitOperation(const Registers &from, const Registers &to) {
+        if (in.mnemonic == ZYDIS_MNEMONIC_MUL || in.mnemonic == ZYDIS_MNEMONIC_IMUL) {
+            emitMultiplication(from, to);
+            return;
+        }
         unsigned chained = cost.chained;
         chained += isAny({ZYDIS_CATEGORY_CMOV, ZYDIS_CATEGORY_SETCC}) ? 1 : 0;
         for (unsigned i = 0; i < cost.beside + (isVector ? 1 : 0); ++i) {
@@ -228,6 +251,11 @@ class Splitter {
         Uop &last = emit(Kind::Compute, chained == 1 ? from : Registers{Immediate}, to);
         last.latency = cost.latency;
         last.order = cost.order;
+        if (to.size() > last.results.size()) {
+            // As for `cmpxchg` and `xadd`: the flags come first, and a later move does the rest.
+            last.results[1] = to.back();
+            emit(Kind::Compute, {to[0], to[1]}, {to[1]});
+        }
     }
 
     void splitOperation() {
@@ -245,11 +273,14 @@ class Splitter {
         }
         for (const Access &load : loads) {
             const bool direct = onlyMoves && !outputs.empty();
-            emitAccess(Kind::Load, load,
-                       direct && !inputs.empty() ? inputs[0] : std::uint8_t{NoSource},
-                       direct ? outputs[0] : std::uint8_t{Loaded});
+            const std::uint8_t result = direct ? outputs[0] : +Loaded;
+            emitAccess(Kind::Load, load, merged(result, load.bytes), result);
             out.uops.back().order = locked ? Uop::AtHead : 0;
             inputs.insert(inputs.begin(), Loaded);
+        }
+        if (extends && loads.empty() && ops[1].size == 8) {
+            emit(Kind::Compute, {renamed(ops[1].reg.value), Loaded}, {Loaded});
+            inputs = {Loaded};
         }
         if (!onlyMoves) {
             if (!stores.empty()) {
@@ -272,7 +303,7 @@ class Splitter {
 
     void splitBranch() {
         if (out.target != 0 || out.flow == Flow::Call) {
-            emit(Kind::Compute, {}, {Scratch}); // the instruction pointer
+            emit(Kind::Compute, {}, {Scratch, Immediate}); // the instruction pointer
         }
         if (out.target != 0) {
             inputs.push_back(Scratch);

@@ -18,6 +18,7 @@ enum Register : std::uint8_t {
     Loaded,
     Immediate,
     Scratch,
+    Product,
     NoResult, // written, never read
     RegisterCount,
 };
@@ -46,6 +47,8 @@ struct Step {
         Mispredicted = 1,
         Missed = 2,      // the access brings its line into L1
         Invalidates = 4, // a write to MSR_PERSPECTIVE_INVALIDATE
+        IntoBarrier = 8, // the wrong path stops at once, as in a retpoline
+        LargePage = 16,  // the access is to one
     };
 
     const Uop *uop = nullptr;
@@ -57,6 +60,7 @@ struct Step {
     std::uint16_t prefetchCycles = 0; // if not 0, it sets off a prefetch of the next line
     std::int8_t prefetchStride = 0;
     std::uint8_t events = 0;
+    std::uint8_t fetchedLines = 0; // that its fetch brings into the L1I, or prefetches
 };
 
 } // namespace perspective::model

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "qemu-ext/memory/miss_path.hh"
+
 namespace perspective::model {
 namespace {
 
@@ -66,6 +68,8 @@ unsigned Caches::obtain(unsigned core, Use use, std::uint32_t line, std::int8_t 
     TagArray &l1 = use == Use::Fetch ? cores[core].code : cores[core].data;
     TagArray::Way *way = l1.peek(line);
     if (way == nullptr) {
+        // The request follows the victim's data down the link.
+        cycles += l1.victim(line).dirty ? LineTransferCycles - 1 : 0;
         writeBack(l1.victim(line));
         way = l1.insert(line);
     }

@@ -12,6 +12,8 @@
 #include "qemu-ext/decode/uop.hh"
 #include "qemu-ext/guest/machine.hh"
 #include "qemu-ext/guest/ram.hh"
+#include "qemu-ext/memory/miss_path.hh"
+#include "qemu-ext/memory/page_walker.hh"
 #include "qemu-ext/memory/tag_array.hh"
 #include "qemu-ext/memory/tlb.hh"
 
@@ -30,8 +32,8 @@ class RefillMemory : public Memory {
         std::uint64_t l2 = 0;
     };
 
-    RefillMemory(const Machine &machine, const GuestRam &ram)
-        : machine(machine), ram(ram), dtlb(machine.tlbEntries),
+    RefillMemory(const Machine &machine, const GuestRam &ram, MissPath &path, PageWalker &walker)
+        : machine(machine), ram(ram), path(path), walker(walker), dtlb(machine.tlbEntries),
           l1d(machine.l1d.sizeKb, machine.l1d.ways), l2(machine.l2.sizeKb, machine.l2.ways) {}
 
     [[nodiscard]] bool hasRefilled() const { return refilled; }
@@ -67,12 +69,13 @@ class RefillMemory : public Memory {
         if (const auto *address = std::get_if<VirtAddr>(&read.address)) {
             const unsigned walk = walkCycles(address->value);
             missed.dtlb += walk != 0 ? 1 : 0;
-            response.arrival += walk;
+            const Cycle translated = walker.translate({address->value, false}, now, walk);
+            response.arrival += std::max(translated, now) - now;
         }
         const auto address = physical(read);
         response.valid = address && ram.read(*address, response.data.data(), read.size);
-        if (address) {
-            response.arrival += cyclesBeyondL1(*address >> LineShift);
+        if (const unsigned beyond = address ? cyclesBeyondL1(*address >> LineShift) : 0) {
+            response.arrival = path.transfer(response.arrival + beyond);
         }
         const auto later = [&](const Response &other) { return other.arrival > response.arrival; };
         responses.insert(std::find_if(responses.begin(), responses.end(), later), response);
@@ -105,8 +108,7 @@ class RefillMemory : public Memory {
             return address->value;
         }
         const std::uint64_t address = std::get<VirtAddr>(read.address).value;
-        const auto mapping = ram.walk(cr3, address, [](std::uint64_t) {});
-        return mapping ? std::optional(mapping->physical(address)) : std::nullopt;
+        return ram.translate(cr3, address);
     }
 
     unsigned walkCycles(std::uint64_t address) {
@@ -146,6 +148,8 @@ class RefillMemory : public Memory {
 
     const Machine machine;
     const GuestRam &ram;
+    MissPath &path;
+    PageWalker &walker;
     Tlb dtlb;
     TagArray l1d;
     TagArray l2; // only the lines of the views' tables

@@ -68,7 +68,7 @@ Spec readSpec(const std::string &path) {
     spec.progressFile = file.at("progress");
     spec.task = file.at("task");
     spec.branches = file.value("branches", spec.branches);
-    spec.sampled = file.at("sampled");
+    spec.sampled = file.value("sampled", spec.sampled);
     spec.anyView = file.value("any_view", spec.anyView);
     spec.layout = file.value("layout", spec.layout);
     for (const json &hardware : file.at("schemes")) {

@@ -63,6 +63,7 @@ int main(int argc, char **argv) {
         run(command, output);
         mark_end(markers, 0);
     }
+    mark_begin(markers, MARKER_UNTIMED);
     printf("@perspective region 0 command 1\n");
     return 0;
 }

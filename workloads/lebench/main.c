@@ -65,5 +65,6 @@ int main(int argc, char **argv) {
         printf("@perspective region %u %.*s %u\n", b.id, (int)strcspn(argument, "="), argument,
                test->operations);
     }
+    mark_begin(b.markers, MARKER_UNTIMED);
     return 0;
 }

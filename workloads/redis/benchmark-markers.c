@@ -36,3 +36,9 @@ int close(int fd) {
     }
     return (int)syscall(SYS_close, fd);
 }
+
+__attribute__((destructor)) static void finish(void) {
+    if (markers != NULL) {
+        mark_begin(markers, MARKER_UNTIMED);
+    }
+}

@@ -40,7 +40,6 @@ __attribute__((constructor)) static void configure(void) {
     markers = markers_open();
 }
 
-/* Only the first client's marker counts. */
 static void get_ready(void) {
     wait_for_tick_phase();
     mark_begin(markers, MARKER_READY);
@@ -57,6 +56,7 @@ static void count(const char *call) {
         mark_begin(markers, region);
     } else if (number == warm_up + requests) {
         mark_end(markers, region);
+        mark_begin(markers, MARKER_UNTIMED);
     }
 }
 

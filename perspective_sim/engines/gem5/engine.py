@@ -54,13 +54,15 @@ class Gem5Engine:
     def __init__(self, binary: Gem5Binary) -> None:
         self.binary = binary
 
-    @property
+    @cached_property
     def version(self) -> str:
-        return f"{self.binary.identity.version}, extension {self.binary.identity.fingerprint}"
+        identity = self.binary.identity
+        drivers = digest([SCRIPTS, Path(__file__).parent, stopping.fingerprint()])[:16]
+        return f"{identity.version}, extension {identity.fingerprint}, scripts {drivers}"
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.binary.path, SCRIPTS, Path(__file__).parent, stopping.fingerprint()])
+        return digest([self.name, self.version, self.binary.path])
 
     def require_support(self, machine: Machine) -> None:
         if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from perspective_sim.engines.engine import SKIPPED, Measurement, Region
+from perspective_sim.engines.engine import Measurement, Region
 from perspective_sim.engines.qemu.stopping import Marker, Stop
+from perspective_sim.results.record import SKIPPED
 
 # In instructions.
 WARM_UP = 1_000_000  # before whatever is timed, since a stretch starts with cold caches

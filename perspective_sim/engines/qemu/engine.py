@@ -49,7 +49,6 @@ def _run_from(
                 {"area": cpu.area, "cr3": cpu.state["env.cr[3]"], "msrs": [*cpu.registers.items()]}
                 for cpu in ready.cpus()
             ],
-            "sampled": first.sampled,
             "ram": ready.ram,
             "output": output,
             "progress": progress,
@@ -95,7 +94,8 @@ class QemuEngine:
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         with stopping.ready(trials[0], watch) as ready:
-            found = read_output(list[Measurement], _run_from(ready, "time", trials, watch))
+            output = _run_from(ready, "time", trials, watch, sampled=trials[0].sampled)
+        found = read_output(list[Measurement], output)
         return [each.model_copy(update={"start_up_seconds": ready.seconds}) for each in found]
 
     def cannot_express(self, words: str) -> str | None:
