@@ -1,89 +1,101 @@
-"""The qemu engine's speed and memory, against gem5's O3 on the same work.
+"""The qemu engine's speed and memory, beside gem5's on the same work. Without $GEM5, it is alone.
 
-Times are CPU seconds from the guest's ready marker to its end. Without $GEM5, gem5 is left out.
+Times are CPU seconds. A rate is of all the instructions that a run's figures stand for.
 """
 
 import argparse
 import os
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from perspective_sim import measuring
+from perspective_sim.config.goal import Goal
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme_file import load_scheme
-from perspective_sim.config.workload import Workload, load_workload
+from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Measurement, Trial
 from perspective_sim.engines.gem5 import binary
 from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.experiment import Experiment, prepare
+from perspective_sim.experiment import DEFAULT_SCHEMES, Experiment, prepare
+from perspective_sim.results import precision
 from perspective_sim.results.tables import render_table
 
-RUNS = (
-    ("unsafe",),
-    ("unsafe", "fence"),
-    ("perspective",),
-    ("perspective", "bookkeeping"),
-    ("bookkeeping",),
-    ("bookkeeping", "perspective"),
-)
-REQUESTS = (400, 4_000)
+WORKLOAD, SCHEME, LONG = "nginx", "perspective", "quick-x32"
 WATCH = Watch(3600)
 
 
-def trial_of(workload: Workload, scheme: str, out: Path) -> Trial:
-    tests = [test for test in workload.size("quick").tests if not test.endswith("-1000")]
-    plan = Experiment(workload, [load_scheme(scheme)], load_machine(), tests=tests)
+def experiment(*schemes: str, size: str = "quick") -> Experiment:
+    return Experiment(
+        load_workload(WORKLOAD), list(map(load_scheme, schemes)), load_machine(), size
+    )
+
+
+def trial_of(size: str, out: Path) -> Trial:
+    plan = experiment(SCHEME, size=size)
     return prepare(plan, plan.schemes[0], out)[0]
 
 
-def in_qemu(workload: Workload, schemes: tuple[str, ...], out: Path, rounds: int) -> Measurement:
-    trials = [replace(trial_of(workload, s, out), out=out / str(i)) for i, s in enumerate(schemes)]
-    runs = (QemuEngine().measure_together(trials, WATCH)[0] for _ in range(rounds))
-    return min(runs, key=lambda run: run.host_seconds)
+def rate(run: Measurement) -> float:
+    return run.instructions / run.host_seconds
 
 
-def speed(out: Path, rounds: int) -> str:
-    lebench, rows = load_workload("lebench"), []
-    runs = {schemes: in_qemu(lebench, schemes, out, rounds) for schemes in RUNS}
-    for schemes, run in runs.items():
-        added = run.host_seconds / runs[schemes[:1]].host_seconds - 1
-        note = f"the second adds {added:.0%}" if len(schemes) > 1 else ""
-        rows.append([f"qemu: {' + '.join(schemes)}", *figures(run), note])
+def runs(out: Path, sizes: list[str]) -> Iterator[tuple[str, Measurement]]:
     if os.environ.get("GEM5"):
-        engine = Gem5Engine(binary.find())
-        run = engine.simulate_in_detail(trial_of(lebench, "unsafe", out), WATCH)
-        times = run.host_seconds / runs["unsafe",].host_seconds
-        rows.append(["gem5: unsafe", *figures(run), f"qemu is {times:.0f} times as fast"])
-    return render_table("Speed on lebench quick, less the -1000 tests", ["run", *FIGURES, ""], rows)
+        yield (
+            "gem5, quick",
+            Gem5Engine(binary.find()).simulate_in_detail(trial_of("quick", out), WATCH),
+        )
+    for size in sizes:
+        [run] = QemuEngine().measure_together([trial_of(size, out)], WATCH)
+        yield f"qemu, {size}", run
 
 
-FIGURES = ("instructions", "CPU seconds", "million a second")
+def speed(out: Path, sizes: list[str]) -> str:
+    found = dict(runs(out, sizes))
+    gem5 = found.get("gem5, quick")
+    rows = (
+        [
+            name,
+            f"{run.instructions:,}",
+            f"{run.start_up_seconds:.1f}",
+            f"{run.host_seconds:.1f}",
+            f"{rate(run) / 1e6:.2f}",
+            f"{rate(run) / rate(gem5):.0f}" if gem5 else "",
+            str(run.host_megabytes or ""),
+        ]
+        for name, run in found.items()
+    )
+    headings = [
+        "run",
+        "instructions",
+        "set-up",
+        "measuring",
+        "million a second",
+        "times gem5",
+        "MB",
+    ]
+    return render_table(f"One boot of {WORKLOAD} under {SCHEME}", headings, rows)
 
 
-def figures(run: Measurement) -> list[str]:
-    rate = run.instructions / run.host_seconds / 1e6
-    return [f"{run.instructions:,}", f"{run.host_seconds:.1f}", f"{rate:.2f}"]
-
-
-def memory(out: Path) -> str:
-    redis, rows = load_workload("redis"), []
-    for requests in REQUESTS:
-        size = redis.size("quick").model_copy(update={"tests": {"get": requests}})
-        sized = redis.model_copy(update={"sizes": redis.sizes | {"quick": size}})
-        run = in_qemu(sized, ("bookkeeping", "perspective"), out, rounds=1)
-        rows.append([f"{requests:,}", *figures(run), str(run.host_megabytes)])
-    title = "Memory of the qemu engine on redis get, under two schemes"
-    return render_table(title, ["requests", *FIGURES, "peak MB"], rows)
+def usual_run(out: Path) -> str:
+    """As `perspective run nginx`."""
+    result = measuring.run(replace(experiment(*DEFAULT_SCHEMES), goal=Goal()), QemuEngine(), out)
+    # Schemes that share a run each record all of its time.
+    seconds = sum({run.start_up_seconds + run.host_seconds for run in result.schemes.values()})
+    title = f"{WORKLOAD} under {', '.join(DEFAULT_SCHEMES)} took {seconds:.0f} CPU-seconds."
+    return " ".join([title, *precision.in_words(result.goal, result.schemes)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2, help="of qemu; the fastest counts")
-    rounds = parser.parse_args().rounds
+    parser.add_argument("sizes", nargs="*", default=["quick", LONG, "paper"], help="for qemu")
+    sizes = parser.parse_args().sizes
     with tempfile.TemporaryDirectory() as scratch:
-        print(speed(Path(scratch), rounds), memory(Path(scratch)), sep="\n\n")
+        print(speed(Path(scratch, "speed"), sizes), usual_run(Path(scratch, "usual")), sep="\n\n")
 
 
 if __name__ == "__main__":

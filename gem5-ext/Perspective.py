@@ -14,7 +14,8 @@ class PerspectiveUnit(ClockedObject):
     cxx_class = "gem5::PerspectiveUnit"
     cxx_header = "gem5-ext/unit.hh"
     cxx_exports = [  # noqa: RUF012
-        PyBindMethod(name) for name in ("counters", "facts", "cacheContents", "writeRegister")
+        PyBindMethod(name)
+        for name in ("counters", "facts", "cacheContents", "writeRegister", "preload")
     ]
 
     port = RequestPort("Refills of both view caches")

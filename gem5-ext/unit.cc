@@ -6,6 +6,7 @@
 #include "base/trace.hh"
 #include "debug/Perspective.hh"
 #include "sim/serialize.hh"
+#include "sim/sim_exit.hh"
 
 namespace gem5
 {
@@ -65,8 +66,33 @@ PerspectiveUnit::writeRegister(uint32_t msr, uint64_t value)
 }
 
 void
+PerspectiveUnit::preload(const std::vector<Addr> &addresses)
+{
+    toPreload.assign(addresses.begin(), addresses.end());
+    continuePreload();
+}
+
+void
+PerspectiveUnit::continuePreload()
+{
+    constexpr unsigned AtOnce = 16;
+    for (; preloading < AtOnce && !toPreload.empty(); ++preloading) {
+        port.startRead(PreloadSlot,
+                       {perspective::PhysAddr{toPreload.front()}, 1});
+        toPreload.pop_front();
+    }
+    if (preloading == 0)
+        exitSimLoop("preloaded");
+}
+
+void
 PerspectiveUnit::readDone(unsigned slot, const uint8_t *data)
 {
+    if (slot == PreloadSlot) {
+        --preloading;
+        continuePreload();
+        return;
+    }
     hardware.views().readDone(slot, data);
     if (drainState() == DrainState::Draining && !hardware.views().refilling())
         signalDrainDone();

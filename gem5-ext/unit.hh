@@ -3,6 +3,7 @@
 #ifndef __PERSPECTIVE_UNIT_HH__
 #define __PERSPECTIVE_UNIT_HH__
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ class PerspectiveUnit : public ClockedObject
     PerspectiveCycles &cycles() { return account; }
     void setThread(ThreadContext *tc) { port.setThread(tc); }
     void writeRegister(uint32_t msr, uint64_t value);
+    /** Reads these physical addresses into the caches, then exits the loop. */
+    void preload(const std::vector<Addr> &addresses);
 
     /** For Python, which samples these far too often to dump statistics. */
     std::map<std::string, uint64_t> counters();
@@ -45,6 +48,9 @@ class PerspectiveUnit : public ClockedObject
     void unserialize(CheckpointIn &cp) override;
 
   private:
+    static constexpr unsigned PreloadSlot = ~0U;
+
+    void continuePreload();
     void readDone(unsigned slot, const uint8_t *data);
 
     static std::vector<PerspectiveUnit *> allUnits;
@@ -53,6 +59,8 @@ class PerspectiveUnit : public ClockedObject
     perspective::Guard hardware;
     PerspectiveStats stats;
     PerspectiveCycles account;
+    std::deque<Addr> toPreload;
+    unsigned preloading = 0;
 };
 
 } // namespace gem5

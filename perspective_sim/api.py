@@ -140,10 +140,12 @@ def sweep(
     Raises RunError if a run or a study failed, once the others are saved.
     """
     with _our_errors(), housekeeping.in_use():
-        plan = load_sweep(_word(file), _choice(linux, kernel_config))
+        plan = load_sweep(
+            _word(file), _choice(linux, kernel_config), fspath(gem5) if gem5 else None
+        )
         plan = plan.aiming_at(Precise(precision=precision, budget=budget, boots=boots).goal())
         folder = Path(out) if out else whole.usual_folder(plan)
-        chosen = whole.points_of(plan, fspath(gem5) if gem5 else None)
+        chosen = whole.points_of(plan)
         performer = whole.executor_named(executor, plan, folder, jobs, silently)
         swept = whole.carry_out(plan, chosen, performer, folder, jobs, silently)
     _raise_any(swept.problems, folder)

@@ -20,6 +20,7 @@
 
 #include "qemu-ext/decode/block_store.hh"
 #include "qemu-ext/guest/apic.hh"
+#include "qemu-ext/guest/line_filter.hh"
 #include "qemu-ext/guest/markers.hh"
 #include "qemu-ext/tasks/task.hh"
 
@@ -51,6 +52,7 @@ struct Plugin {
     std::uint64_t blocksRun = 0;
     std::uint64_t toSkip = 0; // instructions that the task does not want to hear of, if any
     std::uint64_t skipped = 0;
+    LineFilter lines;
 };
 
 Plugin *plugin;
@@ -146,6 +148,8 @@ void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64
               void *pc) {
     if (plugin->toSkip == 0) {
         noteAccess(info, address, pc);
+    } else if (const auto physical = plugin->lines.pass(info, address)) {
+        plugin->task->skippedAccess(*physical, qemu_plugin_mem_is_store(info));
     }
 }
 

@@ -5,6 +5,7 @@
 // plugin answers with what it has seen and waits for the next Stop. It waits between two blocks,
 // and QEMU's next step is to take its big lock. So a pause that has begun by then takes effect
 // before any further instruction.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -12,11 +13,14 @@
 #include <optional>
 #include <string>
 #include <unistd.h>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
 #include "hw/registers.hh"
+#include "qemu-ext/guest/line_filter.hh"
 #include "qemu-ext/guest/markers.hh"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
@@ -44,6 +48,8 @@ struct Stopper {
     std::uint64_t atLastMarker = 0;
     json markers = json::array();
     std::map<std::string, std::map<std::string, std::uint64_t>> msrs; // by per-CPU area
+    LineFilter filter;
+    std::unordered_map<std::uint64_t, std::uint64_t> lastUse; // by the address of a line
 };
 
 Stopper *stopper;
@@ -59,10 +65,23 @@ void receiveStop() {
     stopper->stop = {stop.at("marker"), stop.at("markers"), stop.at("instructions")};
 }
 
+/** The oldest first. */
+std::vector<std::uint64_t> linesUsed() {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> uses;
+    for (const auto &[line, time] : stopper->lastUse) {
+        uses.emplace_back(time, line);
+    }
+    std::sort(uses.begin(), uses.end());
+    std::vector<std::uint64_t> lines(uses.size());
+    std::transform(uses.begin(), uses.end(), lines.begin(), [](auto use) { return use.second; });
+    return lines;
+}
+
 void onStopped(qemu_plugin_id_t id) {
     const json arrival{{"marker", *std::exchange(stopper->reached, std::nullopt)},
                        {"markers", stopper->markers},
                        {"registers", stopper->msrs},
+                       {"lines", linesUsed()},
                        {"seconds", double(std::clock()) / CLOCKS_PER_SEC}};
     dprintf(fileno(stopper->host), "%s\n", arrival.dump().c_str());
     receiveStop();
@@ -82,6 +101,13 @@ void onBlock(unsigned /*untrustedCpu*/, void *count) {
     if (stopper->instructions - stopper->atLastMarker >= stop.instructions && stop.marker == 0 &&
         stopper->markers.size() >= stop.markers) {
         stopAfterBlock(0);
+    }
+}
+
+void onAccess(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std::uint64_t address,
+              void *) {
+    if (const auto line = stopper->filter.pass(info, address)) {
+        stopper->lastUse[*line] = stopper->instructions;
     }
 }
 
@@ -119,6 +145,10 @@ void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
         qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(tb, i);
         const std::string bytes = bytesOf(instruction);
         count += isRepeated(bytes) ? 0 : 1;
+        if (stopper->stop.marker == 0) {
+            qemu_plugin_register_vcpu_mem_cb(instruction, onAccess, QEMU_PLUGIN_CB_NO_REGS,
+                                             QEMU_PLUGIN_MEM_RW, nullptr);
+        }
         if (bytes == "\x0f\x30") {
             qemu_plugin_register_vcpu_insn_exec_cb(instruction, onWriteMsr, QEMU_PLUGIN_CB_R_REGS,
                                                    nullptr);

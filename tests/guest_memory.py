@@ -107,7 +107,7 @@ class GuestMemory:
 def run_and_keep_memory(guest, kernel_image, folder):
     """The console and the final memory of a run in QEMU."""
     ram = folder / "ram"
-    console = vm.run_guest(guest, folder, Watch(300), memory_mb=512, ram_file=ram)
+    console = vm.run_guest(guest, folder, Watch(300), vm.Pc(memory_mb=512), ram)
     memory = GuestMemory(ram, kernel_image)
     ram.unlink()
     return console, memory

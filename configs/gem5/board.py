@@ -45,6 +45,9 @@ def _make_board(spec: dict[str, Any]) -> Any:
 
 
 def _load(board: Any, snapshot: dict[str, Any]) -> None:
+    if snapshot["cached"] and (units := view_units(board)):
+        units[0].preload(snapshot["cached"])
+        m5.simulate()  # while the CPUs are still halted
     for index, cpu in enumerate(snapshot["cpus"]):
         board.workload.loadCpu(index, cpu["registers"])
         board.workload.loadApic(index, cpu["apic"], cpu["requested"])

@@ -27,7 +27,10 @@ SCRIPT = Path(__file__).with_name("plugin.scons")
 LIBRARY = "libperspective.so"
 STOPPER_SOURCES = (
     QEMU_EXT / "stopper.cc",
-    *(QEMU_EXT / "guest" / name for name in ("cpu_state.hh", "markers.hh", "registers.hh")),
+    *(
+        QEMU_EXT / "guest" / name
+        for name in ("cpu_state.hh", "line_filter.hh", "markers.hh", "registers.hh")
+    ),
     *(HW / name for name in ("abi.h", "address.hh", "registers.hh")),
     WORKLOADS / "guest/marker_ids.h",
 )

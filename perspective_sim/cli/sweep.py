@@ -35,8 +35,9 @@ def _describe(point: Point) -> dict[str, object]:
 
 
 def sweep(args: argparse.Namespace) -> int:
-    plan = load_sweep(args.file, args.kernel).aiming_at(arguments.options_of(args, Precise).goal())
-    chosen = whole.points_of(plan, args.gem5)
+    goal = arguments.options_of(args, Precise).goal()
+    plan = load_sweep(args.file, args.kernel, args.gem5).aiming_at(goal)
+    chosen = whole.points_of(plan)
     if args.dry_run:
         listed = [_describe(point) | {"schemes": summary.scheme_names(point)} for point in chosen]
         then = f"\nThen the studies: {', '.join(plan.studies)}" if plan.studies else ""

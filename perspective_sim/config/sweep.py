@@ -61,9 +61,11 @@ class Sweep(Section):
     name: Name
     folder: SkipJsonSchema[Path]  # which its paths start from
     kernel: SkipJsonSchema[KernelChoice] = NO_CHOICE  # the command's, and not the file's
+    gem5: SkipJsonSchema[str | None] = None  # likewise
     description: str = ""
     parts: dict[Name, Part] = Field(min_length=1)
     studies: list[Name] = Field(default_factory=list)
+    engine: Name = "qemu"  # of the parts that name none, and of the studies that take one
     slurm: Slurm = Slurm()
 
     def aiming_at(self, goal: Goal) -> "Sweep":
@@ -89,16 +91,17 @@ def _inheriting(shared: Table, own: Table) -> Table:
     return reader.merge(shared, own)
 
 
-def load_sweep(name: str, choice: KernelChoice = NO_CHOICE) -> Sweep:
+def load_sweep(name: str, choice: KernelChoice = NO_CHOICE, gem5: str | None = None) -> Sweep:
     """One of configs/sweeps/, or a file. A part's keys at the top hold for every part."""
     path = reader.locate("sweep", name, reader.files_in(CONFIGS / "sweeps"))
     table = reader.read(path)
     shared = {key: table.pop(key) for key in Part.model_fields if key in table}
+    table |= {"engine": shared["engine"]} if "engine" in shared else {}
     parts = table.get("parts", {ONLY_PART: {}})
     if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
         raise InputError(f"{path}: each part is a table, as in [parts.servers]")
     table["parts"] = {part: _inheriting(shared, own) for part, own in parts.items()}
-    given = {"folder": path.parent, "kernel": choice}
+    given = {"folder": path.parent, "kernel": choice, "gem5": gem5}
     if taken := sorted(given.keys() & table.keys()):
         raise InputError(f"{path}: unknown key {taken[0]!r}")
     return reader.validate(Sweep, {"name": path.stem, **table, **given}, path)

@@ -11,9 +11,10 @@ from perspective_sim.build import kernel, qemu, tools
 from perspective_sim.build.store import digest
 from perspective_sim.config import reader
 from perspective_sim.config.kernel import KernelChoice
+from perspective_sim.config.sweep import Sweep
 from perspective_sim.engines.parallel import Progress
 from perspective_sim.errors import InputError, PerspectiveError
-from perspective_sim.options import Parallel
+from perspective_sim.options import OnEngine, Parallel
 from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT, WORKLOADS
 from perspective_sim.results.folder import claim
 from perspective_sim.results.report import Report
@@ -35,11 +36,13 @@ SOURCES = (
 )
 
 
-def named(name: str, jobs: int | None = None) -> Study:
+def named(name: str, plan: Sweep, jobs: int | None = None) -> Study:
     [kind] = reader.pick("study", [name], STUDIES).values()
     if (study := kind.for_sweep()) is None:
         raise InputError(f"the study {name} needs arguments, so run it as a command of its own")
     given: dict[str, Any] = {"jobs": jobs} if isinstance(study, Parallel) else {}
+    if isinstance(study, OnEngine):
+        given |= {"engine": plan.engine, "gem5": plan.gem5}
     return replace(study, **given)
 
 
@@ -51,7 +54,8 @@ def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress
             yield report.sources, report
 
     linux = kernel.inputs_of(kernel.USUAL.under(choice))
-    key = digest([*SOURCES, *linux, qemu.get().program, tools.toolchain("g++")])
+    engine = study.load_engine().fingerprint if isinstance(study, OnEngine) else ""
+    key = digest([*SOURCES, *linux, qemu.get().program, tools.toolchain("g++"), engine])
     if earlier := held_in([out / study.REPORT.FILE_NAME], finished).get(key):
         return earlier
     log.info("Running the study %s", study.NAME)

@@ -24,11 +24,11 @@ class Swept:
     problems: list[str]
 
 
-def points_of(plan: Sweep, gem5: str | None) -> list[Point]:
+def points_of(plan: Sweep) -> list[Point]:
     """Raises InputError unless each of them, and each study, can run."""
     for name in plan.studies:
-        studies.named(name)
-    return points.expand(plan, cache(lambda name: engine_named(name, gem5)))
+        studies.named(name, plan)
+    return points.expand(plan, cache(lambda name: engine_named(name, plan.gem5)))
 
 
 def usual_folder(plan: Sweep) -> Path:
@@ -65,5 +65,5 @@ def carry_out(
             for scheme, error in result.failures.items()
         ]
         for name in plan.studies:
-            problems += studies.run(studies.named(name, jobs), out, plan.kernel, progress)
+            problems += studies.run(studies.named(name, plan, jobs), out, plan.kernel, progress)
     return Swept(outcomes, text, problems)

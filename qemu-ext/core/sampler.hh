@@ -2,8 +2,9 @@
 // Estimates a long run from windows of it, after SMARTS (Wunderlich et al., 2003).
 //
 // The start of whatever follows a marker is timed in full. From then on the model skips a stretch,
-// warms its caches and predictors, then its pipelines, and times a window. Each instruction that
-// was not timed is taken to cost what those of the window before it did.
+// in which only its L2 stays warm. It warms its other caches and its predictors, then its
+// pipelines, and times a window. Each instruction that was not timed is taken to cost what those of
+// the window before it did.
 #pragma once
 
 #include <cmath>
@@ -27,10 +28,10 @@ class Sampler {
     /** In instructions. */
     struct Lengths {
         std::uint64_t whole = 30'000'000;
-        std::uint64_t window = 500'000;
-        std::uint64_t meanSkip = 20'000'000;
-        std::uint64_t warmCaches = 1'500'000;
-        std::uint64_t warmPipelines = 50'000;
+        std::uint64_t window = 200'000;
+        std::uint64_t meanSkip = 5'000'000;
+        std::uint64_t warmCaches = 200'000;
+        std::uint64_t warmPipelines = 30'000;
     };
 
     /** `read` gives the model's own tally for each scheme. */

@@ -46,6 +46,8 @@ class Simulation {
         timing = on;
     }
 
+    void warmL2(std::uint32_t line, bool store) { caches.warmL2(line, store); }
+
     /** A marker waits to be the oldest instruction, so it times all that came before it. */
     void marker(unsigned index);
     /** Each core's busy cycles. */

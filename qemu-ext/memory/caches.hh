@@ -44,6 +44,12 @@ class Caches {
         return slowAccess(core, use, line, way);
     }
 
+    /** For an access that the model skips. */
+    void warmL2(std::uint32_t line, bool store) {
+        TagArray::Way *way = l2.use(line);
+        (way != nullptr ? way : l2.insert(line))->dirty |= store;
+    }
+
     /** Whether the core's L1D has the line. The question leaves no trace. */
     bool has(unsigned core, std::uint32_t line) { return cores[core].data.peek(line) != nullptr; }
 

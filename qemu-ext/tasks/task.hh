@@ -52,6 +52,8 @@ class Task {
      * a marker. skipped() then says how many there were.
      */
     std::uint64_t toSkip = 0;
+    /** Meanwhile, for those that an L1 would probably have missed. */
+    virtual void skippedAccess(std::uint64_t /*physical*/, bool /*store*/) {}
     virtual void skipped(std::uint64_t /*instructions*/) {}
 };
 

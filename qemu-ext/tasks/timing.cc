@@ -40,6 +40,10 @@ class Timing : public Simulated {
         }
     }
 
+    void skippedAccess(std::uint64_t physical, bool store) override {
+        simulation.warmL2(physical >> LineShift, store);
+    }
+
     void skipped(std::uint64_t instructions) override {
         sampler.skipped(instructions, simulation.instructions());
         unmodelled += instructions;

@@ -12,6 +12,8 @@ from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
 
+PROBES = load_workload(str(Path(__file__).parent / "probes"))
+
 
 @pytest.fixture(scope="session")
 def engine():
@@ -20,14 +22,13 @@ def engine():
 
 @pytest.fixture
 def trial(built_kernel, tmp_path):
-    """A trial of a script, with the latency probe if it names that."""
-    probes = image.root_archive(load_workload(str(Path(__file__).parent / "probes")))
+    """A trial of a script, with each program of probes/ that it names."""
+    probes = image.root_archive(PROBES)
 
     def make(script, *settings, policy="unsafe", boot="unsafe"):
         with tarfile.open(probes) as tar:
-            files = (
-                {"latency": tar.extractfile("bin/latency").read()} if "latency" in script else {}
-            )
+            named = [name for name in PROBES.programs if name in script]
+            files = {name: tar.extractfile(f"bin/{name}").read() for name in named}
         options = load_scheme(boot).kernel_options
         guest = script_guest(built_kernel, options, script, files)
         return Trial(guest, load_machine("paper", settings), policy, tmp_path)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from perspective_sim.engines.qemu import stopping
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 
@@ -16,7 +17,6 @@ cd /sys/fs/cgroup/a
 echo 1 >perspective.enable
 echo 0 >cgroup.procs
 guestctl ready
-guestctl ready
 /job/latency
 """
 
@@ -24,12 +24,9 @@ guestctl ready
 def test_a_busy_o3_core_drains_into_a_checkpoint_that_keeps_its_view(engine, trial, tmp_path):
     job = trial(IN_A_DOMAIN, "memory.caches=classic", policy="perspective", boot="perspective")
     watch, saved = Watch(900), tmp_path / "saved"
-    on_o3 = {"detailed": True, "policy": "perspective"}
-    ready = engine.ready_checkpoint(job, watch)
-    engine.simulate(
-        job, tmp_path / "first", watch, "", **on_o3, restore=ready, until="ready", checkpoint=saved
-    )
-    engine.simulate(job, job.out, watch, "", **on_o3, restore=saved, until="done")
+    with stopping.ready(job, watch) as ready:
+        engine.simulate(job, ready, tmp_path / "first", watch, "", markers=2, checkpoint=saved)
+        engine.simulate(job, ready, job.out, watch, "", restore=saved)
 
     job.console.require_success()
     stats = (job.out / "stats.txt").read_text().splitlines()
@@ -54,11 +51,15 @@ def test_the_extension_changes_no_cycle_under_unsafe(engine, trial):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("echo the last words; false", "(?s)before it was ready.*the last words"),
+        ("echo the last words", "(?s)before it was ready.*the last words"),
         ("guestctl ready; echo the last words; false", "(?s)status 1.*the last words"),
-        ("echo the last words; sleep 1000", "(?s)the guest hangs: no marker.*the last words"),
         (
-            "echo 1 >/proc/sys/vm/panic_on_oom; echo 1000000 >/proc/sys/vm/min_free_kbytes; ls",
+            "guestctl ready; echo the last words; sleep 1000",
+            "(?s)the guest hangs: no marker.*the last words",
+        ),
+        (
+            "echo 1 >/proc/sys/vm/panic_on_oom; guestctl ready;"
+            "echo 1000000 >/proc/sys/vm/min_free_kbytes; ls",
             "panicked",
         ),
     ],

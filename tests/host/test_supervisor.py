@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from perspective_sim.engines import supervisor
-from perspective_sim.engines.supervisor import Watch, supervise
+from perspective_sim.engines.supervisor import Watch, started
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
 
@@ -18,9 +18,9 @@ def simulate(tmp_path, monkeypatch):
 
     def run(script, watch=None):
         command = ["sh", "-c", f'say() {{ printf "$1\\r\\n" >>"$0"; }}; say "last words"; {script}']
-        supervise(
-            "sim", [*command, str(console.path)], console, tmp_path / "log", watch or Watch(60)
-        )
+        command.append(str(console.path))
+        with started("sim", command, console, tmp_path / "log", watch or Watch(60)) as simulator:
+            simulator.finish()
         console.require_success()
         return console
 

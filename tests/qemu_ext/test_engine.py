@@ -100,6 +100,19 @@ def test_two_cores_save_time_only_if_they_work_at_once(tmp_path):
     assert cycles["at-once"] == pytest.approx(cycles["one-core"] / 2, rel=0.15)
 
 
+def test_a_long_run_is_sampled_unless_it_is_to_be_whole(tmp_path, capsys):
+    folder = Path(__file__).parent / "steady"
+    sampled = run(tmp_path / "sampled", folder, "--scheme", "fence")
+    assert "estimated from" in capsys.readouterr().out
+    whole = run(tmp_path / "whole", folder, "--scheme", "fence", "--whole")
+    assert overall(whole, "unsafe", "skipped_instructions") == 0
+    assert overall(sampled, "unsafe", "skipped_instructions") > 10_000_000
+    for metric in ("instructions", "busy_cycles", "holds_fence"):
+        expected = pytest.approx(overall(whole, "fence", metric), rel=0.005)
+        assert overall(sampled, "fence", metric) == expected
+    assert overall(sampled, "fence") == pytest.approx(overall(whole, "fence"), abs=0.2)
+
+
 def test_the_machine_file_is_obeyed(together, tmp_path):
     wide = run(
         tmp_path,

@@ -3,7 +3,7 @@
 # usage: soak.sh SECONDS [pressure] [failures]
 # Root keeps 8 containers alive, each replaced as soon as it ends, for SECONDS of the guest's clock.
 # Under pressure or failures a container may die early. Each says "@perspective life STATUS".
-# The engine models the hardware, which is slow, from the ready marker on: the last half second.
+# The engine models the hardware, which is slow, from the ready marker on: the last quarter second.
 seconds=$1
 SLOTS="0 1 2 3 4 5 6 7"
 
@@ -70,10 +70,10 @@ for slot in $SLOTS; do
     churn "$slot" &
 done
 for second in $(seq "$seconds"); do
-    usleep 500000
+    usleep 750000
     echo 1 >/proc/sys/vm/compact_memory
     [ "$second" != "$seconds" ] || guestctl ready
-    usleep 500000
+    usleep 250000
 done
 touch over
 # Again and again, since a container may be starting just now.

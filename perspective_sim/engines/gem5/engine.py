@@ -92,7 +92,7 @@ class Gem5Engine:
             "machine": trial.machine.model_dump(),
             "policy": trial.policy,
             "library": trial.library or "",
-            "snapshot": state.of(snapshot),
+            "snapshot": state.of(snapshot, trial.machine),
             "control_markers": markers.BOOTED,
             "done_marker": markers.DONE,
             **dict.fromkeys(("markers", "window", "payload", "restore", "checkpoint")),

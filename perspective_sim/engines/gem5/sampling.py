@@ -13,7 +13,7 @@ from perspective_sim.engines.qemu.stopping import Marker, Stop
 from perspective_sim.results.record import SKIPPED
 
 # In instructions.
-WARM_UP = 1_000_000  # before whatever is timed, since a stretch starts with cold caches
+WARM_UP = 1_000_000  # before whatever is timed, since only the L2 starts warm
 WINDOW = 1_500_000
 WINDOWS = 6  # in a sample that is longer than they and their warm-ups
 LONGEST_WHOLE = WINDOWS * (WARM_UP + WINDOW)
@@ -39,7 +39,7 @@ class Stretch:
 
 def _spans(markers: Sequence[Marker]) -> Iterator[range]:
     """The indices of the markers, split wherever no region is open."""
-    first, begun = 0, set()
+    first, begun = 0, set[int]()
     for index, marker in enumerate(markers):
         begun = begun | {marker.region} if marker.begins else begun - {marker.region}
         if not begun or index == len(markers) - 1:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from perspective_sim.config.machine import LINE_BYTES, Machine
 from perspective_sim.engines.qemu import devices
 from perspective_sim.engines.qemu.devices import Fields
 from perspective_sim.engines.qemu.snapshot import Snapshot
@@ -51,7 +52,7 @@ def _apic(apic: Fields, now: int) -> dict[str, int]:
     }
 
 
-def of(snapshot: Snapshot) -> dict[str, Any]:
+def of(snapshot: Snapshot, machine: Machine) -> dict[str, Any]:
     """For configs/gem5/board.py."""
 
     def each(name: str) -> list[Fields]:
@@ -74,4 +75,6 @@ def of(snapshot: Snapshot) -> dict[str, Any]:
         "interrupt_enable": serial["state.ier"],
         "line_control": serial["state.lcr"],
     }
-    return {"ram": snapshot.ram, "cpus": cpus, "serial_port": port}
+    in_ram = [line for line in snapshot.lines if line < machine.memory.size_mb << 20]
+    in_l2 = in_ram[-machine.core.count * machine.l2.size_kb * 1024 // LINE_BYTES :]
+    return {"ram": snapshot.ram, "cpus": cpus, "serial_port": port, "cached": in_l2}

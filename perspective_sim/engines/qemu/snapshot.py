@@ -1,7 +1,7 @@
 """A guest at one moment, from which either engine can go on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,6 +40,7 @@ class Snapshot:
     registers: Registers
     console: bytes
     seconds: float = 0  # of CPU time, that it took to get here from the snapshot before
+    lines: Sequence[int] = ()  # the addresses of the data that it has used, the oldest first
 
     def cpus(self) -> list[Cpu]:
         found = []

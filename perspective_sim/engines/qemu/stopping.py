@@ -43,6 +43,7 @@ class Arrival(BaseModel):
     marker: int
     markers: list[Marker]
     registers: Registers
+    lines: list[int]  # of data, the oldest first. None on the way to a control marker.
     seconds: float
 
 
@@ -80,7 +81,7 @@ class Run:
             for area in self.registers | arrival.registers
         }
         console = self.monitor.simulator.console.path.read_bytes()
-        return Snapshot(self.ram, state, registers, console, arrival.seconds)
+        return Snapshot(self.ram, state, registers, console, arrival.seconds, arrival.lines)
 
 
 END = Stop(marker=markers.DONE)
@@ -104,7 +105,9 @@ def running(
             monitor.launched(trial.guest, pc, origin, out, watch, option, lambda: doing, passed)
         )
         theirs.close()
-        ram, registers = (origin, {}) if isinstance(origin, Path) else (origin.ram, origin.registers)
+        ram, registers = (
+            (origin, {}) if isinstance(origin, Path) else (origin.ram, origin.registers)
+        )
         yield Run(steered, ours, ram, registers)
 
 

@@ -19,8 +19,8 @@ from perspective_sim.studies.checker import findings, guests
 from perspective_sim.studies.checker.report import CheckReport
 from perspective_sim.studies.study import Bench, Study
 
-SOAK_SECONDS = 6
-SOAK_TIME_LIMIT_PER_SECOND = 600
+SOAK_SECONDS = 3
+SOAK_TIME_LIMIT_PER_SECOND = 1200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Checker(OnEngine, Study):
     seconds: int | None = option(
         None,
         "the soak's length by the guest's clock; on the qemu engine "
-        f"a second is a billion instructions (default: {SOAK_SECONDS})",
+        f"each instruction counts as a cycle (default: {SOAK_SECONDS})",
         type=count,
     )
 

@@ -7,7 +7,6 @@ from typing import Self
 from perspective_sim.config import reader
 from perspective_sim.config.cases import load_cases
 from perspective_sim.config.scheme_file import load_scheme
-from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.options import (
     OnEngine,
     engine_option,
@@ -52,7 +51,7 @@ class LeakTest(OnEngine, Study):
 
     @classmethod
     def for_sweep(cls) -> Self:
-        return cls(engine=QemuEngine.name, resume=True)
+        return cls(resume=True)
 
     def run(self, bench: Bench) -> Matrix:
         cases = reader.pick("case", self.case or load_cases(), load_cases())

@@ -101,7 +101,7 @@ static const struct kernel {
     WARM(vector_logic),     WARM(system_calls),
 };
 
-int main(int argc, char **argv) {
+int main(void) {
     enum { COUNT = sizeof(Kernels) / sizeof(*Kernels) };
     const char *markers = markers_open();
     memset(warm, 0, sizeof(warm));
@@ -116,9 +116,6 @@ int main(int argc, char **argv) {
     wait_for_tick_phase();
     mark_begin(markers, MARKER_READY); /* the caches are cold after this */
     for (unsigned id = 0; id < COUNT; ++id) {
-        if (argc > 1 && strstr(argv[1], Kernels[id].name) == NULL) {
-            continue;
-        }
         next_coins = coins;
         for (unsigned i = 0; i < Kernels[id].rehearsals; ++i) {
             Kernels[id].run();
