@@ -237,7 +237,7 @@ inline void Pipeline::writeStore(const Step &step, Front &state, Cycle issue) {
  */
 [[gnu::noinline]] Cycle Pipeline::wrongPathUops(const Front state, Cycle cause) {
     const Cycle uops = state.uops - state.firstAfterSquash + 1;
-    const Cycle fetchCycles = max<Cycle>(state.fetchDelays + uops / (2 * machine.width), 1);
+    const Cycle fetchCycles = max<Cycle>(state.fetchDelays + uops / machine.width / 2, 1);
     const Cycle cycles = max(cause, state.dispatch) - state.dispatch + 2;
     const Cycle fetched = std::min(cycles * uops / fetchCycles, cycles * machine.width);
 

@@ -231,7 +231,7 @@ class Splitter {
         from.push_back(Product);
         emit(Kind::Compute, from, {Product, Flags}).latency = MultiplyCycles;
         emit(Kind::Compute, {Product}, {to[0]});
-        emit(Kind::Compute, {Product}, {to[1] == Flags ? +NoResult : to[1]});
+        emit(Kind::Compute, {Product}, {to[1] == Flags ? std::uint8_t{NoResult} : to[1]});
     }
 
     void emitOperation(const Registers &from, const Registers &to) {
