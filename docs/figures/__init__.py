@@ -14,7 +14,6 @@ __all__ = [
     "loads",
     "overhead",
     "slabs",
-    "soak",
     "survey",
     "tuning",
 ]

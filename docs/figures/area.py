@@ -31,7 +31,3 @@ def _table(shown: list[Estimate]) -> str:
 
 def usual() -> str:
     return _table(estimates(USUAL, *SOURCES))
-
-
-def tuned() -> str:
-    return _table(estimates("cacti-tuned", "configured", "paper-published"))

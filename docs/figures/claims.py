@@ -1,6 +1,6 @@
 """The paper's claims beside our figures. The verdicts are judgements, and are not computed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from perspective_sim.config.cases import load_cases
@@ -8,7 +8,7 @@ from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.config.workload import EVALUATED
 from perspective_sim.report import paper
 
-from . import area, coverage, gadgets, loads, slabs, stored, survey
+from . import area, coverage, gadgets, slabs, stored, survey
 from .markdown import number, paragraph, span, table
 from .overhead import LEBENCH
 from .stored import main_folder
@@ -32,10 +32,8 @@ def _stopped(settings: coverage.Settings, kind: str) -> str:
 
 
 def security() -> str:
-    now, then = coverage.today("perspective"), coverage.as_stored("perspective")
-
     def stopped(kind: str) -> str:
-        return f"{_stopped(now, kind)}; {_stopped(then, kind)} as timed below"
+        return _stopped(coverage.today("perspective"), kind)
 
     def left_out(view: str) -> str:
         return f"{survey.over_workloads(view, survey.LEFT_OUT)}%"
@@ -83,9 +81,9 @@ def security() -> str:
     )
 
 
-def _throughput_lost(scheme: str, folder_of: Callable[[str], str] = main_folder) -> float:
+def _throughput_lost(scheme: str) -> float:
     """As a mean of the servers, which is how the paper gives it."""
-    overheads = (stored.mean(folder_of(name), scheme) for name in paper.SERVERS)
+    overheads = (stored.mean(main_folder(name), scheme) for name in paper.SERVERS)
     return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
 
 
@@ -139,7 +137,7 @@ def time() -> str:
         [
             "Linux's own mitigations on the servers, with and without page-table isolation",
             *on_servers("spot", "spot-nopti"),
-            "Yes, within our intervals",
+            "Yes, though isolation costs more",
         ],
         [
             "httpd, nginx, memcached and redis spend most of their time in the kernel, in %",
@@ -151,22 +149,15 @@ def time() -> str:
             "Their requests a second, in thousands",
             _each(rate / 1000 for rate in paper.REQUESTS_A_SECOND.values()),
             rates,
-            "Lower, but not at the paper's load (7)",
+            "Lower, at the `quick` size (7)",
         ],
     )
 
 
-def tuned_and_loaded() -> str:
-    move = max(
-        abs(_throughput_lost(scheme, loads.heaviest_folder) - _throughput_lost(scheme))
-        for scheme in stored.schemes(LEBENCH)
-    )
+def tuned() -> str:
     return paragraph(
-        f"""The [heaviest loads](results.md#heavier-loads) move the servers' means by at most
-        {move:.1f} points. [`perspective-tuned`](tuning.md#the-total) costs
-        {stored.mean(LEBENCH, TUNED):.1f} on LEBench and {number(_throughput_lost(TUNED))} on the
-        servers, or {_throughput_lost(TUNED, loads.heaviest_folder):.1f} under the heaviest
-        loads."""
+        f"""[`perspective-tuned`](tuning.md#the-total) costs {stored.mean(LEBENCH, TUNED):.1f} on
+        LEBench and {number(_throughput_lost(TUNED))} on the servers."""
     )
 
 
@@ -198,7 +189,7 @@ def hardware_and_memory() -> str:
             "[Holds](results.md#overhead) in 1,000 instructions, by the ISV and by the DSV",
             _each(paper.HOLDS.values(), ".0f"),
             f"{on_lebench} on LEBench; {on_servers} on servers",
-            "Only for the DSV (8)",
+            "Only for the DSV on LEBench (8)",
         ],
         [
             "The DSV cache nearly always hits",

@@ -1,99 +1,108 @@
 """The qemu engine against gem5, with seed 0."""
 
+from functools import cache
 from statistics import fmean
 
 import accuracy  # benchmarks/accuracy.py
 
 from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.config.workload import EVALUATED
 from perspective_sim.results import record
 from perspective_sim.results.record import Result
 
 from . import stored
-from .loads import scaled_folder
-from .markdown import bullets, code, number, span, table, workload_name
+from .markdown import bullets, code, listed, number, table, workload_name
 from .stored import main_folder
 
-WORKLOADS = ("lebench", "nginx", "memcached")
-WITH_VIEWS = ("perspective-static", "perspective", "perspective++", "perspective-tuned")
+WORST_TESTS = 8
 
 
 def gem5_folder(workload: str) -> str:
     return f"paper-gem5/schemes/{workload}"
 
 
-def _both(workload: str) -> tuple[Result, Result]:
-    gem5 = record.load(stored.RESULTS / gem5_folder(workload))
-    return gem5, record.load(stored.RESULTS / main_folder(workload))
+@cache
+def _results() -> list[tuple[Result, Result]]:
+    """gem5's and the qemu engine's, for each workload that gem5 has run."""
+    pairs = ([stored.RESULTS / f(name) for f in (gem5_folder, main_folder)] for name in EVALUATED)
+    return [(record.load(gem5), record.load(qemu)) for gem5, qemu in pairs if gem5.exists()]
 
 
-def _shortfall(workload: str, scheme: str, qemu_folder: str) -> float:
-    """How many points less the qemu engine's mean overhead is."""
-    return stored.mean(gem5_folder(workload), scheme) - stored.first_seed(qemu_folder, scheme)
+def _columns() -> dict[str, dict[str, accuracy.Cell]]:
+    return {
+        f"{workload_name(gem5.workload)}, {group}": accuracy.cells(gem5, qemu, tests)
+        for gem5, qemu in _results()
+        for group, tests in accuracy.groups_of_tests(gem5, qemu).items()
+    }
 
 
-def largest_gap(workload: str, qemu_folder: str | None = None) -> float:
-    folder = qemu_folder or main_folder(workload)
-    return max(abs(_shortfall(workload, s, folder)) for s in stored.schemes(gem5_folder(workload)))
+def _whole_workloads() -> dict[str, dict[str, accuracy.Cell]]:
+    return {
+        workload_name(gem5.workload): accuracy.cells(gem5, qemu, list(gem5.schemes[UNSAFE].tests))
+        for gem5, qemu in _results()
+    }
 
 
-def shortfall_on_nginx() -> str:
-    return span((_shortfall("nginx", scheme, main_folder("nginx")) for scheme in WITH_VIEWS), ".0f")
+def workloads() -> str:
+    return listed(_whole_workloads())
+
+
+def acceptable() -> str:
+    cells = [cell for column in _columns().values() for cell in column.values()]
+    return f"{sum(cell.acceptable for cell in cells)} of {len(cells)}"
+
+
+def errors_of_means() -> str:
+    gaps = [abs(c.error_of_mean) for each in _whole_workloads().values() for c in each.values()]
+    return f"{fmean(gaps):.1f} points from gem5's on average, and {max(gaps):.1f} at most"
 
 
 def errors() -> str:
-    def cell(gem5: Result, qemu: Result, tests: list[str], scheme: str) -> str:
-        reference, estimate = (accuracy.overheads(each, scheme, tests) for each in (gem5, qemu))
-        error = accuracy.mean_error(reference, estimate)
-        return f"{number(fmean(reference))} / {number(fmean(estimate))}, {number(error)}"
+    def shown(cell: accuracy.Cell) -> str:
+        error = number(cell.error) if cell.acceptable else f"**{number(cell.error)}**"
+        return f"{number(fmean(cell.gem5))} / {number(fmean(cell.qemu))}, {error}"
 
-    columns = {
-        f"{workload_name(gem5.workload)}, {group}": (gem5, qemu, tests)
-        for gem5, qemu in map(_both, WORKLOADS)
-        for group, tests in accuracy.groups_of_tests(gem5, qemu).items()
-    }
+    columns = _columns()
     rows = (
-        [code(scheme), *(cell(gem5, qemu, tests, scheme) for gem5, qemu, tests in columns.values())]
+        [code(scheme), *(shown(column[scheme]) for column in columns.values())]
         for scheme in stored.schemes(gem5_folder("lebench"))
     )
     return table(["scheme", *columns], rows)
 
 
-def _baseline_error_pct(workload: str) -> float:
-    gem5, qemu = (result.schemes[UNSAFE].tests for result in _both(workload))
-    return max(100 * abs(qemu[test].cycles / gem5[test].cycles - 1) for test in gem5)
-
-
 def summary() -> str:
-    lebench = _baseline_error_pct("lebench")
-    servers = max(map(_baseline_error_pct, WORKLOADS[1:]))
+    workloads = _whole_workloads()
+    gaps = [abs(cell.error_of_mean) for column in workloads.values() for cell in column.values()]
+    pairs = [a for column in workloads.values() for a in accuracy.ranked_alike(column).values()]
+
+    def baseline_error(gem5: Result, qemu: Result) -> str:
+        reference, estimate = (result.schemes[UNSAFE].tests for result in (gem5, qemu))
+        worst = max(abs(estimate[t].by_boot[0] / reference[t].cycles - 1) for t in reference)
+        return f"{worst:.1%} on {workload_name(gem5.workload)}"
+
     return bullets(
-        f"""Under `unsafe`, the qemu engine's cycles are within {lebench:.1f}%
-        of gem5's in every test of LEBench, and within {servers:.1f}% on nginx and memcached.""",
-        f"""Errors of opposite sign cancel in the mean over all of LEBench, where the engines are
-        at most {largest_gap("lebench"):.1f} points apart.""",
-        f"""On nginx, the qemu engine makes Perspective look {shortfall_on_nginx()} points cheaper.
-        At the heavier `quick-x32` size, it has every scheme within
-        {largest_gap("nginx", scaled_folder("nginx", 32)):.1f} points of gem5's `quick`.""",
+        f"""{acceptable()} errors are within {accuracy.POINTS} points, or within
+        {accuracy.SHARE:.0%} of gem5's overhead. The others are in bold.""",
+        f"""A scheme's mean over a whole workload is {errors_of_means()}. It is within 1 point in
+        {sum(gap <= 1 for gap in gaps)} of {len(gaps)} cases.""",
+        f"""Of the {len(pairs)} pairs of schemes that are {accuracy.POINTS} points apart on a
+        workload, the engines rank {sum(pairs)} alike.""",
+        f"""Under `unsafe`, the cycles of every test are within
+        {listed(baseline_error(*each) for each in _results())}.""",
     )
 
 
-def single_tests() -> str:
-    """The tests of LEBench that the page discusses."""
-    shown = {
-        "read-1": ["stt"],
-        "write-1": ["bookkeeping", "perspective-static", "perspective"],
-        "getpid": ["spot"],
-        "poll-1000": ["fence", "dom", "spot-nopti"],
-        "select-1000": ["stt", "perspective"],
-    }
-    folders = (gem5_folder("lebench"), main_folder("lebench"), scaled_folder("lebench", 8))
+def worst_tests() -> str:
+    gem5, qemu = _results()[0]
+    tests = list(gem5.schemes[UNSAFE].tests)
+    every = [
+        (test, scheme, reference, estimate)
+        for scheme, cell in accuracy.cells(gem5, qemu, tests).items()
+        for test, reference, estimate in zip(tests, cell.gem5, cell.qemu, strict=True)
+    ]
     rows = (
-        [
-            code(test),
-            code(scheme),
-            *(number(stored.first_seed(folder, scheme, test=test), ".0f") for folder in folders),
-        ]
-        for test, schemes in shown.items()
-        for scheme in schemes
+        [code(test), code(scheme), number(reference, ".0f"), number(estimate, ".0f")]
+        for test, scheme, reference, estimate in sorted(every, key=lambda e: -abs(e[2] - e[3]))
     )
-    return table(["test", "scheme", "gem5", "qemu", "qemu, `quick-x8`"], rows, text_columns=(0, 1))
+    headings = ["test", "scheme", "gem5", "qemu"]
+    return table(headings, list(rows)[:WORST_TESTS], text_columns=(0, 1))

@@ -13,10 +13,6 @@ def _on_servers(scheme: str) -> str:
     return span((stored.mean(main_folder(name), scheme) for name in paper.SERVERS), ".0f")
 
 
-def _on_loaded_servers(scheme: str) -> str:
-    return span((stored.mean(loads.heaviest_folder(name), scheme) for name in paper.SERVERS), ".0f")
-
-
 def attacks() -> str:
     def stops(scheme: str) -> int:
         return coverage.stopped(coverage.today(scheme)).count
@@ -45,8 +41,9 @@ def costs() -> str:
         {paper.LEBENCH_OVERHEAD["perspective"]}% and {paper.THROUGHPUT_LOST["perspective"]}% for
         Perspective, and [Claims](docs/claims.md) explains the difference.""",
         f"""Once it is [tuned](docs/tuning.md), Perspective costs {on_both_engines(TUNED)} and
-        {_on_loaded_servers(TUNED)}% on heavily loaded servers. Taint tracking costs
-        {on_both_engines("stt")} and {_on_loaded_servers("stt")}% on those servers.""",
+        {_on_servers(TUNED)}% on the servers. Taint tracking costs
+        {on_both_engines("stt")} and {_on_servers("stt")}%. Most of the tuned cost on LEBench
+        comes from [pruning the kernel's copy routine](docs/tuning.md#what-remains).""",
         f"""An instruction view that is traced from a workload leaves out
         {survey.over_workloads("dynamic", survey.LEFT_OUT)}% of the kernel's functions, yet has
         {survey.over_workloads("dynamic", survey.COVERED, ".2f")}% of the kernel instructions that
@@ -55,13 +52,15 @@ def costs() -> str:
 
 
 def limits() -> str:
-    heavy = stored.mean(loads.heaviest_folder("lebench"), "perspective")
+    def on_nginx(folder: str) -> str:
+        return " and ".join(f"{stored.mean(folder, s):.1f}%" for s in ("perspective", "fence"))
+
     return bullets(
         f"""The default engine, `qemu`, only estimates gem5's timing, though it is [much
-        faster](docs/qemu.md#speed). Its mean overheads on LEBench are [within
-        {engines.largest_gap("lebench"):.1f} points](docs/accuracy.md) of gem5's, and a short run
-        makes Perspective look {engines.shortfall_on_nginx()} points cheaper on nginx.""",
-        f"""The plot is of short runs. Under [heavier loads](docs/results.md#heavier-loads),
-        Perspective costs {heavy:.1f}% on LEBench and {_on_loaded_servers("perspective")}% on the
-        servers. Only nginx and memcached have run at the paper's own load, with one seed.""",
+        faster](docs/qemu.md#speed). On {engines.workloads()}, its mean overheads are
+        {engines.errors_of_means()}, and
+        {engines.acceptable()} [comparisons](docs/accuracy.md) are within 2 points or 15%.""",
+        f"""The plot is of the `quick` size. On nginx, Perspective and fencing cost
+        {on_nginx(main_folder("nginx"))} at that size, and {on_nginx(loads.LONG)} under
+        [32 times its load](docs/results.md#longer-loads).""",
     )

@@ -5,7 +5,7 @@ from perspective_sim.config.workload import EVALUATED
 from perspective_sim.report import paper
 from perspective_sim.report.collection import collect
 from perspective_sim.report.series import OVERHEAD
-from perspective_sim.results import metrics
+from perspective_sim.results import metrics, record
 from perspective_sim.results.metrics import ALL, Metrics
 
 from . import stored
@@ -77,11 +77,11 @@ def changes_of_owner() -> str:
 
 def _by_value(part: str, workload: str, setting: str) -> dict[int, Metrics]:
     """`perspective` with seed 0, for the usual value of a hardware setting and the part's own."""
-    folders = [stored.RESULTS / main_folder(workload), stored.RESULTS / "paper" / part / workload]
+    results = collect([stored.RESULTS / "paper" / part / workload]).results.values()
+    usual = record.load(stored.RESULTS / main_folder(workload))
     return {
-        result.machine["hardware"][setting]: metrics.of_scheme(result, "perspective")[ALL]
-        for result in collect(folders).results.values()
-        if result.seed == 0
+        result.machine["hardware"][setting]: metrics.by_seed(result, "perspective")[0][ALL]
+        for result in (usual, *results)
     }
 
 
@@ -125,7 +125,7 @@ def more_entries() -> str:
 
 
 def mitigations() -> str:
-    folders = [f"mitigations/main/{workload}" for workload in ("lebench", "nginx")]
+    folders = [main_folder(workload) for workload in ("lebench", "nginx")]
     rows = (
         [code(scheme), what, *(number(stored.estimate(folder, scheme)) for folder in folders)]
         for scheme, what in MITIGATIONS.items()
@@ -134,7 +134,8 @@ def mitigations() -> str:
 
 
 def controls() -> str:
-    cost = {scheme: stored.mean("controls", scheme) for scheme in stored.schemes("controls")}
+    schemes = ("fence", "bookkeeping", "control-empty", "control-full")
+    cost = {scheme: stored.first_seed(LEBENCH, scheme) for scheme in schemes}
     columns = {
         "`fence` + `bookkeeping`": cost["fence"] + cost["bookkeeping"],
         "`control-empty`": cost["control-empty"],
@@ -142,12 +143,3 @@ def controls() -> str:
         "`control-full`": cost["control-full"],
     }
     return table(list(columns), [[number(value) for value in columns.values()]], text_columns=())
-
-
-def on_linux_5_10() -> str:
-    qemu, gem5 = "linux-5.10/qemu", "linux-5.10/gem5"
-    return paragraph(
-        f"""In `results/linux-5.10/`, `perspective` costs {stored.mean(qemu, "perspective"):.1f}% on
-        LEBench with the qemu engine, and {stored.mean(gem5, "perspective"):.1f}% on
-        {len(stored.series(gem5).tests)} of its tests with gem5."""
-    )

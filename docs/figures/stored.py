@@ -6,30 +6,40 @@ from statistics import fmean
 
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.paths import ROOT
-from perspective_sim.report.collection import collect
+from perspective_sim.report.collection import Collection, collect
 from perspective_sim.report.series import OVERHEAD, Series
-from perspective_sim.results import metrics, record
+from perspective_sim.results import record
 from perspective_sim.results.metrics import ALL
 from perspective_sim.results.repeats import Estimate
 
 RESULTS = ROOT / "results"
-
-
-@cache
-def series(folder: str | Path) -> Series:
-    """The one experiment at or below a folder of results/, with all its seeds."""
-    found = collect([RESULTS / folder]).series
-    if len(found) != 1:
-        raise LookupError(f"{RESULTS / folder} has {len(found)} experiments, and not one")
-    return found[0]
+# Parts of the sweep `paper` that add schemes to the experiments of its part `schemes`.
+FURTHER_PARTS = ("coverage", "controls", "mitigations", "tuned-kernel", "tuning-steps")
 
 
 def main_folder(workload: str) -> str:
     return f"paper/schemes/{workload}"
 
 
+def results_of(folder: str | Path) -> Collection:
+    """Those at or below a folder of results/. A main folder brings the further parts along."""
+    folders = [RESULTS / folder]
+    if folder == main_folder(workload := Path(folder).name):
+        folders += filter(Path.exists, (RESULTS / "paper" / p / workload for p in FURTHER_PARTS))
+    return collect(folders)
+
+
+@cache
+def series(folder: str | Path) -> Series:
+    """Their one experiment, with all its seeds."""
+    if len(found := results_of(folder).series) != 1:
+        raise LookupError(f"{RESULTS / folder} has {len(found)} experiments, and not one")
+    return found[0]
+
+
 def schemes(folder: str | Path) -> list[str]:
-    return [name for name in series(folder).runs if name != UNSAFE]
+    """Those of that very folder."""
+    return [name for name in record.load(RESULTS / folder).schemes if name != UNSAFE]
 
 
 def _measured(figure: Estimate | str | None, what: str, folder: str | Path) -> Estimate:
@@ -54,7 +64,7 @@ def gap(folder: str, dearer: str, cheaper: str) -> Estimate:
 
 def first_seed(folder: str, scheme: str, metric: str = OVERHEAD, test: str = ALL) -> float:
     """To compare with an experiment that has no other seed."""
-    return metrics.of_scheme(record.load(RESULTS / folder), scheme)[test][metric]
+    return series(folder).runs[scheme][0][test][metric]
 
 
 def requests_a_second(folder: str) -> float:

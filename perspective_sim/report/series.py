@@ -85,6 +85,12 @@ def _cycles(run: ByTest) -> dict[str, float]:
     return {test: figures["cycles"] for test, figures in run.items() if test != ALL}
 
 
+def _weight(run: ByTest) -> tuple[bool, float]:
+    """Among repeats of a seed, a failure is never hidden. Else the counters of most boots count."""
+    overall = run[ALL]
+    return "failed" in overall, overall.get("boots", 1) if "instructions" in overall else 0
+
+
 @dataclass(eq=False)
 class Series:
     setting: Setting
@@ -122,11 +128,7 @@ class Series:
         for scheme, theirs in other.runs.items():
             ours = self.runs.setdefault(scheme, {})
             for seed, run in theirs.items():
-                known = ours.get(seed, {ALL: {}})[ALL]
-                # A repeat hides no failure, and may bring the counters.
-                if "failed" in run[ALL] or ("failed" not in known and len(run[ALL]) > len(known)):
-                    ours[seed] = run
-                ours.setdefault(seed, run)
+                ours[seed] = max(ours.get(seed, run), run, key=_weight)
 
     @property
     def tests(self) -> list[str]:

@@ -1,6 +1,5 @@
 """The manual's figures are those of results/."""
 
-import shutil
 import subprocess
 import sys
 
@@ -9,8 +8,9 @@ import pytest
 from docs.figures import coverage, leaks, stored
 from docs.figures.__main__ import COMMAND
 from perspective_sim.paths import ROOT
-from perspective_sim.results import record
 from perspective_sim.studies.leaks.matrix import Matrix
+
+LEBENCH = stored.main_folder("lebench")
 
 
 def refresh(*arguments):
@@ -33,7 +33,7 @@ def test_a_changed_figure_fails_the_check_until_the_page_is_refreshed(tmp_path):
     page.write_text("<!-- [[[cog cog.outl(overhead.controls()) ]]] -->\n<!-- [[[end]]] -->\n")
     assert refresh(page).returncode == 0
     fresh = page.read_text()
-    figure = f"| {stored.mean('controls', 'control-empty'):.1f} |"
+    figure = f"| {stored.mean(LEBENCH, 'control-empty'):.1f} |"
     page.write_text(stale := fresh.replace(figure, "| 999.9 |"))
     assert stale != fresh
 
@@ -51,7 +51,7 @@ def test_the_manual_has_the_command():
 
 def test_a_figure_that_was_not_measured_is_an_error():
     with pytest.raises(LookupError, match="not run"):
-        stored.mean("controls", "no-such-scheme")
+        stored.mean(LEBENCH, "no-such-scheme")
 
 
 @pytest.mark.parametrize("folders", [["leaks-gem5"], ["leaks-gem5-other-defences", "leaks-gem5"]])
@@ -85,22 +85,13 @@ def test_leak_matrices_that_disagree_are_refused(tmp_path):
         leaks.matrix("leaks-gem5", tmp_path)
 
 
-def test_the_coverage_table_is_the_same_from_a_run_and_from_a_sweep(tmp_path):
-    shutil.copytree(stored.RESULTS / "controls", tmp_path / "lebench")
-    table = coverage.costs("controls")
-    assert coverage.costs(tmp_path) == table
-    assert {
+def test_the_coverage_table_has_each_schemes_settings_and_cost():
+    fence, weak = rows_of(coverage.costs("fence", "perspective-weak"))
+    assert fence == {
         "scheme": "`fence`",
         "threat model": "`spectre`",
         "transmitters": "`loads`",
         "attacks stopped": str(coverage.stopped(coverage.today("fence"))),
-        "LEBench, overhead in %": f"{stored.mean('controls', 'fence'):.1f}",
-    } in rows_of(table)
-
-
-def test_the_coverage_table_has_the_settings_that_a_scheme_ran_with(tmp_path):
-    result = record.load(stored.RESULTS / "controls")
-    result.schemes["fence"].definition["hardware"] = {"threat_model": "futuristic"}
-    record.save(result, tmp_path)
-    [fence] = (row for row in rows_of(coverage.costs(tmp_path)) if row["scheme"] == "`fence`")
-    assert fence["threat model"] == "`futuristic`"
+        "overhead in %": f"{stored.estimate(LEBENCH, 'fence'):.1f}",
+    }
+    assert weak["transmitters"] == "`loads`"

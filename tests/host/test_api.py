@@ -32,7 +32,7 @@ def test_load_takes_studies_beside_timings():
     table = perspective_sim.load(PAPER / "leak-test", PAPER / "schemes/redis")
     leaks = table.query("metric == 'leaks' and test == 'bounds-slab'").set_index("scheme").value
     assert (leaks["unsafe"], leaks["perspective"]) == (1, 0)
-    assert set(table.query("workload == 'redis'").seed) == {0, 1, 2}
+    assert set(table.query("workload == 'redis'").seed) == {0}
 
 
 def test_a_parameter_that_only_one_result_sets_is_a_column(tmp_path):

@@ -3,14 +3,13 @@
 import pytest
 
 from perspective_sim.paths import ROOT
-from perspective_sim.results import metrics, promises, record, tables
+from perspective_sim.results import metrics, promises, record
 from perspective_sim.studies.registry import STUDIES
 
 RESULTS = ROOT / "results"
 REPORTS = {study.REPORT.FILE_NAME: study.REPORT for study in STUDIES.values()}
 TIMINGS = sorted(RESULTS.rglob(record.FILE_NAME))
 OTHERS = sorted(set(RESULTS.rglob("*.json")) - set(TIMINGS))
-WITH_TABLES = [path for path in TIMINGS if path.with_name("results.csv").exists()]
 
 
 def each_of(paths):
@@ -29,20 +28,13 @@ def test_a_timing_has_every_overhead_and_says_what_each_scheme_stops(path):
         assert promises.stopped(result, scheme), scheme
 
 
-@each_of(WITH_TABLES)
-def test_a_timing_gives_its_stored_tables(path):
-    result = record.load_file(path)
-
-    def rows(text):
-        return [row for row in text.splitlines() if ",attacks_" not in row]
-
-    def figures(text):
-        """Without what the schemes stop, which a stored table may lack, and the columns' widths."""
-        lines = (line.split() for line in text.splitlines() if set(line) != {"-"})
-        return [words for words in lines if not " ".join(words).lower().startswith("attacks")]
-
-    assert rows(metrics.to_csv(result)) == rows(path.with_name("results.csv").read_text())
-    assert figures(tables.render(result)) == figures(path.with_name("summary.txt").read_text())
+@pytest.mark.parametrize("sweep", ["paper", "paper-gem5"])
+def test_the_timings_of_a_sweep_are_of_one_version_of_everything(sweep):
+    results = [record.load_file(path) for path in (RESULTS / sweep).rglob(record.FILE_NAME)]
+    assert len({(each.engine, each.engine_version) for each in results}) == 1
+    assert len({each.schemes["unsafe"].hashes.kernel for each in results}) == 1
+    images = {(each.workload, each.schemes["unsafe"].hashes.image) for each in results}
+    assert len(images) == len({each.workload for each in results})
 
 
 @each_of(OTHERS)
