@@ -56,8 +56,8 @@ def limits() -> str:
         return " and ".join(f"{stored.mean(folder, s):.1f}%" for s in ("perspective", "fence"))
 
     return bullets(
-        f"""The default engine, `qemu`, only estimates gem5's timing, though it is [much
-        faster](docs/qemu.md#speed). On {engines.workloads()}, its mean overheads are
+        f"""The default engine, `qemu`, only estimates gem5's timing, though it is [36 to 179
+        times as fast](docs/qemu.md#speed). On {engines.workloads()}, its mean overheads are
         {engines.errors_of_means()}, and
         {engines.acceptable()} [comparisons](docs/accuracy.md) are within 2 points or 15%.""",
         f"""The plot is of the `quick` size. On nginx, Perspective and fencing cost
