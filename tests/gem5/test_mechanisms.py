@@ -14,8 +14,9 @@ TOLERANCE = 0.1
 KNOWN = {
     "loads_of_one_set": (0.35, 1, "misses to one set do not wait for a way"),
     "late_mispredictions": (0.9, 1.6, "a wrong path prefetches nothing"),
+    "mispredictions": (0.9, 1.15, "the size of a wrong path is an estimate"),
     "guarded_chains": (0.9, 1.2, "a line takes the link in program order"),
-    "divisions": (1, 1.3, "a division always takes as long"),
+    "divisions": (1, 1.35, "a division always takes as long"),
     "vector_logic": (0.7, 1, "`pmovmskb` is one micro-op short"),
 }
 

@@ -62,7 +62,7 @@ def simulator_of(process, out):
     for each in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             ours = bytes(out) in (each / "cmdline").read_bytes()
-            if ours and "perspective-ram" in (each / "maps").read_text():
+            if ours and "memfd:perspective" in (each / "maps").read_text():
                 return each
     return None
 
@@ -83,5 +83,5 @@ def test_the_guests_memory_has_no_name_and_its_simulator_dies_with_the_command(t
             maps = (simulator / "maps").read_text().splitlines()
         finally:
             process.kill()
-    assert all(line.endswith("(deleted)") for line in maps if "perspective-ram" in line)
+    assert all(line.endswith("(deleted)") for line in maps if "memfd:perspective" in line)
     eventually(lambda: not has_memory(simulator))

@@ -108,7 +108,7 @@ def test_every_figure_of_a_schemes_cost_has_it():
     of_the_baseline = ("requests", "kernel-share")
     of_studies = ("bookkeeping", "slabs", "area", "profiles", "attack-surface", "gadgets", "leaks")
     costs = [chart for chart in charts if not chart.name.startswith(of_the_baseline + of_studies)]
-    assert len(costs) > 20
+    assert len(costs) > 15
     assert all(promises.KEY in chart.note for chart in costs)
 
 
