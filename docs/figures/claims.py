@@ -26,15 +26,13 @@ def _each(values: Iterable[float], style: str = ".1f") -> str:
     return ", ".join(number(value, style) for value in values)
 
 
-def _stopped(settings: coverage.Settings, kind: str) -> str:
+def _stopped(kind: str) -> str:
+    settings = coverage.today("perspective")
     cases = {name for name, case in load_cases().items() if case.kind == kind}
     return f"{len(cases.difference(coverage.stopped(settings).missed))} of {len(cases)}"
 
 
 def security() -> str:
-    def stopped(kind: str) -> str:
-        return _stopped(coverage.today("perspective"), kind)
-
     def left_out(view: str) -> str:
         return f"{survey.over_workloads(view, survey.LEFT_OUT)}%"
 
@@ -44,13 +42,13 @@ def security() -> str:
         [
             "DSVs stop [active attacks](leak-test.md#the-matrix)",
             "all",
-            stopped("active"),
+            _stopped("active"),
             "Yes (1)",
         ],
         [
             "ISVs stop passive attacks from outside the view",
             "all that it tried",
-            stopped("passive"),
+            _stopped("passive"),
             "Yes (1)",
         ],
         [

@@ -52,8 +52,12 @@ def acceptable() -> str:
     return f"{sum(cell.acceptable for cell in cells)} of {len(cells)}"
 
 
+def _gaps_of_means() -> list[float]:
+    return [abs(c.error_of_mean) for each in _whole_workloads().values() for c in each.values()]
+
+
 def errors_of_means() -> str:
-    gaps = [abs(c.error_of_mean) for each in _whole_workloads().values() for c in each.values()]
+    gaps = _gaps_of_means()
     return f"{fmean(gaps):.1f} points from gem5's on average, and {max(gaps):.1f} at most"
 
 
@@ -71,9 +75,8 @@ def errors() -> str:
 
 
 def summary() -> str:
-    workloads = _whole_workloads()
-    gaps = [abs(cell.error_of_mean) for column in workloads.values() for cell in column.values()]
-    pairs = [a for column in workloads.values() for a in accuracy.ranked_alike(column).values()]
+    gaps, columns = _gaps_of_means(), _whole_workloads().values()
+    pairs = [a for column in columns for a in accuracy.ranked_alike(column).values()]
 
     def baseline_error(gem5: Result, qemu: Result) -> str:
         reference, estimate = (result.schemes[UNSAFE].tests for result in (gem5, qemu))

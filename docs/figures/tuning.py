@@ -64,8 +64,9 @@ def remains() -> str:
         "outside the DSV": "dsv_outside",
         "outside the ISV": "isv_outside",
         "no view": "no_view",
+        "ISV miss": "isv_miss",
+        "DSV miss": "dsv_miss",
     }
-    causes |= {"ISV miss": "isv_miss", "DSV miss": "dsv_miss"}
     rows = (
         [
             workload_name(workload),

@@ -96,7 +96,8 @@ def load_sweep(name: str, choice: KernelChoice = NO_CHOICE, gem5: str | None = N
     path = reader.locate("sweep", name, reader.files_in(CONFIGS / "sweeps"))
     table = reader.read(path)
     shared = {key: table.pop(key) for key in Part.model_fields if key in table}
-    table |= {"engine": shared["engine"]} if "engine" in shared else {}
+    if "engine" in shared:
+        table["engine"] = shared["engine"]
     parts = table.get("parts", {ONLY_PART: {}})
     if not isinstance(parts, dict) or not all(isinstance(part, dict) for part in parts.values()):
         raise InputError(f"{path}: each part is a table, as in [parts.servers]")

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +81,16 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
             engine.require_support(scheme.machine(machine))
         for workload, seed in itertools.product(workloads, part.seeds or [0]):
             plan = Experiment(
-                workload, schemes, machine, part.size, part.tests, seed=seed, goal=part.goal
+                workload,
+                schemes,
+                machine,
+                part.size,
+                part.tests,
+                seed=seed,
+                goal=part.goal,
+                sampled=not part.whole,
             )
-            yield Point(name, settings, replace(plan, sampled=not part.whole), engine)
+            yield Point(name, settings, plan, engine)
 
 
 def _count(part: Part) -> int:
