@@ -81,6 +81,14 @@ static int wait_for(pid_t child) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+/* Two processes take one turn each. A turn also ends when its process does. */
+static void end_turn(int channel) { shutdown(channel, SHUT_WR); }
+
+static void wait_for_turn(int channel) {
+    char nothing = 0;
+    TRY(read(channel, &nothing, 1));
+}
+
 static void mount_root(void) { TRY(mount("root", "/mnt", "tmpfs", 0, "mode=755,size=100%")); }
 
 /* The container unpacks its own files, so that their pages, inodes and dentries are its own. */
@@ -171,7 +179,9 @@ int main(int argc, char **argv) {
     const struct container c = parse(argc, argv);
     uint64_t chance = c.seed;
     if (c.seed != 0) {
-        shuffle_memory(&chance);
+        shuffle_random_pool(c.seed);
+        shuffle_chores(&chance);
+        set_tick_phase(draw(&chance, TICK_NANOSECONDS));
     }
     umask(0);
     /* Join, then fork: a task's stack and page tables belong to the domain that forked it. */
@@ -179,12 +189,22 @@ int main(int argc, char **argv) {
     if (c.keep_root) {
         mount_root(); /* in the namespace that stays */
     }
+    int channel[2];
+    TRY(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel));
     TRY(unshare(CLONE_NEWPID));
     const pid_t child = TRY(fork());
     if (child != 0) {
         free(c.rootfs);
+        close(channel[1]);
+        /* After the unpacking, which would leave the free lists alike again. */
+        wait_for_turn(channel[0]);
+        if (c.seed != 0) {
+            shuffle_memory(&chance);
+        }
+        end_turn(channel[0]);
         return wait_for(child);
     }
+    close(channel[0]);
 
     TRY(unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWCGROUP));
     TRY(sethostname(c.name, strlen(c.name)));
@@ -193,8 +213,9 @@ int main(int argc, char **argv) {
     drop_capabilities();
     umask(022);
     TRY(setenv("PATH", "/bin:/usr/bin:/usr/sbin", 1));
+    end_turn(channel[1]);
+    wait_for_turn(channel[1]);
     if (c.seed != 0) {
-        set_tick_phase(draw(&chance, TICK_NANOSECONDS));
         wait_for_tick_phase();
     }
     if (c.switch_on >= 0) {
