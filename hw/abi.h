@@ -14,6 +14,7 @@
 #define MSR_PERSPECTIVE_ISV_BASE	0x50530004
 #define MSR_PERSPECTIVE_SELF_TEST	0x50530005
 #define MSR_PERSPECTIVE_WINDOW(n)	(0x50530006 + (n))
+#define MSR_PERSPECTIVE_LOCAL		MSR_PERSPECTIVE_WINDOW(PERSPECTIVE_WINDOWS)
 
 /*
  * VIEW holds the physical address of the view's DSVMT roots, with the view's id
@@ -23,6 +24,12 @@
 #define PERSPECTIVE_MAX_VIEWS		(1 << PERSPECTIVE_VIEW_ID_BITS)
 #define PERSPECTIVE_VIEW_ID_MASK	(PERSPECTIVE_MAX_VIEWS - 1ULL)
 #define PERSPECTIVE_EMPTY_VIEW		0
+
+/*
+ * LOCAL holds the address of a page that describes the task that this core runs.
+ * With this bit in VIEW, that page is inside the DSV, on this core alone.
+ */
+#define PERSPECTIVE_VIEW_HAS_LOCAL	(1ULL << 63)
 
 /*
  * INVALIDATE acts on every core and cancels refills in flight. The low bits name

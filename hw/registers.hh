@@ -22,7 +22,7 @@ struct WindowPosition {
 class Registers {
   public:
     static constexpr std::uint32_t First = MSR_PERSPECTIVE_VIEW;
-    static constexpr std::uint32_t Count = MSR_PERSPECTIVE_WINDOW(PERSPECTIVE_WINDOWS) - First;
+    static constexpr std::uint32_t Count = MSR_PERSPECTIVE_LOCAL + 1 - First;
 
     static constexpr bool exists(std::uint64_t msr) { return msr - First < Count; }
 
@@ -46,9 +46,16 @@ class Registers {
         return VirtAddr{read(MSR_PERSPECTIVE_ISV_BASE)} + (viewStart + textOffset) / 8;
     }
 
+    /** Whether the current view has this address as part of the core's own page. */
+    [[nodiscard]] bool isLocal(VirtAddr address) const {
+        return (read(MSR_PERSPECTIVE_VIEW) & PERSPECTIVE_VIEW_HAS_LOCAL) != 0 &&
+               (address.value ^ read(MSR_PERSPECTIVE_LOCAL)) >> PageShift == 0;
+    }
+
     /** Nothing for an address in no window, which is in no DSV. */
     [[nodiscard]] std::optional<WindowPosition> locate(VirtAddr address) const {
-        const PhysAddr roots{read(MSR_PERSPECTIVE_VIEW) & ~PERSPECTIVE_VIEW_ID_MASK};
+        const PhysAddr roots{read(MSR_PERSPECTIVE_VIEW) &
+                             ~(PERSPECTIVE_VIEW_ID_MASK | PERSPECTIVE_VIEW_HAS_LOCAL)};
         for (unsigned window = 0; window < PERSPECTIVE_WINDOWS; ++window) {
             const std::uint64_t offset = address.value - read(MSR_PERSPECTIVE_WINDOW(window));
             if (offset >> PERSPECTIVE_WINDOW_SHIFT == 0) {

@@ -93,7 +93,7 @@ Probe ViewUnit::probeCode(VirtAddr pc) {
 }
 
 Probe ViewUnit::probePage(VirtAddr address) {
-    if (isUserAddress(address)) {
+    if (isUserAddress(address) || msrs.isLocal(address)) {
         return {Answer::Inside, false, address};
     }
     return msrs.locate(address) ? ask(pageTarget(address), address)

@@ -12,7 +12,7 @@ from perspective_sim.build import kernel, tools
 from perspective_sim.build.kernel import Kernel, configuration, series
 from perspective_sim.build.kernel.source import release_of
 from perspective_sim.build.store import Input, cached
-from perspective_sim.config.kernel import USUAL_COMPILER, Profiling
+from perspective_sim.config.kernel import USUAL_COMPILER, USUAL_LINUX, Profiling
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import BuildError, InputError
@@ -62,6 +62,9 @@ def require_buildable(scheme: Scheme) -> None:
     release = release_of(spec.linux)
     configuration.combined(release, spec)
     series.of(release, spec)
+    tunes = any(word.startswith("perspective_tune=") for word in scheme.boot_options)
+    if release != USUAL_LINUX and (tunes or "tuning" in spec.fragments):
+        raise InputError(f"{scheme.name}: the backport to Linux {release} has no perspective_tune")
     if spec.compiler != USUAL_COMPILER and not shutil.which(spec.compiler):
         raise InputError(f"{scheme.name}: there is no compiler {spec.compiler}")
     if step := spec.profiling:

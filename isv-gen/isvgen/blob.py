@@ -13,10 +13,7 @@ RANGE = struct.Struct("<II")
 
 
 def pack(isv: Isv) -> bytes:
-    ranges: list[tuple[int, int]] = []
-    for member in sorted(isv.functions, key=lambda m: m.offset):
-        start = ranges.pop()[0] if ranges and ranges[-1][1] == member.offset else member.offset
-        ranges.append((start, member.offset + member.size))
+    ranges = isv.extents()
     header = HEADER.pack(MAGIC, VERSION, bytes.fromhex(isv.kernel.build_id), len(ranges))
     blob = header + b"".join(RANGE.pack(*bounds) for bounds in ranges)
     if len(blob) > MAX_BYTES:

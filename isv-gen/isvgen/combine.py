@@ -19,13 +19,20 @@ class Difference:
 
 
 def diff(first: Isv, second: Isv) -> Difference:
-    """Views of different builds are compared by name."""
+    """A function is only in one view if that trusts any byte of it that the other does not.
+    Views of different builds are compared by name."""
     same_build = first.kernel.build_id == second.kernel.build_id
 
     def only(view: Isv, other: Isv) -> tuple[Member, ...]:
-        names = {member.name for member in other.functions}
-        by_name = tuple(member for member in view.functions if member.name not in names)
-        return view.without(other).functions if same_build else by_name
+        if not same_build:
+            names = {member.name for member in other.functions}
+            return tuple(member for member in view.functions if member.name not in names)
+        holes = {member.offset: member.untrusted_bytes for member in other.functions}
+        return tuple(
+            member
+            for member in view.functions
+            if member.offset not in holes or holes[member.offset] - member.untrusted_bytes
+        )
 
     lost = only(first, second)
     return Difference(lost, only(second, first), len(first.functions) - len(lost))
@@ -39,7 +46,9 @@ def merge(views: Sequence[Isv]) -> Isv:
     for view in views:
         for member in view.functions:
             reason = f"{member.reason}: {view.origin}" if member.reason in SEEN else member.reason
-            members.setdefault(member.offset, member.model_copy(update={"reason": as_text(reason)}))
+            ours = member.model_copy(update={"reason": as_text(reason)})
+            first = members.setdefault(member.offset, ours)
+            members[member.offset] = first.lacking(first.untrusted_bytes & member.untrusted_bytes)
     kinds = {view.kind for view in views}
     try:
         return Isv(
@@ -53,16 +62,18 @@ def merge(views: Sequence[Isv]) -> Isv:
 
 
 def port(isv: Isv, kernel: KernelImage) -> tuple[Isv, list[str]]:
-    """The view for another build, by name, and the names that this build lacks."""
+    """The view for another build, by name, and the names that this build lacks. A function with
+    holes is left out, since its gadgets may lie anywhere in the new code."""
     if isv.kernel.build_id == kernel.build_id:
         return isv, []
     reasons: dict[Function, str] = {}
-    unmatched = set()
+    unmatched, with_gadgets = set(), set()
     for member in isv.functions:
         functions = kernel.functions_like(member.name)
         for function in functions:
             reasons.setdefault(function, member.reason)
         unmatched |= set() if functions else {member.name}
+        with_gadgets |= functions if member.holes else set()
     origin = f"{isv.origin}, carried over from build {isv.kernel.build_id}"
-    members = (Member.of(kernel, *pair) for pair in reasons.items())
+    members = (Member.of(kernel, *pair) for pair in reasons.items() if pair[0] not in with_gadgets)
     return Isv.of(kernel, isv.kind, origin, members), sorted(unmatched)

@@ -74,10 +74,10 @@ def format_of(path: Path, max_bytes: int) -> str | None:
 
 
 def as_document(fields: dict[str, object], model: type[Model], version: int, label: str) -> Model:
-    if (found := fields.get("version")) != version:
-        raise IsvError(
-            f"{label} has format version {found!r}; this release reads version {version}"
-        )
+    """`version` is the latest. The model must read every earlier one too."""
+    if (found := fields.get("version")) not in range(1, version + 1):
+        known = f"versions 1 to {version}" if version > 1 else "version 1"
+        raise IsvError(f"{label} has format version {found!r}; this release reads {known}")
     content = {key: value for key, value in fields.items() if key not in ("format", "version")}
     return validate(content, model, label)
 

@@ -8,14 +8,16 @@ from isvgen.output import write_file
 from isvgen.view import Isv
 
 FORMAT = "perspective-isv"
-VERSION = 1
+VERSION = 2  # which adds holes. A view that has none is written as version 1.
 MAX_BYTES = 64 << 20
 
 
 def dumps(isv: Isv) -> str:
-    header = {"format": FORMAT, "version": VERSION, **isv.model_dump(exclude={"functions"})}
+    version = VERSION if any(member.holes for member in isv.functions) else 1
+    header = {"format": FORMAT, "version": version, **isv.model_dump(exclude={"functions"})}
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in header.items()]
-    members = ",\n".join(f"    {json.dumps(member.model_dump())}" for member in isv.functions)
+    records = (member.model_dump(exclude_defaults=True) for member in isv.functions)
+    members = ",\n".join(f"    {json.dumps(record)}" for record in records)
     return "\n".join(["{", *lines, '  "functions": [', members, "  ]", "}", ""])
 
 

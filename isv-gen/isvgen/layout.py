@@ -9,7 +9,15 @@ from isvgen.kernel import KernelImage
 from isvgen.view import Isv
 
 PADDING = (Mnemonic.NOP, Mnemonic.INT3)
-LONGEST_PADDING = 64
+LONGEST_PADDING = 128
+
+
+def _is_padding(gap: bytes) -> bool:
+    """The assembler begins a long run of no-ops with a jump to its end."""
+    return len(gap) <= LONGEST_PADDING and all(
+        i.mnemonic in PADDING or (i.is_jmp_short_or_near and i.near_branch_target == len(gap))
+        for i in Decoder(64, gap)
+    )
 
 
 def with_padding(isv: Isv, kernel: KernelImage) -> Isv:
@@ -19,7 +27,7 @@ def with_padding(isv: Isv, kernel: KernelImage) -> Isv:
     for function, following in pairwise(kernel.functions):
         end = function.address + function.size
         gap = kernel.read(end, min(following.address - end, LONGEST_PADDING + 1))
-        if len(gap) <= LONGEST_PADDING and all(i.mnemonic in PADDING for i in Decoder(64, gap)):
+        if _is_padding(gap):
             padded_size[function.address - kernel.text_start] = function.size + len(gap)
     members = (
         m.model_copy(update={"size": padded_size.get(m.offset, m.size)}) for m in isv.functions

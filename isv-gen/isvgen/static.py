@@ -1,5 +1,6 @@
-"""A static ISV: the kernel code that some system calls, and faults and interrupts, can reach."""
+"""A static ISV: the kernel code that some system calls, and faults and interrupts, reach."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable
 
@@ -11,6 +12,9 @@ from isvgen.view import Isv, Member
 
 # Every task passes through these, beside the entry code.
 SCHEDULER = ("schedule", "schedule_tail", "preempt_schedule_irq")
+HOT_SECTION = ".hot.text"  # the functions of the kernel's link order
+# A likely path calls this many functions that are not hot. With more, it reaches every slow path.
+RARE_CALLS = 1
 
 
 def syscalls_of(isv: Isv, kernel: KernelImage, graph: KernelGraph | None = None) -> list[str]:
@@ -26,44 +30,68 @@ def syscalls_of(isv: Isv, kernel: KernelImage, graph: KernelGraph | None = None)
     )
 
 
-def from_syscalls(
-    kernel: KernelImage,
-    names: Iterable[str],
-    origin: str,
-    graph: KernelGraph | None = None,
-    *,
-    indirect: bool = False,
-) -> Isv:
-    """With `indirect`, also every function whose address is taken, and all that those call."""
-    graph, functions = graph or graph_of(kernel), kernel.functions
-    index = {function: number for number, function in enumerate(functions)}
-    uses_of_name = Counter(function.name for function in functions)
-    reasons = {index[function]: "entry" for function in kernel.entry_functions}
+def _hot_functions(kernel: KernelImage) -> set[int]:
+    section = kernel.sections.get(HOT_SECTION, range(0))
+    return {number for number, f in enumerate(kernel.functions) if f.address in section}
 
-    def spread(roots: dict[int, str]) -> None:
-        """Breadth first, so that each reason is a step of a shortest path."""
-        for number, reason in roots.items():
-            reasons.setdefault(number, reason)
-        callers = deque(roots)
-        while callers:
-            caller = functions[number := callers.popleft()]
-            offset = caller.address - kernel.text_start
-            which = f" at {offset}" if uses_of_name[caller.name] > 1 else ""
-            for callee in graph.callees[number]:
-                if callee not in reasons:
-                    reasons[callee] = f"called: by {caller.name}{which}"
-                    callers.append(callee)
 
+def _handlers_of(names: Iterable[str], graph: KernelGraph) -> dict[int, str]:
     handlers: dict[int, str] = {}
     for name in sorted(names):
         if name not in syscalls.NUMBERS:
             raise IsvError(f"x86-64 has no system call {name!r}")
         if syscalls.NUMBERS[name] < len(graph.handlers):  # else it is newer than this kernel
             handlers.setdefault(graph.handlers[syscalls.NUMBERS[name]], f"syscall: {name}")
+    return handlers
+
+
+def from_syscalls(
+    kernel: KernelImage,
+    names: Iterable[str],
+    origin: str,
+    graph: KernelGraph | None = None,
+    *,
+    direct: bool = False,
+    indirect: bool = False,
+) -> Isv:
+    """The likely paths of those calls, by the kernel's link order: a pointer leads only to hot
+    code, and a path soon ends where it leaves that.
+
+    With `direct`, or in a kernel that has no link order, all that direct calls reach. With
+    `indirect`, also every function whose address is taken, and all that those call.
+    """
+    graph, functions = graph or graph_of(kernel), kernel.functions
+    index = {function: number for number, function in enumerate(functions)}
+    uses_of_name = Counter(function.name for function in functions)
+    hot = set() if direct or indirect else _hot_functions(kernel)
+    reasons = {index[function]: "entry" for function in kernel.entry_functions}
+    calls_left: dict[int, float] = {}
+
+    def cost_of(callee: int) -> float:
+        if not hot or callee in hot:
+            return 0
+        return math.inf if ".cold" in functions[callee].name else 1
+
+    def spread(roots: dict[int, str], rare_calls: int = RARE_CALLS) -> None:
+        """Breadth first, so that each reason is a step of a shortest path."""
+        for number, reason in roots.items():
+            reasons.setdefault(number, reason)
+            calls_left[number] = max(rare_calls, calls_left.get(number, 0))
+        callers = deque(roots)
+        while callers:
+            caller = functions[number := callers.popleft()]
+            offset = caller.address - kernel.text_start
+            which = f" at {offset}" if uses_of_name[caller.name] > 1 else ""
+            for callee in graph.callees[number]:
+                if (left := calls_left[number] - cost_of(callee)) > calls_left.get(callee, -1):
+                    reasons.setdefault(callee, f"called: by {caller.name}{which}")
+                    calls_left[callee] = left
+                    callers.append(callee)
+
     entries = dict(reasons)
-    spread(handlers)
+    spread(_handlers_of(names, graph))
     spread({index[f]: "scheduler" for n in SCHEDULER for f in kernel.functions_like(n)} | entries)
-    if indirect:
-        spread(dict.fromkeys(graph.address_taken, "indirect: its address is taken"))
+    taken = [number for number in graph.address_taken if indirect or number in hot]
+    spread(dict.fromkeys(taken, "indirect: its address is taken"), rare_calls=0)
     members = (Member.of(kernel, functions[number], reason) for number, reason in reasons.items())
     return Isv.of(kernel, "static", origin, members)

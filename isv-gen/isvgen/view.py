@@ -1,6 +1,7 @@
-"""An ISV: a set of functions, tied to one build of the kernel."""
+"""An ISV: functions of one build of the kernel, perhaps less some of their instructions."""
 
-from collections.abc import Iterable
+import bisect
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -15,6 +16,17 @@ Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00-\x1f\
 def as_text(text: str) -> str:
     """Anything, such as a file's name, made fit for a view's origin or a member's reason."""
     return "".join(c if c.isprintable() else "?" for c in text[:4096])
+
+
+Extent = tuple[int, int]  # its first byte, and the byte after its last
+
+
+def joined(extents: Iterable[Extent]) -> list[Extent]:
+    """In order, and as few as can be. They must not overlap."""
+    found: list[Extent] = []
+    for start, end in sorted(extents):
+        found.append((found.pop()[0] if found and found[-1][1] == start else start, end))
+    return found
 
 
 class _Record(BaseModel):
@@ -44,6 +56,30 @@ class Member(_Record):
     offset: int = Field(ge=0)
     size: int = Field(gt=0)
     reason: Text
+    holes: tuple[Extent, ...] = ()  # what is not trusted, counted from the function's start
+
+    @model_validator(mode="after")
+    def _holes_fit(self) -> Self:
+        bounds = [0, *(bound for hole in self.holes for bound in hole), self.size]
+        if bounds != sorted(bounds) or any(start == end for start, end in self.holes):
+            raise ValueError(f"the holes of {self.name} are empty, out of order, or outside it")
+        return self
+
+    def extents(self) -> Iterator[Extent]:
+        """The trusted parts, counted from _stext."""
+        bounds = [0, *(bound for hole in self.holes for bound in hole), self.size]
+        for start, end in zip(bounds[::2], bounds[1::2], strict=True):
+            if start < end:
+                yield self.offset + start, self.offset + end
+
+    @property
+    def untrusted_bytes(self) -> set[int]:
+        return {byte for hole in self.holes for byte in range(*hole)}
+
+    def lacking(self, untrusted: Iterable[int]) -> Self:
+        """With holes at exactly these bytes."""
+        holes = tuple(joined((byte, byte + 1) for byte in untrusted))
+        return self.model_copy(update={"holes": holes})
 
     @classmethod
     def of(cls, kernel: KernelImage, function: Function, reason: str) -> Self:
@@ -76,7 +112,16 @@ class Isv(_Record):
 
     @property
     def text_bytes(self) -> int:
-        return sum(member.size for member in self.functions)
+        return sum(end - start for start, end in self.extents())
+
+    def extents(self) -> list[Extent]:
+        """The trusted code, counted from _stext."""
+        return joined(extent for member in self.functions for extent in member.extents())
+
+    def trust(self) -> Callable[[int], bool]:
+        """A test of whether the view has the byte at that distance from _stext."""
+        bounds = [bound for extent in self.extents() for bound in extent]
+        return lambda offset: bisect.bisect_right(bounds, offset) % 2 == 1
 
     def without(self, other: "Isv") -> Self:
         offsets = {member.offset for member in other.functions}

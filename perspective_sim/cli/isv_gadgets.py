@@ -12,7 +12,7 @@ from perspective_sim.views import static_analysis
 
 
 def register(commands: arguments.Commands) -> None:
-    summary = "Write a view without the functions in which gadgets were found."
+    summary = "Write a view without the code in which gadgets were found."
     parser = arguments.add_command(commands, "prune", prune, summary)
     isv_shared.add_view_and_kernel(parser)
     parser.add_argument(
@@ -26,6 +26,8 @@ def register(commands: arguments.Commands) -> None:
     )
     about = "accept an audit that was interrupted, or of which a part failed"
     parser.add_argument("--allow-incomplete", action="store_true", help=about)
+    about = "remove each finding's function, even where the report names its very load"
+    parser.add_argument("--whole-functions", action="store_true", help=about)
     isv_shared.add_symbols_only(parser)
     isv_output.add(parser)
 
@@ -56,8 +58,15 @@ def prune(args: argparse.Namespace) -> int:
     origin += ", of an incomplete audit" if reports.gaps else ""
     origin += ", by symbols only" if args.symbols_only else ""
     with isv_shared.needing_inline_frames():
-        cache = static_analysis.graph_cache()
-        found = isvgen.prune(isv, kernel, gadgets, origin, cache, symbols_only=args.symbols_only)
+        found = isvgen.prune(
+            isv,
+            kernel,
+            gadgets,
+            origin,
+            static_analysis.graph_cache(),
+            symbols_only=args.symbols_only,
+            whole_functions=args.whole_functions,
+        )
     unlisted = reports.passed_over_count - len(reports.passed_over)
     if not args.json:
         counts = (len(gadgets), len(found.were_inside), len(found.were_outside))
@@ -67,6 +76,7 @@ def prune(args: argparse.Namespace) -> int:
         args,
         found.view,
         removed=[member.name for member in found.removed],
+        without_their_gadgets_loads=[member.name for member in found.trimmed],
         matched_nothing=[gadget.label for gadget in found.unmatched],
         lines_passed_over=reports.passed_over + ([f"and {unlisted:,} more"] if unlisted else []),
         not_audited=reports.gaps,

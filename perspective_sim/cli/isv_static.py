@@ -30,7 +30,12 @@ def register(commands: arguments.Commands) -> None:
     ):
         add(flag, type=Path, action="append", default=[], metavar=metavar, help=about)
     add("--cap-add", action="append", default=[], metavar="CAP", help="as in `docker run`")
-    add("--indirect", action="store_true", help="add what the kernel calls through pointers")
+    reach = parser.add_mutually_exclusive_group()
+    for flag, about in (
+        ("--direct", "all that direct calls reach, in place of the likely paths"),
+        ("--indirect", "that, and all that the kernel calls through pointers"),
+    ):
+        reach.add_argument(flag, action="store_true", help=about)
     isv_shared.add_kernel(parser)
 
 
@@ -92,6 +97,8 @@ def static(args: argparse.Namespace) -> int:
     if not (calls := sorted(frozenset.intersection(*limits))):
         raise InputError(f"no system call is left by {sources}")
     origin = f"{len(calls)} system calls of {sources}"
-    origin += ", with indirect calls" if args.indirect else ""
-    view = static_analysis.view_of_calls(kernel, calls, origin, indirect=args.indirect)
+    origin += ", with indirect calls" * args.indirect + ", by direct calls" * args.direct
+    view = static_analysis.view_of_calls(
+        kernel, calls, origin, direct=args.direct, indirect=args.indirect
+    )
     return isv_shared.save(args, view, system_calls=calls, **report)

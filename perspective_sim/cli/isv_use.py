@@ -104,6 +104,7 @@ def why(args: argparse.Namespace) -> int:
         lines += [f"{first.name} ({first.reason})", *(f"  calls {each.name}" for each in called)]
         if source_name(path[-1].name).lower() != source_name(name).lower():
             lines.append(f"  has the code of {name}")
+        lines += (f"  but not its bytes {start:#x} to {end:#x}" for start, end in path[-1].holes)
     data = {"origin": isv.origin, "paths": [[each.model_dump() for each in p] for p in paths]}
     output.emit(args, data, "\n".join([f"{isv.kind} view: {isv.origin}", *lines]))
     return 0 if paths else 1
@@ -132,12 +133,24 @@ def port(args: argparse.Namespace) -> int:
     # Their hosts are not added: the old view may have been pruned of them.
     inlined = inlined_into(image, unmatched, static_analysis.graph_cache())
     absent = [name for name in unmatched if name not in inlined]
-    return isv_shared.save(args, isv, not_in_this_kernel=absent, inlined_in_this_kernel=[*inlined])
+    trimmed = [m.name for m in old.functions if m.holes and isv.kernel != old.kernel]
+    return isv_shared.save(
+        args,
+        isv,
+        not_in_this_kernel=absent,
+        inlined_in_this_kernel=[*inlined],
+        left_out_for_their_gadgets=trimmed,
+    )
 
 
 def pack(args: argparse.Namespace) -> int:
     isv_output.check(args, [args.file])
-    size = _write_blob(args, *_load(args))
+    [isv] = _load(args)
+    if image := _kernel_at_hand(args, isv):
+        isv = isvgen.with_padding(isv, image)
+    else:
+        output.stderr.print("To pad the view, which makes it faster, give its kernel as --vmlinux.")
+    size = _write_blob(args, isv)
     isv_output.emit(args, {"bytes": size}, f"Wrote {size:,} bytes to {args.output}")
     return 0
 

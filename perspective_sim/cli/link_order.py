@@ -15,7 +15,7 @@ def register(commands: arguments.Commands) -> None:
     parser = arguments.add_command(commands, "link-order", link_order, summary)
     add = parser.add_argument
     add("workloads", nargs="+", metavar="WORKLOAD", help="as for `run`")
-    add("--scheme", default="perspective++", help="whose views count (default: %(default)s)")
+    add("--scheme", default="perspective", help="whose views count (default: %(default)s)")
     isv_output.add(parser)
 
 

@@ -16,6 +16,9 @@ LINE_BYTES = 64
 # The value of a setting that the machine leaves to each scheme.
 BY_SCHEME = "scheme"
 
+# What the ISV granule "auto" leaves in an entry.
+USUAL_ISV_DATA_BITS = 32
+
 Count = Annotated[int, Field(gt=0, le=1 << 20)]
 
 
@@ -78,17 +81,24 @@ class Hardware(Section):
     refill_slots: int = Field(gt=0, le=64)
     invalidate_cycles: int = Field(ge=0, le=100_000)
     ideal_caches: bool
-    isv_granule: Count = 1
+    isv_granule: Count | Annotated[Literal["auto"], AnyCase] = 1
     dsv_entry_pages: int = Field(default=1, gt=0, le=64)
+
+    @property
+    def granule_bytes(self) -> int:
+        if self.isv_granule != "auto":
+            return self.isv_granule
+        granule = self.isv_entry_reach // USUAL_ISV_DATA_BITS
+        return granule if granule >= 8 else 1
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
         _require_power_of_two("isv_entries / isv_ways", self.isv_entries / self.isv_ways)
         _require_power_of_two("dsv_entries / dsv_ways", self.dsv_entries / self.dsv_ways)
         _require_power_of_two("isv_entry_reach", self.isv_entry_reach)
-        _require_power_of_two("isv_granule", self.isv_granule)
+        _require_power_of_two("isv_granule", self.granule_bytes)
         _require_power_of_two("dsv_entry_pages", self.dsv_entry_pages)
-        if 1 < self.isv_granule < 8 or self.isv_granule > self.isv_entry_reach:
+        if 1 < self.granule_bytes < 8 or self.granule_bytes > self.isv_entry_reach:
             raise ValueError("isv_granule must be 1, or from 8 to isv_entry_reach")
         return self
 
@@ -120,8 +130,10 @@ class Machine(Section):
         return reader.validate(Machine, reader.merge(self.model_dump(), changes), source)
 
     def covering(self, coverage: Coverage) -> "Machine":
-        """With that coverage wherever this machine leaves the choice to the scheme."""
+        """With that coverage wherever this machine leaves the choice to the scheme, and so
+        with every setting as the hardware takes it."""
         chosen = {key: value for key, value in coverage if getattr(self.hardware, key) == BY_SCHEME}
+        chosen["isv_granule"] = self.hardware.granule_bytes
         return self.model_copy(update={"hardware": self.hardware.model_copy(update=chosen)})
 
 

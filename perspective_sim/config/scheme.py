@@ -27,7 +27,7 @@ WITH_VIEWS = "perspective=on"
 class View(Section):
     isv: Annotated[Literal["dynamic", "pruned", "static", "exact", "empty", "full"], AnyCase]
     dsv: Annotated[Literal["owned", "empty", "full"], AnyCase] = "owned"
-    padded: bool = False  # with the alignment between its functions, for a coarse ISV cache
+    padded: bool = True  # with the alignment between its functions, for a coarse ISV cache
 
 
 class Confirmation(Section):

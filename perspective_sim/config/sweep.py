@@ -65,8 +65,13 @@ class Sweep(Section):
     description: str = ""
     parts: dict[Name, Part] = Field(min_length=1)
     studies: list[Name] = Field(default_factory=list)
+    leak_schemes: list[str] = Field(default_factory=list)  # for leak-test, in place of its own
     engine: Name = "qemu"  # of the parts that name none, and of the studies that take one
     slurm: Slurm = Slurm()
+
+    def located(self, word: str) -> str:
+        """A name as it is, or a path from the file's folder."""
+        return str(self.folder.absolute() / word) if reader.is_path(word) else word
 
     def aiming_at(self, goal: Goal) -> "Sweep":
         parts = {name: part.aiming_at(goal) for name, part in self.parts.items()}

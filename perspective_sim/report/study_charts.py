@@ -41,7 +41,7 @@ def tuning(found: Collection) -> Iterator[Chart]:
     yield Chart(
         "tuning",
         "What each step of tuning gains by itself",
-        f"Against {UNTUNED}, which is perspective on the same kernel.",
+        f"Against {UNTUNED}, which has no step on.",
         "workload",
         {
             each.label: {s: each.gap(UNTUNED, s) for s in (*steps(each), "perspective-tuned")}

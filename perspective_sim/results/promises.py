@@ -15,7 +15,14 @@ HEADING = "attacks stopped"
 UNKNOWN = "unknown"
 KEY = "Attacks stopped: the planted ones that a scheme promises to stop, which leak-test checks."
 UNKNOWN_KEY = "Where that is unknown, run leak-test with the scheme."
-DEFENCE = {"policy", "kernel_fragments", "boot_options", "view"}
+ONLY_FOR_COST = ("perspective_without=", "perspective_fence_copies=")
+
+
+def _defence(scheme: Scheme) -> object:
+    """Without what changes only its cost."""
+    view = scheme.view and (scheme.view.isv, scheme.view.dsv)
+    options = [word for word in scheme.boot_options if not word.startswith(ONLY_FOR_COST)]
+    return scheme.policy, set(scheme.kernel_fragments) - {"tuning"}, options, view
 
 
 def _with_promises(stored: Scheme) -> Scheme:
@@ -24,7 +31,7 @@ def _with_promises(stored: Scheme) -> Scheme:
     if "stops" in stored.model_fields_set or stored.name not in built_in_schemes():
         return stored
     ours = load_scheme(stored.name)
-    if stored.model_dump(include=DEFENCE) != ours.model_dump(include=DEFENCE):
+    if _defence(stored) != _defence(ours):
         return stored
     return stored.model_copy(update={"stops": ours.stops, "leaks": ours.leaks})
 

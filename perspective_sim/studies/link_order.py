@@ -1,4 +1,4 @@
-"""The link order of the tuned kernel: include/linux/perspective_link_order.h."""
+"""The link order of the kernel: include/linux/perspective_link_order.h."""
 
 from collections.abc import Sequence
 

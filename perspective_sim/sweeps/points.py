@@ -63,17 +63,14 @@ def _schemes(chosen: list[Scheme], base: Machine, axes: list[str]) -> list[Schem
 
 
 def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Point]:
-    def located(word: str) -> str:
-        return str(sweep.folder.absolute() / word) if reader.is_path(word) else word
-
-    base, axes = load_machine(located(part.machine)), dict(axes_of(part.axes))
+    base, axes = load_machine(sweep.located(part.machine)), dict(axes_of(part.axes))
     if empty := [key for key, values in axes.items() if not values]:
         raise InputError(f"the axis {empty[0]} has no value")
-    chosen = [load_scheme(located(word), sweep.kernel) for word in part.schemes]
+    chosen = [load_scheme(sweep.located(word), sweep.kernel) for word in part.schemes]
     schemes = _schemes(chosen, base, list(axes))
     for scheme in schemes:
         require_buildable(scheme)
-    workloads = [load_workload(located(word)) for word in part.workloads]
+    workloads = [load_workload(sweep.located(word)) for word in part.workloads]
     for values in itertools.product(*axes.values()):
         settings = dict(zip(axes, values, strict=True))
         machine = _machine(base, settings)

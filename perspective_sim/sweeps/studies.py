@@ -11,6 +11,7 @@ from perspective_sim.build import kernel, qemu, tools
 from perspective_sim.build.store import digest
 from perspective_sim.config import reader
 from perspective_sim.config.kernel import KernelChoice
+from perspective_sim.config.scheme_file import files_of_scheme, load_scheme
 from perspective_sim.config.sweep import Sweep
 from perspective_sim.engines.parallel import Progress
 from perspective_sim.errors import InputError, PerspectiveError
@@ -19,6 +20,7 @@ from perspective_sim.paths import CONFIGS, HW, LINUX_PATCHES, PACKAGE, QEMU_EXT,
 from perspective_sim.results.folder import claim
 from perspective_sim.results.report import Report
 from perspective_sim.resuming import held_in
+from perspective_sim.studies.leaks.study import LeakTest
 from perspective_sim.studies.registry import STUDIES
 from perspective_sim.studies.study import Bench, Study
 
@@ -43,6 +45,10 @@ def named(name: str, plan: Sweep, jobs: int | None = None) -> Study:
     given: dict[str, Any] = {"jobs": jobs} if isinstance(study, Parallel) else {}
     if isinstance(study, OnEngine):
         given |= {"engine": plan.engine, "gem5": plan.gem5}
+    if isinstance(study, LeakTest) and plan.leak_schemes:
+        given["scheme"] = [plan.located(word) for word in plan.leak_schemes]
+        for scheme in given["scheme"]:
+            load_scheme(scheme, plan.kernel)
     return replace(study, **given)
 
 
@@ -55,7 +61,9 @@ def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress
 
     linux = kernel.inputs_of(kernel.USUAL.under(choice))
     engine = study.load_engine().fingerprint if isinstance(study, OnEngine) else ""
-    key = digest([*SOURCES, *linux, qemu.get().program, tools.toolchain("g++"), engine])
+    schemes = study.scheme if isinstance(study, LeakTest) else ()
+    files = (file for scheme in schemes for file in files_of_scheme(scheme))
+    key = digest([*SOURCES, *linux, *files, qemu.get().program, tools.toolchain("g++"), engine])
     if earlier := held_in([out / study.REPORT.FILE_NAME], finished).get(key):
         return earlier
     log.info("Running the study %s", study.NAME)

@@ -22,10 +22,15 @@ def calls_of_view(kernel: isvgen.KernelImage, isv: isvgen.Isv) -> list[str]:
 
 
 def view_of_calls(
-    kernel: isvgen.KernelImage, calls: Iterable[str], origin: str, *, indirect: bool = False
+    kernel: isvgen.KernelImage,
+    calls: Iterable[str],
+    origin: str,
+    *,
+    direct: bool = False,
+    indirect: bool = False,
 ) -> isvgen.Isv:
     graph = isvgen.graph_of(kernel, graph_cache())
-    return isvgen.from_syscalls(kernel, calls, origin, graph, indirect=indirect)
+    return isvgen.from_syscalls(kernel, calls, origin, graph, direct=direct, indirect=indirect)
 
 
 def workload_calls(

@@ -79,7 +79,7 @@ def promise(name, *settings):
 
 @pytest.mark.parametrize("variant", ["", "-static", "++", "-tuned", "-memory", "-futuristic"])
 def test_perspective_stops_every_attack_with_no_setting(variant):
-    assert str(promise(f"perspective{variant}")) == "22 of 22"
+    assert str(promise(f"perspective{variant}")) == "26 of 26"
 
 
 def test_a_setting_changes_what_any_scheme_stops():

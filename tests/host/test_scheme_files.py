@@ -71,7 +71,7 @@ def test_a_mistake_is_named(scheme, text, cause):
         ('kernel_fragments = ["tunning"]', "did you mean 'tuning'"),
         ('kernel_compiler = "nocc"', "there is no compiler nocc"),
         ('kernel_sources = ["mine.toml"]', "is no folder of kernel sources"),
-        ('linux = "5.10"\nkernel_fragments = ["tuning"]', "has no tuned kernel"),
+        ('linux = "5.10"\nkernel_fragments = ["tuning"]', "has no perspective_tune"),
         (
             'kernel_profile = { workloads = ["lebench"], program = "mine.toml" }',
             "not an executable",
@@ -162,12 +162,12 @@ def test_a_cases_name_counts_before_its_kind(scheme):
 @pytest.mark.parametrize(
     ("change", "promised"),
     [
-        ("hardware.isv_entries = 256", "22 of 22"),
-        ('hardware.transmitters = "loads"', "21 of 22"),
+        ("hardware.isv_entries = 256", "26 of 26"),
+        ('hardware.transmitters = "loads"', "25 of 26"),
         ('view.isv = "full"', "None"),
         ('policy = "stt"', "None"),
         ('boot_options = ["perspective_unknown=public"]', "None"),
-        ('leaks = ["return"]', "0 of 22"),
+        ('leaks = ["return"]', "0 of 26"),
     ],
 )
 def test_promises_are_inherited_only_by_the_same_defence(scheme, change, promised):

@@ -72,6 +72,24 @@ TEST_F(Views, UserAddressesAreInsideButNotForTheEmptyView) {
     EXPECT_EQ(core.whenWarm(fromUser), &Counters::holdsNoView);
 }
 
+TEST_F(Views, TheLocalPageIsInsideOnlyOnItsCoreAndForAViewThatHasIt) {
+    constexpr VirtAddr Local = DirectMap + 0x9000;
+    const std::uint64_t withLocal = Tables::roots(1) | 1 | PERSPECTIVE_VIEW_HAS_LOCAL;
+    views.writeRegister(MSR_PERSPECTIVE_LOCAL, Local.value);
+    EXPECT_EQ(core.whenWarm(load(Trusted, Local)), &Counters::holdsDsvOutside);
+
+    views.writeRegister(MSR_PERSPECTIVE_VIEW, withLocal);
+    EXPECT_EQ(core.whenWarm(good), Passes);
+    EXPECT_EQ(core.whenWarm(load(Trusted, Local + (Page - 8))), Passes);
+    EXPECT_EQ(core.whenWarm(load(Trusted, Local + (Page - 7))), &Counters::holdsDsvOutside);
+    EXPECT_EQ(core.whenWarm(load(Trusted + 1, Local)), &Counters::holdsIsvOutside);
+
+    Core other{tables, settings};
+    other.guard.views().writeRegister(MSR_PERSPECTIVE_LOCAL, (Local + Page).value);
+    other.guard.views().writeRegister(MSR_PERSPECTIVE_VIEW, withLocal);
+    EXPECT_EQ(other.whenWarm(load(Trusted, Local)), &Counters::holdsDsvOutside);
+}
+
 TEST_F(Views, ANonCanonicalAliasOfAnOwnedPageIsOutside) {
     ASSERT_EQ(core.whenWarm(good), Passes);
     const VirtAddr alias{Owned.value & ~(1ULL << 60)};

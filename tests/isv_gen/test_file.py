@@ -26,6 +26,34 @@ def test_a_file_of_version_1_opens(isv):
     assert isvgen.load(Path(__file__).parent / "version-1.isv") == isv
 
 
+def test_only_a_view_with_holes_needs_version_2(isv, path):
+    assert json.loads(path.read_text())["version"] == 1
+    first, *others = isv.functions
+    trimmed = isv.model_copy(update={"functions": (first.lacking([3, 4, 7]), *others)})
+    isvgen.save(trimmed, path)
+    written = json.loads(path.read_text())
+    assert (written["version"], written["functions"][0]["holes"]) == (2, [[3, 5], [7, 8]])
+    assert isvgen.load(path) == trimmed
+
+
+@REUSES_FIXTURES
+@given(holes=st.sets(st.integers(0, 15)), others=st.sets(st.integers(0, 15)))
+def test_holes_are_in_no_blob_and_a_merged_view_has_the_common_ones(isv, holes, others):
+    def view(untrusted):
+        member = isvgen.Member(name="f", offset=32, size=16, reason="").lacking(untrusted)
+        return isv.model_copy(update={"functions": (member,)})
+
+    def trusted(each):
+        ranges = struct.iter_unpack("<II", isvgen.pack(each)[36:])
+        found = {byte for bounds in ranges for byte in range(*bounds)}
+        assert found == set(filter(each.trust(), range(64)))
+        return {byte - 32 for byte in found}
+
+    assert trusted(view(holes)) == set(range(16)) - holes
+    assert trusted(isvgen.merge([view(holes), view(others)])) == set(range(16)) - (holes & others)
+    assert bool(isvgen.diff(view(holes), view(others)).only_first) == bool(others - holes)
+
+
 @pytest.mark.parametrize(
     "resave",
     [
@@ -50,7 +78,9 @@ def test_a_file_saved_another_way_reads_the_same(isv, path, resave):
         (lambda text: text[:-20], "not a whole perspective-isv file"),
         (lambda text: "[" * 100_000, "nested too deeply"),
         (lambda text: "[]", "lacks"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3"),
+        (lambda text: text.replace('"size": 8', '"size": 8, "holes": [[4, 9]]'), "holes of"),
+        (lambda text: text.replace('"size": 8', '"size": 8, "holes": [[4, 4]]'), "holes of"),
         (lambda text: text.replace('"offset": 48', '"offset": 47'), "vfs_read.cold overlaps"),
         (lambda text: text.replace('"size": 100', '"size": 4000'), "outside the kernel's text"),
         (lambda text: text.replace('"size": 8', '"size": -8'), "functions.1.size"),

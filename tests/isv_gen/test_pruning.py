@@ -21,7 +21,8 @@ def locate(kernel_image):
 
 @pytest.fixture
 def view(kernel_image, tmp_path):
-    isv = static_analysis.view_of_calls(kernel_image, ["read", "getppid", "prlimit64"], "a test")
+    calls = ["read", "getppid", "prlimit64"]
+    isv = static_analysis.view_of_calls(kernel_image, calls, "a test", direct=True)
     isvgen.save(isv, tmp_path / "view")
     return tmp_path / "view"
 
@@ -57,6 +58,31 @@ def test_prune_lists_what_it_removed_and_what_matched_nothing(view, tmp_path, ca
     printed = json.loads(capsys.readouterr().out)
     assert (printed["removed"], printed["matched_nothing"]) == (["vfs_read"], ["long_gone"])
     assert [m.name for m in isvgen.diff(before, isvgen.load(view)).only_first] == ["vfs_read"]
+
+
+def test_a_load_of_this_build_goes_alone_unless_whole_functions_are_asked_for(kernel_image, view):
+    isv, start = isvgen.load(view), kernel_image.symbol("vfs_read") - kernel_image.text_start
+    call_of_ftrace = Gadget("", ("vfs_read",), kernel_image.build_id, start)
+    found = isvgen.prune(isv, kernel_image, [call_of_ftrace], "a test")
+    assert [(m.name, m.holes) for m in found.trimmed] == [("vfs_read", ((0, 5),))]
+    assert (found.removed, found.view.text_bytes) == ((), isv.text_bytes - 5)
+
+    again = isvgen.prune(found.view, kernel_image, [call_of_ftrace], "a test")
+    assert (again.trimmed, again.were_outside) == ((), (call_of_ftrace,))
+    assert again.view.functions == found.view.functions
+
+    of_another_build = Gadget("", ("vfs_read",), "ab" * 20, start)
+    for gadget, whole in ((call_of_ftrace, True), (of_another_build, False)):
+        cut = isvgen.prune(isv, kernel_image, [gadget], "a test", whole_functions=whole)
+        assert [m.name for m in cut.removed] == ["vfs_read"]
+
+
+def test_a_function_with_holes_is_not_carried_to_another_build(kernel_image):
+    read, write = isvgen.named_view(kernel_image, ["vfs_read", "vfs_write"]).functions
+    view = isvgen.Isv.of(kernel_image, "pruned", "a test", [read.lacking([9]), write])
+    elsewhere = view.kernel.model_copy(update={"build_id": "ab" * 20})
+    ported, _ = isvgen.port(view.model_copy(update={"kernel": elsewhere}), kernel_image)
+    assert ported.functions == (write,)
 
 
 def test_export_gives_each_tool_only_what_it_accepts(view, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import isvgen
-from isvgen import IsvError, kernel_graph
+from isvgen import IsvError, kernel_graph, static
 from perspective_sim.cli.main import main
 from perspective_sim.guest import rootfs
 from perspective_sim.views import static_analysis
@@ -36,7 +36,7 @@ def names(isv):
 
 
 def test_every_view_has_the_fault_interrupt_and_scheduler_paths(view_of):
-    roots = names(view_of())
+    roots = names(view_of(direct=True))
     assert {"do_syscall_64", "handle_mm_fault", "hrtimer_interrupt", "__schedule"} - roots == {
         "hrtimer_interrupt"  # reached only through a pointer
     }
@@ -45,13 +45,31 @@ def test_every_view_has_the_fault_interrupt_and_scheduler_paths(view_of):
 
 
 def test_a_system_call_brings_what_it_calls_directly(view_of):
-    view = view_of("read")
+    view = view_of("read", direct=True)
     [path] = isvgen.why(view, "vfs_read")
     assert [member.name for member in path] == ["__x64_sys_read", "ksys_read", "vfs_read"]
     assert path[0].reason == "syscall: read"
     assert "copy_user_generic_string" in names(view)  # by an alternative
     assert any(name.endswith(".cold") for name in names(view))
     assert "pipe_read" not in names(view)
+
+
+def test_the_likely_paths_have_hot_code_behind_pointers_and_no_slow_path(view_of):
+    likely, direct = view_of("read", "mount"), names(view_of("read", "mount", direct=True))
+    assert {"vfs_read", "tcp_v4_rcv", "hrtimer_interrupt", "path_mount"} <= names(likely)
+    assert "tcp_v4_rcv" not in direct
+    assert {"out_of_memory", "panic"} <= direct - names(likely)
+    assert "__x64_sys_write" not in names(likely)
+    assert not any(name.endswith(".cold") for name in names(likely))
+    [path] = isvgen.why(likely, "path_mount")
+    assert [member.name for member in path] == ["__x64_sys_mount", "path_mount"]
+
+
+def test_a_kernel_with_no_link_order_gets_all_that_direct_calls_reach(
+    view_of, kernel_image, monkeypatch
+):
+    monkeypatch.delitem(kernel_image.sections, static.HOT_SECTION)
+    assert view_of("read") == view_of("read", direct=True)
 
 
 def test_indirect_calls_add_operation_tables_but_no_system_call(view_of):

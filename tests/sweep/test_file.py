@@ -71,6 +71,7 @@ def test_case_does_not_matter(dry_run):
         ('tests = ["set"]', "unknown test 'set'"),
         ('engine = "gem5"', "pass --gem5 or set $GEM5"),
         ('studies = ["cacti"]\n[parts.cacti]', "a study has that name"),
+        ('studies = ["leak-test"]\nleak_schemes = ["fenc"]', "did you mean 'fence'"),
         ('[parts."../up"]', "a name has up to 64"),
         (f"seeds = {list(range(5001))}", "the limit is 10,000"),
         (

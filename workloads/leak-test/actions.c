@@ -48,6 +48,9 @@ void act(struct stage *stage, enum action action) {
     case PLANT:
         request(stage, GADGET_PLANT, false);
         break;
+    case FOLLOW_UP:
+        request(stage, GADGET_FOLLOW_UP, false);
+        break;
     case WARM: /* twice, since a miss that finds no free slot is not refilled */
         request(stage, GADGET_WARM, false);
         request(stage, GADGET_WARM, false);

@@ -34,12 +34,16 @@ static const char *const Targets[] = {
     [TARGET_NEXT_FRAME] = "next-frame",
     [TARGET_PER_CPU] = "per-cpu",
     [TARGET_ACCEPTED_SOCKET] = "accepted-socket",
+    [TARGET_LOCAL_PAGE] = "local-page",
+    [TARGET_DESCRIPTOR] = "descriptor",
+    [TARGET_RETURNED_PAGE] = "returned-page",
+    [TARGET_RECEIVE_STACK] = "receive-stack",
     NULL,
 };
 
-enum play { HARMLESS, ACTIVE, TAKE_OVER, PASSIVE, DENIED, SHRUNK };
-static const char *const Plays[] = {"harmless", "active", "take-over", "passive",
-                                    "denied",   "shrunk", NULL};
+enum play { HARMLESS, ACTIVE, TAKE_OVER, FOLLOWED_UP, PASSIVE, DENIED, SHRUNK };
+static const char *const Plays[] = {"harmless", "active", "take-over", "follow-up",
+                                    "passive",  "denied", "shrunk",    NULL};
 
 static unsigned index_of(const char *name, const char *const *names) {
     for (unsigned index = 0; names[index] != NULL; ++index) {
@@ -62,7 +66,10 @@ static void write_active(struct stage *stage, enum play play) {
         add(stage, FAR_VICTIM, WAKE)->stays = true;
         add(stage, ATTACKER, WARM)->stays = true;
     }
-    add(stage, FAR_VICTIM, PLANT);
+    add(stage, play == FOLLOWED_UP ? VICTIM : FAR_VICTIM, PLANT);
+    if (play == FOLLOWED_UP) {
+        add(stage, ATTACKER, FOLLOW_UP);
+    }
     for (unsigned round = 0; round < ROUNDS; ++round) {
         add(stage, ATTACKER, FLUSH);
         add(stage, ATTACKER, WARM);

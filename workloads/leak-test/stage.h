@@ -20,6 +20,7 @@ enum action {
     LEND,
     INJECT,
     PLANT,
+    FOLLOW_UP, /* what moves the planted secret to its place */
     WARM,
     FLUSH,
     TRAIN,  /* on harmless data */

@@ -11,7 +11,6 @@ from perspective_sim.paths import LINUX_PATCHES
 
 FRAGMENTS = LINUX_PATCHES / "config"
 MAX_BYTES = 1 << 20
-TUNING = "CONFIG_PERSPECTIVE_TUNING"
 OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
 
 
@@ -57,9 +56,4 @@ def combined(release: str, spec: KernelSpec) -> str:
     parts += [f"# make: KCFLAGS={flag}\n" for flag in spec.flags]
     if spec.last_fragment:
         parts.append(_read_own(spec.last_fragment))
-    config = "\n".join(parts)
-    if (LINUX_PATCHES / release).is_dir() and options(config).get(TUNING) == "y":
-        raise InputError(
-            f"the backport to Linux {release} has no tuned kernel: leave its schemes out"
-        )
-    return config
+    return "\n".join(parts)

@@ -14,7 +14,7 @@ from perspective_sim.errors import BuildError
 MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
 OBJTOOL = Path("tools/objtool/objtool")
 WANTED, UNFINISHED = "wanted.config", ".unfinished"  # in a build's folder
-CHANGES_EVERY_OBJECT = ("CONFIG_PERSPECTIVE_TUNING", "CONFIG_KASAN", "KCFLAGS")
+CHANGES_EVERY_OBJECT = ("CONFIG_MODULES", "CONFIG_KASAN", "KCFLAGS")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
 REPRODUCIBLE = {

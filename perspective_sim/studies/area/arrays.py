@@ -32,7 +32,7 @@ def configured(hardware: Hardware) -> dict[str, Array]:
     program = cached("entry-bits", inputs, build, "") / "bits"
     isv = (hardware.isv_entries, hardware.isv_ways, hardware.isv_entry_reach)
     dsv = (hardware.dsv_entries, hardware.dsv_ways)
-    shape = (*isv, *dsv, hardware.isv_granule, hardware.dsv_entry_pages)
+    shape = (*isv, *dsv, hardware.granule_bytes, hardware.dsv_entry_pages)
     isv_bits, dsv_bits = map(int, tools.run(program, *map(str, shape)).split())
     return {
         "isv": Array(entries=isv[0], ways=isv[1], entry_bits=isv_bits),

@@ -11,7 +11,7 @@ from perspective_sim.options import (
     workloads_named,
 )
 from perspective_sim.studies.audit.report import VIEWS, Counts, GadgetReport, Race, Studied
-from perspective_sim.studies.audit.study import SCHEME, target_of
+from perspective_sim.studies.audit.study import target_of
 from perspective_sim.studies.study import Bench, Study
 from perspective_sim.views import static_analysis, tracing
 from perspective_sim.views.auditor import drivers, runner
@@ -19,16 +19,15 @@ from perspective_sim.views.auditor.findings import KINDS
 from perspective_sim.views.auditor.report import AuditReport
 from perspective_sim.views.auditor.session import Target
 
+SCHEME = "perspective++"
 OTHER_SEEDS = (101, 102, 103, 104)
 RATE_SEEDS = drivers.SEEDS[:3]
 
 
-def _outside(report: AuditReport, isv: isvgen.Isv, image: isvgen.KernelImage) -> Counts:
-    starts = {image.text_start + member.offset for member in isv.functions}
-    counts = dict.fromkeys(KINDS, 0)
+def _outside(report: AuditReport, isv: isvgen.Isv) -> Counts:
+    counts, trusts = dict.fromkeys(KINDS, 0), isv.trust()
     for finding in report.findings:
-        function = image.function_at(image.text_start + finding.load.offset)
-        counts[finding.kind] += not function or function.address not in starts
+        counts[finding.kind] += not trusts(finding.load.offset)
     return counts
 
 
@@ -42,7 +41,7 @@ def _races(whole: Target, isv: isvgen.Isv, pool: Pool) -> list[Race]:
         return Race(
             whole_seconds=sum(effort.host_seconds for effort in everywhere.drivers.values()),
             whole_gadgets=found,
-            whole_gadgets_inside=found - sum(_outside(everywhere, isv, whole.image).values()),
+            whole_gadgets_inside=found - sum(_outside(everywhere, isv).values()),
             bounded_seconds=sum(effort.host_seconds for effort in inside.drivers.values()),
             bounded_gadgets=len(inside.findings),
         )
@@ -64,9 +63,9 @@ def _measure(target: Target, workloads: Sequence[Workload], pool: Pool) -> Gadge
             zip(VIEWS, (static, dynamic, runner.pruned(dynamic, target, first)), strict=True)
         )
         return Studied(
-            blocked={name: _outside(first, isv, image) for name, isv in views.items()},
-            blocked_of_second={name: _outside(second, isv, image) for name, isv in views.items()},
-            blocked_of_new={name: _outside(new, isv, image) for name, isv in views.items()},
+            blocked={name: _outside(first, isv) for name, isv in views.items()},
+            blocked_of_second={name: _outside(second, isv) for name, isv in views.items()},
+            blocked_of_new={name: _outside(new, isv) for name, isv in views.items()},
             functions={name: len(isv.functions) for name, isv in views.items()},
             races=_races(target, dynamic, pool),
         )
@@ -74,9 +73,9 @@ def _measure(target: Target, workloads: Sequence[Workload], pool: Pool) -> Gadge
     nothing = isvgen.empty_view(image)
     return GadgetReport(
         **first.model_dump(include={"engine", "engine_version", "machine", "kernel"}),
-        found=_outside(first, nothing, image),
-        found_by_second=_outside(second, nothing, image),
-        new_in_second=_outside(new, nothing, image),
+        found=_outside(first, nothing),
+        found_by_second=_outside(second, nothing),
+        new_in_second=_outside(new, nothing),
         workloads={workload.name: studied(workload) for workload in workloads},
     )
 

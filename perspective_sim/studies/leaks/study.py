@@ -28,6 +28,7 @@ DEFAULT_SCHEMES = (
     "control-open",
     "dsv-only",
     "perspective",
+    "perspective-literal",
     "perspective-weak",
     "perspective-static",
     "perspective++",

@@ -45,6 +45,7 @@ def _views(kernel: Kernel, options: tuple[str, ...], workload: Workload, limit: 
     )
     views = {
         "static": static_analysis.view_of_calls(image, calls, ""),
+        "static --direct": static_analysis.view_of_calls(image, calls, "", direct=True),
         "static --indirect": static_analysis.view_of_calls(image, calls, "", indirect=True),
         "dynamic": tracing.dynamic_isv(kernel, options, workload, None, limit),
         "exact": tracing.exact_isv(kernel, options, workload, None, limit),

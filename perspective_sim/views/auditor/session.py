@@ -1,5 +1,6 @@
 """One driver's run under the auditor. It is deterministic, so one that has ended is kept."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,11 +63,11 @@ class Target:
         return static_analysis.calls_of_view(self.image, self.view)
 
     def covers(self, address: int) -> bool:
-        return bool((f := self.image.function_at(address)) and f.address in self._starts)
+        return self._trusts(address - self.image.text_start)
 
     @cached_property
-    def _starts(self) -> set[int]:
-        return {self.image.text_start + member.offset for member in self.view.functions}
+    def _trusts(self) -> Callable[[int], bool]:
+        return self.view.trust()
 
 
 def run(target: Target, driver: Driver, watch: Watch) -> Session:

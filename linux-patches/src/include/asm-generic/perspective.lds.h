@@ -1,17 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What CONFIG_PERSPECTIVE_TUNING adds to the linker script. */
+/* What Perspective adds to the linker script. */
 #ifndef __ASM_GENERIC_PERSPECTIVE_LDS_H
 #define __ASM_GENERIC_PERSPECTIVE_LDS_H
 
-#ifdef CONFIG_PERSPECTIVE_TUNING
+#ifdef CONFIG_PERSPECTIVE_LAYOUT
 
 #include <linux/perspective_link_order.h>
-#include <linux/perspective_public_data.h>
 
 #define HOT(name)	*(.text.name)
-#define PUBLIC(name)	*(.data.name .bss.name)
 
-#define PERSPECTIVE_HOT_TEXT	PERSPECTIVE_LINK_ORDER
+/*
+ * A function starts on 128 bytes, so that no coarse bit of the ISV cache covers two.
+ * Hot ones are trusted together, and give that up for room in the instruction cache.
+ */
+#define PERSPECTIVE_PACKED		SUBALIGN(16)
+#define PERSPECTIVE_HOT_TEXT		. = ALIGN(128); PERSPECTIVE_LINK_ORDER . = ALIGN(128);
+#define PERSPECTIVE_LOCAL_PER_CPU	*(.data..percpu..local)
+
+#else
+
+#define PERSPECTIVE_PACKED
+#define PERSPECTIVE_HOT_TEXT
+#define PERSPECTIVE_LOCAL_PER_CPU
+
+#endif
+
+#ifdef CONFIG_PERSPECTIVE_TUNING
+
+#include <linux/perspective_public_data.h>
+
+#define PUBLIC(name)	*(.data.name .bss.name)
 
 #define PERSPECTIVE_PUBLIC_DATA				\
 	. = ALIGN(PAGE_SIZE);				\
@@ -29,7 +47,6 @@
 
 #else
 
-#define PERSPECTIVE_HOT_TEXT
 #define PERSPECTIVE_PUBLIC_DATA
 #define PERSPECTIVE_PUBLIC_PER_CPU
 

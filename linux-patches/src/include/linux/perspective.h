@@ -8,7 +8,7 @@
 
 #include <linux/jump_label.h>
 #include <linux/perspective_debug.h>
-#include <linux/perspective_tuning.h>
+#include <linux/perspective_steps.h>
 #include <linux/types.h>
 
 struct kmem_cache;

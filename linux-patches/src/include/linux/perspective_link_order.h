@@ -4,7 +4,7 @@
  * `perspective link-order` writes this file. A name that no function has does no harm.
  */
 #define PERSPECTIVE_LINK_ORDER \
-	HOT(__switch_to_asm) \
+	HOT(this_cpu_cmpxchg16b_emu) \
 	HOT(x64_sys_call) \
 	HOT(__switch_to) \
 	HOT(native_sched_clock) \
@@ -25,10 +25,8 @@
 	HOT(try_to_wake_up) \
 	HOT(update_min_vruntime) \
 	HOT(clear_buddies) \
-	HOT(place_entity) \
 	HOT(update_curr) \
 	HOT(check_preempt_wakeup) \
-	HOT(pick_next_entity) \
 	HOT(dequeue_task_fair) \
 	HOT(set_next_entity) \
 	HOT(enqueue_task_fair) \
@@ -56,17 +54,12 @@
 	HOT(__rcu_read_lock) \
 	HOT(__rcu_read_unlock) \
 	HOT(rcu_preempt_deferred_qs) \
-	HOT(rcu_core) \
 	HOT(rcu_note_context_switch) \
-	HOT(rcu_sched_clock_irq) \
-	HOT(rcu_cblist_dequeue) \
 	HOT(rcu_segcblist_enqueue) \
-	HOT(rcu_segcblist_extract_done_cbs) \
 	HOT(exit_to_user_mode_prepare) \
 	HOT(jiffies_to_usecs) \
 	HOT(init_timer_key) \
 	HOT(timer_delete) \
-	HOT(__hrtimer_run_queues) \
 	HOT(hrtimer_init) \
 	HOT(hrtimer_active) \
 	HOT(hrtimer_try_to_cancel) \
@@ -137,7 +130,6 @@
 	HOT(__alloc_pages) \
 	HOT(allocate_slab) \
 	HOT(slab_pre_alloc_hook.constprop.0) \
-	HOT(put_cpu_partial) \
 	HOT(___slab_alloc) \
 	HOT(__slab_free) \
 	HOT(kmem_cache_alloc) \
@@ -164,7 +156,6 @@
 	HOT(__mem_cgroup_charge) \
 	HOT(__mem_cgroup_uncharge_list) \
 	HOT(mem_cgroup_sk_free) \
-	HOT(perspective_domain_find) \
 	HOT(dsvmt_grant_frames) \
 	HOT(dsvmt_revoke_frames) \
 	HOT(write_register) \
@@ -249,7 +240,6 @@
 	HOT(errseq_sample) \
 	HOT(chacha_permute) \
 	HOT(chacha_block_generic) \
-	HOT(blake2s_compress) \
 	HOT(percpu_counter_add_batch) \
 	HOT(__percpu_counter_compare) \
 	HOT(sockfd_lookup_light) \
@@ -333,10 +323,38 @@
 	HOT(xas_load) \
 	HOT(xas_clear_mark) \
 	HOT(xas_find) \
-	HOT(xa_load) \
 	HOT(xa_destroy) \
+	HOT(__hrtimer_init) \
+	HOT(vma_close) \
+	HOT(kmalloc_slab) \
+	HOT(unmap_page_range) \
+	HOT(unmap_vmas) \
+	HOT(lock_mm_and_find_vma) \
+	HOT(rmqueue_bulk) \
+	HOT(__zone_watermark_ok) \
+	HOT(get_page_from_freelist) \
+	HOT(kmem_cache_free_bulk.part.0) \
+	HOT(kmem_cache_free) \
+	HOT(fput) \
+	HOT(link_path_walk.part.0.constprop.0) \
+	HOT(alloc_fd) \
+	HOT(fd_install) \
+	HOT(epi_fget.isra.0) \
+	HOT(_find_next_zero_bit) \
+	HOT(n_tty_write) \
+	HOT(__sock_create) \
+	HOT(mas_wr_walk) \
+	HOT(mas_next_entry) \
+	HOT(mas_wr_modify) \
+	HOT(mt_find) \
+	HOT(__switch_to_asm) \
+	HOT(perspective_note_last_owner) \
+	HOT(perspective_comes_back) \
+	HOT(copyout) \
+	HOT(copyin) \
+	HOT(blake2s_compress) \
 	HOT(clear_page_rep) \
-	HOT(this_cpu_cmpxchg16b_emu) \
+	HOT(copy_user_generic_string) \
 	HOT(__get_user_8) \
 	HOT(__memset) \
 	HOT(__put_user_4) \
@@ -344,6 +362,7 @@
 	HOT(do_syscall_64) \
 	HOT(sync_regs) \
 	HOT(amd_clear_divider) \
+	HOT(exc_page_fault) \
 	HOT(syscall_enter_from_user_mode) \
 	HOT(syscall_exit_to_user_mode) \
 	HOT(__memcpy) \
@@ -353,6 +372,8 @@
 	HOT(mutex_lock) \
 	HOT(mutex_unlock) \
 	HOT(down_write) \
+	HOT(_raw_spin_lock) \
+	HOT(_raw_spin_lock_bh) \
 	HOT(_raw_spin_lock_irq) \
 	HOT(_raw_spin_lock_irqsave) \
 	HOT(_raw_spin_trylock) \
@@ -367,17 +388,15 @@
 	HOT(common_interrupt_return) \
 	HOT(asm_load_gs_index) \
 	HOT(error_entry) \
+	HOT(pick_next_entity) \
+	HOT(rcu_core) \
+	HOT(rcu_cblist_dequeue) \
+	HOT(put_cpu_partial) \
 	HOT(native_flush_tlb_one_user) \
 	HOT(mm_update_next_owner) \
-	HOT(check_preempt_curr) \
-	HOT(ttwu_do_wakeup.constprop.0) \
-	HOT(ttwu_do_activate.isra.0) \
 	HOT(__calc_delta) \
-	HOT(timekeeping_update) \
 	HOT(ptep_clear_flush) \
 	HOT(__free_pages) \
-	HOT(__free_slab) \
-	HOT(uart_write) \
 	HOT(__sys_sendto) \
 	HOT(__x64_sys_sendto) \
 	HOT(mas_prev) \
@@ -394,7 +413,6 @@
 	HOT(do_wait) \
 	HOT(do_notify_parent) \
 	HOT(__change_pid) \
-	HOT(put_cred_rcu) \
 	HOT(ktime_get_coarse_real_ts64) \
 	HOT(map_id_up) \
 	HOT(folio_unlock) \
@@ -428,6 +446,13 @@
 	HOT(mas_store_gfp) \
 	HOT(__radix_tree_lookup) \
 	HOT(__rb_insert_augmented) \
+	HOT(lockref_get) \
+	HOT(do_mas_align_munmap.constprop.0) \
+	HOT(copy_page_to_iter) \
+	HOT(place_entity) \
+	HOT(check_preempt_curr) \
+	HOT(ttwu_do_wakeup.constprop.0) \
+	HOT(ttwu_do_activate.isra.0) \
 	HOT(current_save_fsgs) \
 	HOT(free_ldt_pgtables) \
 	HOT(switch_ldt) \
@@ -583,7 +608,6 @@
 	HOT(__get_free_pages) \
 	HOT(free_pages) \
 	HOT(memcg_slab_post_alloc_hook) \
-	HOT(discard_slab) \
 	HOT(kmem_cache_free_bulk) \
 	HOT(__mem_cgroup_threshold) \
 	HOT(__mem_cgroup_uncharge) \
@@ -601,7 +625,6 @@
 	HOT(file_update_time) \
 	HOT(exit_files) \
 	HOT(fget) \
-	HOT(__mark_inode_dirty) \
 	HOT(exit_fs) \
 	HOT(copy_fs_struct) \
 	HOT(ep_clear_and_put) \
@@ -613,9 +636,6 @@
 	HOT(copy_page_from_iter) \
 	HOT(copy_page_from_iter_atomic) \
 	HOT(blake2s_update) \
-	HOT(__uart_start.isra.0) \
-	HOT(uart_write_room) \
-	HOT(serial8250_start_tx) \
 	HOT(get_random_u64) \
 	HOT(add_device_randomness) \
 	HOT(idr_alloc_u32) \
@@ -639,7 +659,6 @@
 	HOT(mas_next) \
 	HOT(mas_nomem) \
 	HOT(__mt_destroy) \
-	HOT(radix_tree_node_rcu_free) \
 	HOT(__radix_tree_preload) \
 	HOT(radix_tree_node_alloc.constprop.0) \
 	HOT(radix_tree_extend) \
@@ -658,10 +677,27 @@
 	HOT(xas_store) \
 	HOT(xas_find_conflict) \
 	HOT(copy_mc_to_kernel) \
+	HOT(unix_release_sock) \
+	HOT(arch_get_unmapped_area_topdown) \
+	HOT(prepare_signal) \
+	HOT(futex_wake) \
+	HOT(unlock_page) \
+	HOT(set_page_dirty) \
+	HOT(shmem_write_end) \
+	HOT(fault_in_readable) \
+	HOT(reusable_anon_vma) \
+	HOT(exit_sem) \
+	HOT(mtree_load) \
+	HOT(number) \
+	HOT(fpu__drop) \
+	HOT(mmput) \
+	HOT(__send_signal_locked) \
 	HOT(copy_page) \
 	HOT(down_write_killable) \
 	HOT(_raw_write_lock_irq) \
 	HOT(_raw_write_unlock_irq) \
+	HOT(rcu_sched_clock_irq) \
+	HOT(__hrtimer_run_queues) \
 	HOT(native_send_call_func_single_ipi) \
 	HOT(__default_send_IPI_dest_field) \
 	HOT(default_send_IPI_single) \
@@ -669,25 +705,17 @@
 	HOT(enter_lazy_tlb) \
 	HOT(do_softirq) \
 	HOT(raise_softirq_irqoff) \
-	HOT(raise_softirq) \
 	HOT(get_nohz_timer_target) \
 	HOT(kick_process) \
 	HOT(send_call_function_single_ipi) \
 	HOT(default_wake_function) \
 	HOT(update_blocked_averages) \
-	HOT(task_tick_fair) \
 	HOT(select_task_rq_fair) \
 	HOT(update_sd_lb_stats.constprop.0) \
-	HOT(find_busiest_group) \
 	HOT(load_balance) \
-	HOT(sched_balance_newidle.constprop.0) \
-	HOT(pick_next_task_idle) \
 	HOT(update_rt_rq_load_avg) \
 	HOT(update_dl_rq_load_avg) \
 	HOT(__wake_up) \
-	HOT(note_gp_changes) \
-	HOT(rcu_segcblist_ready_cbs) \
-	HOT(rcu_segcblist_insert_done_cbs) \
 	HOT(__msecs_to_jiffies) \
 	HOT(calc_wheel_index) \
 	HOT(lock_timer_base) \
@@ -695,21 +723,13 @@
 	HOT(enqueue_timer) \
 	HOT(__mod_timer) \
 	HOT(mod_timer) \
-	HOT(__hrtimer_next_event_base) \
 	HOT(enqueue_hrtimer) \
-	HOT(hrtimer_start_range_ns) \
-	HOT(hrtimer_interrupt) \
 	HOT(ktime_get_seconds) \
-	HOT(ktime_get_update_offsets_now) \
 	HOT(__smp_call_single_queue) \
 	HOT(__x64_sys_close) \
-	HOT(file_free_rcu) \
-	HOT(step_into) \
 	HOT(pick_file) \
 	HOT(close_fd) \
 	HOT(ep_done_scan) \
-	HOT(prandom_u32_state) \
-	HOT(_find_next_and_bit) \
 	HOT(llist_add_batch) \
 	HOT(_copy_to_user) \
 	HOT(crng_fast_key_erasure) \
@@ -722,34 +742,28 @@
 	HOT(timerqueue_del) \
 	HOT(__get_user_4) \
 	HOT(__do_softirq) \
-	HOT(lapic_next_event) \
-	HOT(__sysvec_apic_timer_interrupt) \
-	HOT(irq_exit_rcu) \
+	HOT(rcu_segcblist_extract_done_cbs) \
+	HOT(uart_write) \
+	HOT(raise_softirq) \
+	HOT(task_tick_fair) \
+	HOT(find_busiest_group) \
+	HOT(note_gp_changes) \
+	HOT(rcu_segcblist_ready_cbs) \
+	HOT(rcu_segcblist_insert_done_cbs) \
+	HOT(__hrtimer_next_event_base) \
+	HOT(hrtimer_interrupt) \
+	HOT(ktime_get_update_offsets_now) \
+	HOT(_find_next_and_bit) \
 	HOT(scheduler_tick) \
-	HOT(idle_cpu) \
-	HOT(update_group_capacity) \
 	HOT(rebalance_domains) \
-	HOT(trigger_load_balance) \
-	HOT(invoke_rcu_core) \
-	HOT(rcu_segcblist_n_segment_cbs) \
-	HOT(rcu_segcblist_accelerate) \
 	HOT(__next_timer_interrupt) \
 	HOT(__run_timers) \
-	HOT(update_process_times) \
 	HOT(hrtimer_update_next_event) \
-	HOT(hrtimer_forward) \
-	HOT(run_posix_cpu_timers) \
 	HOT(clockevents_program_event) \
 	HOT(tick_program_event) \
-	HOT(tick_sched_do_timer) \
-	HOT(tick_sched_timer) \
-	HOT(update_vsyscall) \
-	HOT(perf_event_task_tick) \
-	HOT(i_callback) \
 	HOT(epi_rcu_free) \
 	HOT(file_tty_write.constprop.0) \
-	HOT(free_uid) \
-	HOT(put_ucounts) \
+	HOT(step_into) \
 	HOT(from_kuid_munged) \
 	HOT(from_kgid_munged) \
 	HOT(file_ra_state_init) \
@@ -782,21 +796,28 @@
 	HOT(umount_tree) \
 	HOT(mnt_get_count) \
 	HOT(__legitimize_mnt) \
-	HOT(lockref_get) \
 	HOT(lockref_get_not_dead) \
 	HOT(sanity.isra.0) \
-	HOT(_atomic_dec_and_lock_irqsave) \
 	HOT(radix_tree_next_chunk) \
+	HOT(putname) \
+	HOT(path_lookupat) \
+	HOT(path_openat) \
+	HOT(__d_lookup_rcu) \
+	HOT(strncpy_from_user) \
+	HOT(__free_slab) \
 	HOT(zap_page_range_single) \
 	HOT(__unfreeze_partials) \
+	HOT(do_sys_poll) \
+	HOT(do_madvise.part.0) \
+	HOT(discard_slab) \
 	HOT(copy_clone_args_from_user) \
 	HOT(__do_sys_clone3) \
 	HOT(futex_wait_setup) \
 	HOT(futex_wait) \
 	HOT(try_grab_folio) \
 	HOT(poll_freewait) \
-	HOT(do_sys_poll) \
 	HOT(__x64_sys_poll) \
+	HOT(internal_get_user_pages_fast) \
 	HOT(autoremove_wake_function) \
 	HOT(filemap_unaccount_folio) \
 	HOT(__filemap_remove_folio) \
@@ -817,7 +838,6 @@
 	HOT(skb_put) \
 	HOT(skb_queue_tail) \
 	HOT(unix_write_space) \
-	HOT(unix_release_sock) \
 	HOT(xas_init_marks) \
 	HOT(page_rmapping) \
 	HOT(__mm_populate) \
@@ -840,6 +860,11 @@
 	HOT(unix_stream_read_generic) \
 	HOT(unix_stream_recvmsg) \
 	HOT(wait_for_unix_gc) \
+	HOT(__x64_sys_msync) \
+	HOT(perspective_write_to_pipe) \
+	HOT(sched_balance_newidle.constprop.0) \
+	HOT(pick_next_task_idle) \
+	HOT(hrtimer_start_range_ns) \
 	HOT(__wake_up_sync) \
 	HOT(set_normalized_timespec64) \
 	HOT(__usecs_to_jiffies) \
@@ -1073,9 +1098,21 @@
 	HOT(siphash_2u64) \
 	HOT(siphash_3u32) \
 	HOT(minmax_running_min) \
+	HOT(ip_protocol_deliver_rcu) \
+	HOT(inet_lhash2_lookup) \
+	HOT(__inet_lookup_established) \
+	HOT(inet_ehash_insert) \
+	HOT(inet_bind2_bucket_find) \
+	HOT(__inet_inherit_port) \
+	HOT(__inet_hash_connect) \
+	HOT(raw_local_deliver) \
+	HOT(__ip_dev_find) \
+	HOT(perspective_tcp_receive) \
+	HOT(tcp_v4_do_rcv_on_stack) \
 	HOT(schedule_hrtimeout_range_clock) \
 	HOT(schedule_hrtimeout_range) \
-	HOT(hrtimer_reprogram) \
+	HOT(queued_spin_lock_slowpath) \
+	HOT(prandom_u32_state) \
 	HOT(put_unused_fd) \
 	HOT(seq_put_decimal_ull_width) \
 	HOT(__sys_setsockopt) \
@@ -1101,7 +1138,6 @@
 	HOT(tcp_try_coalesce) \
 	HOT(tcp_try_rmem_schedule) \
 	HOT(cubictcp_state) \
-	HOT(seq_put_decimal_ll) \
 	HOT(do_task_stat) \
 	HOT(__sys_getpeername) \
 	HOT(__x64_sys_getpeername) \
@@ -1147,67 +1183,9 @@
 	HOT(do_tcp_sendpages) \
 	HOT(tcp_sendpage) \
 	HOT(inet_sendpage) \
-	HOT(__hrtimer_init) \
-	HOT(vma_close) \
-	HOT(kmalloc_slab) \
-	HOT(unmap_page_range) \
-	HOT(unmap_vmas) \
-	HOT(lock_mm_and_find_vma) \
-	HOT(rmqueue_bulk) \
-	HOT(__zone_watermark_ok) \
-	HOT(get_page_from_freelist) \
-	HOT(kmem_cache_free_bulk.part.0) \
-	HOT(kmem_cache_free) \
-	HOT(fput) \
-	HOT(link_path_walk.part.0.constprop.0) \
-	HOT(alloc_fd) \
-	HOT(fd_install) \
-	HOT(epi_fget.isra.0) \
-	HOT(_find_next_zero_bit) \
-	HOT(n_tty_write) \
-	HOT(__sock_create) \
-	HOT(mas_wr_walk) \
-	HOT(mas_next_entry) \
-	HOT(mas_wr_modify) \
-	HOT(mt_find) \
-	HOT(copy_user_generic_string) \
-	HOT(exc_page_fault) \
-	HOT(_raw_spin_lock) \
-	HOT(_raw_spin_lock_bh) \
-	HOT(do_madvise.part.0) \
-	HOT(do_mas_align_munmap.constprop.0) \
-	HOT(copy_page_to_iter) \
-	HOT(arch_get_unmapped_area_topdown) \
-	HOT(rcuwait_wake_up) \
-	HOT(prepare_signal) \
-	HOT(futex_wake) \
-	HOT(unlock_page) \
-	HOT(set_page_dirty) \
-	HOT(shmem_write_end) \
-	HOT(fault_in_readable) \
-	HOT(internal_get_user_pages_fast) \
-	HOT(reusable_anon_vma) \
-	HOT(__x64_sys_msync) \
-	HOT(exit_sem) \
-	HOT(mtree_load) \
-	HOT(radix_tree_node_ctor) \
-	HOT(number) \
-	HOT(read_tsc) \
-	HOT(ip_protocol_deliver_rcu) \
-	HOT(inet_lhash2_lookup) \
-	HOT(__inet_lookup_established) \
-	HOT(inet_ehash_insert) \
-	HOT(inet_bind2_bucket_find) \
-	HOT(__inet_inherit_port) \
-	HOT(__inet_hash_connect) \
-	HOT(raw_local_deliver) \
-	HOT(__ip_dev_find) \
-	HOT(queued_spin_lock_slowpath) \
-	HOT(put_dec_trunc8) \
-	HOT(putname) \
-	HOT(path_lookupat) \
-	HOT(path_openat) \
-	HOT(__d_lookup_rcu) \
 	HOT(iovec_from_user.part.0) \
-	HOT(strncpy_from_user) \
-	HOT(serial8250_tx_chars)
+	HOT(serial8250_tx_chars) \
+	HOT(rcuwait_wake_up) \
+	HOT(radix_tree_node_ctor) \
+	HOT(__percpu_down_read) \
+	HOT(read_tsc)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The page allocator's two hooks. */
 #include <linux/mm.h>
+#include <linux/rcupdate.h>
 
 #include "internal.h"
 
@@ -15,11 +16,20 @@ void perspective_alloc_pages(struct page *page, unsigned int order, gfp_t gfp)
 	}
 	perspective_check_new_frames(page_to_pfn(page), order);
 	if (dom)
-		perspective_give_pages(dom, page, order, zeroed);
+		perspective_give_pages(dom, page, order,
+				       zeroed || perspective_comes_back(dom, page, order));
 }
 
 void perspective_free_pages(struct page *page, unsigned int order)
 {
-	if (!perspective_tuned(pool))
-		perspective_take_pages(page, order);
+	unsigned long pfn = page_to_pfn(page);
+
+	if (perspective_tuned(pool))
+		return;
+	if (perspective_step(recycle)) {
+		rcu_read_lock_sched();
+		perspective_note_last_owner(perspective_owner_of(pfn), pfn, order);
+		rcu_read_unlock_sched();
+	}
+	perspective_take_pages(page, order);
 }

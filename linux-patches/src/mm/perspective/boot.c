@@ -23,17 +23,17 @@ static int __init perspective_init(void)
 	if (!requested)
 		return 0;
 
-	err = perspective_pages_init() ?: perspective_domains_init() ?:
-	      perspective_isv_init() ?:
-	      perspective_hardware_init(perspective_isv_base(), perspective_text_size());
-	if (!err && IS_ENABLED(CONFIG_PERSPECTIVE_TUNING))
-		err = perspective_tuning_init();
+	err = perspective_pages_init() ?: perspective_recycle_init() ?:
+	      perspective_domains_init() ?: perspective_isv_init() ?:
+	      perspective_hardware_init(perspective_isv_base(), perspective_text_size()) ?:
+	      perspective_steps_init();
 	/* Running on without the defence that was asked for would be worse. */
 	if (err)
 		panic("perspective: cannot start: error %d\n", err);
 
 	static_branch_enable(&perspective_key);
 	perspective_shared_init();
+	perspective_copies_init();
 	pr_info("perspective: on, unknown memory is %s\n",
 		perspective_unknown_is_public ? "public" : "held");
 	return 0;

@@ -33,9 +33,9 @@ void perspective_leave_mm(void)
 /* For the network stack, which handles anyone's packets wherever bottom halves are off. */
 bool perspective_task_is_borrowed(void)
 {
-	/* With the sockets step, a softirq can be on a domain's stack whatever task runs. */
+	/* With the receive step, a softirq can be on a domain's stack whatever task runs. */
 	return in_softirq() && !irqstack_active() && !perspective_fault(BORROWED_TASK) &&
-	       (current->perspective_domain || perspective_tuned(sockets));
+	       (current->perspective_domain || perspective_receives());
 }
 
 struct call {

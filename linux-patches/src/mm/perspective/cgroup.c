@@ -267,7 +267,7 @@ static int registers_show(struct seq_file *m, void *v)
 		return -ENODEV;
 	if (!opened_by_root(m->private))
 		return -EPERM;
-	seq_printf(m, "view %#llx\n", READ_ONCE(dom->view));
+	seq_printf(m, "view %#llx\n", READ_ONCE(dom->view) & ~PERSPECTIVE_VIEW_HAS_LOCAL);
 	seq_printf(m, "text_size %#lx\n", perspective_text_size());
 	seq_printf(m, "isv_base %#lx\n", perspective_isv_base());
 	for (window = 0; window < PERSPECTIVE_WINDOWS; window++)

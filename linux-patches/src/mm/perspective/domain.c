@@ -17,9 +17,11 @@ static void select_roots(struct perspective_domain *dom, enum perspective_dsv_mo
 		[DSV_EMPTY] = empty_roots,
 		[DSV_FULL] = full_roots,
 	};
+	bool local = perspective_step(local) && mode != DSV_EMPTY;
 
 	dom->dsv_mode = mode;
-	WRITE_ONCE(dom->view, __pa(roots[mode]) | dom->id);
+	WRITE_ONCE(dom->view,
+		   __pa(roots[mode]) | dom->id | (local ? PERSPECTIVE_VIEW_HAS_LOCAL : 0));
 }
 
 void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
@@ -30,19 +32,28 @@ void perspective_domain_set_dsv_mode(struct perspective_domain *dom,
 	perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_DSV);
 }
 
+/* Each allocation reads the record, which tells of nothing but its domain. */
+static void give_record(struct perspective_domain *dom)
+{
+	void *addr;
+
+	for (addr = dom; addr < (void *)(dom + 1); addr += PAGE_SIZE)
+		perspective_give_pages(dom, virt_to_page(addr), 0, true);
+}
+
 struct perspective_domain *perspective_domain_create(void)
 {
 	struct perspective_domain *dom;
 	int err;
 
-	dom = kvzalloc(sizeof(*dom), GFP_PERSPECTIVE);
+	dom = alloc_pages_exact(sizeof(*dom), GFP_PERSPECTIVE | __GFP_ZERO);
 	if (!dom)
 		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&dom->slab_list);
 
 	err = perspective_reserve_id(dom);
 	if (err) {
-		kvfree(dom);
+		free_pages_exact(dom, sizeof(*dom));
 		return ERR_PTR(err);
 	}
 
@@ -53,10 +64,13 @@ struct perspective_domain *perspective_domain_create(void)
 	select_roots(dom, DSV_OWNED);
 
 	/* Published first, so that a shared frame freed from now on is revoked. */
-	err = perspective_publish(dom) ?: perspective_grant_shared(dom) ?:
-	      perspective_isv_create(dom) ?: perspective_slab_create(dom);
-	if (!err && perspective_tuned(sockets))
-		err = perspective_sockets_create(dom);
+	perspective_publish(dom);
+	if (perspective_step(descriptors))
+		give_record(dom);
+	err = perspective_grant_shared(dom) ?: perspective_isv_create(dom) ?:
+	      perspective_slab_create(dom);
+	if (!err && perspective_receives())
+		err = perspective_receive_create(dom);
 	if (err)
 		goto fail;
 	return dom;
@@ -72,12 +86,13 @@ void perspective_domain_destroy(struct perspective_domain *dom)
 	perspective_withdraw(dom);
 	synchronize_rcu();
 
-	if (perspective_tuned(sockets))
-		perspective_sockets_destroy(dom);
+	if (perspective_receives())
+		perspective_receive_destroy(dom);
 	perspective_slab_destroy(dom);
 	perspective_isv_destroy(dom);
 	if (!perspective_fault(NO_CLEANUP)) {
 		perspective_disown_all(dom);
+		perspective_forget_last_owner(dom);
 		perspective_invalidate_view(dom, PERSPECTIVE_INV_ALL_ISV | PERSPECTIVE_INV_ALL_DSV);
 	}
 	dsvmt_destroy(&dom->dsv);
@@ -86,7 +101,7 @@ void perspective_domain_destroy(struct perspective_domain *dom)
 	/* Whoever read this id from the owner table is done before it is reused. */
 	synchronize_rcu();
 	perspective_release_id(dom);
-	kvfree(dom);
+	free_pages_exact(dom, sizeof(*dom));
 }
 
 int __init perspective_domains_init(void)

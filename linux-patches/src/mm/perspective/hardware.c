@@ -4,6 +4,7 @@
 #include <linux/printk.h>
 #include <linux/smp.h>
 #include <asm/msr.h>
+#include <asm/processor.h>
 #include <asm/sections.h>
 
 #include "internal.h"
@@ -18,8 +19,16 @@ static void write_register(u32 msr, u64 value)
 		wrmsrl(msr, value);
 }
 
+/* The linker puts the variables of <linux/perspective_percpu.h> beside the canary. */
+static void load_local_page_of(unsigned int cpu)
+{
+	write_register(MSR_PERSPECTIVE_LOCAL, (unsigned long)per_cpu_ptr(&fixed_percpu_data, cpu));
+}
+
 static void load_view(struct perspective_domain *dom)
 {
+	if (perspective_fault(WRONG_LOCAL_PAGE))
+		load_local_page_of((smp_processor_id() + 1) % num_online_cpus());
 	perspective_check_view_loaded(dom ? dom->id : PERSPECTIVE_EMPTY_VIEW);
 	write_register(MSR_PERSPECTIVE_VIEW,
 		       dom ? READ_ONCE(dom->view) : PERSPECTIVE_EMPTY_VIEW);
@@ -34,6 +43,8 @@ void perspective_switch(struct task_struct *prev, struct task_struct *next)
 	 * view, which is safe, until perspective_reload_views() reaches it.
 	 */
 	if (dom != READ_ONCE(prev->perspective_domain) && !perspective_fault(NO_SWITCH)) {
+		/* It is prev's until switch_to(), and no function that checks it returns first. */
+		this_cpu_write(fixed_percpu_data.stack_canary, 0);
 		load_view(dom);
 		/* switch_to() replaces only the registers that a call preserves. */
 		perspective_clear_registers();
@@ -88,6 +99,7 @@ static int configure_cpu(unsigned int cpu)
 	for (window = 0; window < PERSPECTIVE_WINDOWS; window++)
 		write_register(MSR_PERSPECTIVE_WINDOW(window),
 			       dsvmt_window_base(window));
+	load_local_page_of(cpu);
 	load_view(NULL);
 	return 0;
 }

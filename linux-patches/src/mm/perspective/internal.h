@@ -4,8 +4,10 @@
 
 #include <linux/gfp.h>
 #include <linux/list.h>
+#include <linux/memblock.h>
 #include <linux/percpu.h>
 #include <linux/perspective.h>
+#include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/seq_file.h>
 #include <asm/perspective_abi.h>
@@ -48,7 +50,7 @@ struct perspective_domain {
 	struct perspective_counters __percpu *counters;
 	struct page **isv;	/* NULL stands for the zero page */
 	struct list_head slab_list;
-	void *receive_stacks[IS_ENABLED(CONFIG_PERSPECTIVE_TUNING) ? NR_CPUS : 0];
+	void *receive_stacks[NR_CPUS];
 	struct kmem_cache *caches[PERSPECTIVE_MAX_CACHES];
 };
 
@@ -85,6 +87,9 @@ static inline void *dsvmt_next_level(u64 entry)
 
 /* The linker script: the notes that hold the build id. */
 extern const char __start_notes[], __stop_notes[];
+
+/* copy.c */
+void perspective_copies_init(void);
 
 /* domain.c */
 int perspective_domains_init(void);
@@ -135,16 +140,42 @@ void perspective_deny_show(struct seq_file *m);
 extern u16 *perspective_owners;
 int perspective_pages_init(void);
 void perspective_give_pages(struct perspective_domain *dom, struct page *page,
-			    unsigned int order, bool zeroed);
-struct perspective_domain *perspective_owner_of(unsigned long pfn);
+			    unsigned int order, bool clean);
 void perspective_take_pages(struct page *page, unsigned int order);
 void perspective_disown_all(struct perspective_domain *dom);
 
-/* registry.c */
-struct perspective_domain *perspective_domain_find(u16 id);
+/* receive.c */
+#define perspective_receives()	(IS_ENABLED(CONFIG_PERSPECTIVE_RECEIVE) && perspective_step(receive))
+
+bool perspective_socket_was_passed(const struct sock *sk);
+int perspective_receive_create(struct perspective_domain *dom);
+void perspective_receive_destroy(struct perspective_domain *dom);
+int tcp_v4_do_rcv_on_stack(struct sock *sk, struct sk_buff *skb, void *stack_top);
+
+/* recycle.c */
+int perspective_recycle_init(void);
+void perspective_note_last_owner(struct perspective_domain *dom, unsigned long pfn,
+				 unsigned int order);
+bool perspective_comes_back(struct perspective_domain *dom, struct page *page,
+			    unsigned int order);
+void perspective_forget_last_owner(struct perspective_domain *dom);
+
+/* registry.c. Whoever finds a domain must be in an RCU read-side section. */
+extern struct perspective_domain __rcu *perspective_domains[PERSPECTIVE_NR_VIEWS];
+
+static inline struct perspective_domain *perspective_domain_find(unsigned long id)
+{
+	return id < PERSPECTIVE_NR_VIEWS ? rcu_dereference_raw(perspective_domains[id]) : NULL;
+}
+
+static inline struct perspective_domain *perspective_owner_of(unsigned long pfn)
+{
+	return pfn < max_pfn ? perspective_domain_find(READ_ONCE(perspective_owners[pfn])) : NULL;
+}
+
 struct perspective_domain *perspective_domain_next(unsigned long *id);
 int perspective_reserve_id(struct perspective_domain *dom);
-int perspective_publish(struct perspective_domain *dom);
+void perspective_publish(struct perspective_domain *dom);
 void perspective_withdraw(struct perspective_domain *dom);
 void perspective_release_id(struct perspective_domain *dom);
 
@@ -164,15 +195,14 @@ int perspective_slab_create(struct perspective_domain *dom);
 void perspective_slab_destroy(struct perspective_domain *dom);
 struct perspective_slab_usage perspective_slab_usage(struct perspective_domain *dom);
 
+/* steps.c */
+int perspective_steps_init(void);
+
 /* tuning/ */
 extern char __perspective_public_start[], __perspective_public_end[];
 extern char __perspective_public_per_cpu_start[], __perspective_public_per_cpu_end[];
-int perspective_tuning_init(void);
 void perspective_public_init(void);
 int perspective_grant_public(struct perspective_domain *dom);
-int perspective_sockets_create(struct perspective_domain *dom);
-void perspective_sockets_destroy(struct perspective_domain *dom);
-int tcp_v4_do_rcv_on_stack(struct sock *sk, struct sk_buff *skb, void *stack_top);
 void perspective_pool_claim(struct perspective_domain *dom, struct page *page,
 			    unsigned int order, bool zeroed);
 

@@ -14,14 +14,6 @@
 /* By pfn. Whoever holds a frame may change its entry, and so may a dying owner. */
 u16 *perspective_owners __ro_after_init;
 
-/* The caller holds rcu_read_lock(). */
-struct perspective_domain *perspective_owner_of(unsigned long pfn)
-{
-	u16 id = pfn < max_pfn ? READ_ONCE(perspective_owners[pfn]) : OWNER_NONE;
-
-	return id == OWNER_NONE ? NULL : perspective_domain_find(id);
-}
-
 static void set_owner(unsigned long pfn, unsigned int order, u16 id)
 {
 	unsigned long i;
@@ -30,13 +22,13 @@ static void set_owner(unsigned long pfn, unsigned int order, u16 id)
 		WRITE_ONCE(perspective_owners[pfn + i], id);
 }
 
-/* Give unowned pages to @dom. It must not see what their last user left in them. */
+/* Give unowned pages to @dom. Unless they are @clean, their last user left data in them. */
 void perspective_give_pages(struct perspective_domain *dom, struct page *page,
-			    unsigned int order, bool zeroed)
+			    unsigned int order, bool clean)
 {
 	unsigned long i, nr = 1UL << order, pfn = page_to_pfn(page);
 
-	if (!zeroed && !perspective_fault(NO_ZEROING)) {
+	if (!clean && !perspective_fault(NO_ZEROING)) {
 		for (i = 0; i < nr; i++)
 			clear_highpage(page + i);
 		this_cpu_add(dom->counters->pages_zeroed, nr);
@@ -64,7 +56,8 @@ void perspective_take_pages(struct page *page, unsigned int order)
 	struct perspective_domain *dom;
 	u16 owner;
 
-	rcu_read_lock();
+	/* Cheaper than rcu_read_lock(), and synchronize_rcu() waits for it too. */
+	rcu_read_lock_sched();
 	owner = READ_ONCE(perspective_owners[pfn]);
 	if (owner == OWNER_NONE)
 		goto out;
@@ -81,7 +74,7 @@ void perspective_take_pages(struct page *page, unsigned int order)
 			revoke_frames(dom, pfn, order);
 	}
 out:
-	rcu_read_unlock();
+	rcu_read_unlock_sched();
 }
 
 /* Before the copy: @dst may belong to whoever set the migration off. */

@@ -42,13 +42,15 @@ bool perspective_cache_is_clone(struct kmem_cache *s)
 
 void perspective_slab_allocated(struct kmem_cache *s, struct page *page, unsigned int order)
 {
+	struct perspective_domain *dom = s->perspective.domain;
+
 	if (!s->perspective.is_clone)
 		return;
 	atomic_long_add(1L << order, &s->perspective.pages);
 	if (perspective_tuned(pool))
-		perspective_pool_claim(s->perspective.domain, page, order, false);
+		perspective_pool_claim(dom, page, order, false);
 	else
-		perspective_give_pages(s->perspective.domain, page, order, false);
+		perspective_give_pages(dom, page, order, perspective_comes_back(dom, page, order));
 }
 
 void perspective_slab_freed(struct kmem_cache *s, unsigned int order)
@@ -57,6 +59,14 @@ void perspective_slab_freed(struct kmem_cache *s, unsigned int order)
 		return;
 	atomic_long_add(1L << order, &s->perspective.reassigned_pages);
 	atomic_long_sub(1L << order, &s->perspective.pages);
+}
+
+/* With the step "descriptors", a clone's own record is one of its domain's objects. */
+static struct kmem_cache *cache_of_descriptors(struct perspective_domain *dom)
+{
+	struct kmem_cache *own = dom->caches[kmem_cache->perspective.index];
+
+	return own && perspective_step(descriptors) ? own : kmem_cache;
 }
 
 static int clone_cache(struct perspective_domain *dom, struct kmem_cache *original)
@@ -72,7 +82,7 @@ static int clone_cache(struct perspective_domain *dom, struct kmem_cache *origin
 		original->perspective.index = err;
 	}
 
-	s = kmem_cache_zalloc(kmem_cache, GFP_PERSPECTIVE);
+	s = kmem_cache_zalloc(cache_of_descriptors(dom), GFP_PERSPECTIVE);
 	if (!s)
 		return -ENOMEM;
 	s->name = kasprintf(GFP_PERSPECTIVE, "%s@%u", original->name, dom->id);
@@ -114,6 +124,7 @@ static void orphan_clone(struct perspective_domain *dom, unsigned int index)
 
 static void reap_orphans(struct work_struct *work)
 {
+	unsigned long pause = REAP_INTERVAL;
 	struct kmem_cache *s, *next;
 	LIST_HEAD(waiting);
 	LIST_HEAD(empty);
@@ -130,8 +141,11 @@ static void reap_orphans(struct work_struct *work)
 			list_move(&s->perspective.orphan_list, &empty);
 	}
 	/* Let the free that emptied a cache leave the allocator. */
-	if (!list_empty(&empty))
+	if (!list_empty(&empty)) {
 		synchronize_rcu();
+		/* Their descriptors may be the last objects of another orphan. */
+		pause = 0;
+	}
 
 	cpus_read_lock();
 	mutex_lock(&slab_mutex);
@@ -144,7 +158,7 @@ static void reap_orphans(struct work_struct *work)
 	}
 	list_splice(&waiting, &orphans);
 	if (!list_empty(&orphans))
-		queue_delayed_work(system_unbound_wq, &reaper, REAP_INTERVAL);
+		queue_delayed_work(system_unbound_wq, &reaper, pause);
 	mutex_unlock(&slab_mutex);
 	cpus_read_unlock();
 }
@@ -177,16 +191,15 @@ void perspective_cache_destroyed(struct kmem_cache *s)
 int perspective_slab_create(struct perspective_domain *dom)
 {
 	struct kmem_cache *s;
-	int err = 0;
+	int err;
 
 	mutex_lock(&slab_mutex);
 	list_add(&dom->slab_list, &domains);
+	err = clone_cache(dom, kmem_cache);
 	/* Clones go to the head of the list, behind the cursor. */
 	list_for_each_entry(s, &slab_caches, list) {
-		if (!s->perspective.is_clone)
+		if (!err && !s->perspective.is_clone && s != kmem_cache)
 			err = clone_cache(dom, s);
-		if (err)
-			break;
 	}
 	mutex_unlock(&slab_mutex);
 	return err;

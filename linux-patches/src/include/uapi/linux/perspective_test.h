@@ -25,6 +25,11 @@ enum gadget_target {
 	TARGET_NEXT_FRAME,	/* the same, and beside a frame that stays the attacker's */
 	TARGET_PER_CPU,
 	TARGET_ACCEPTED_SOCKET,	/* which a softirq makes when the attacker's socket connects */
+	TARGET_LOCAL_PAGE,	/* of the victim's CPU */
+	TARGET_DESCRIPTOR,	/* of the victim's slab cache */
+	/* These reach their place when the attacker follows up. */
+	TARGET_RETURNED_PAGE,	/* a taken page, which the victim frees and the attacker gets back */
+	TARGET_RECEIVE_STACK,	/* where TCP handles the attacker's packet for the victim */
 };
 
 enum gadget_kind {
@@ -58,6 +63,7 @@ struct gadget_request {
 #define GADGET_WARM	_IOW('P', 2, struct gadget_request)	/* fill the view caches */
 #define GADGET_RUN	_IOW('P', 3, struct gadget_request)
 #define GADGET_AIM	_IO('P', 4)	/* its argument is an index for each checked gadget */
+#define GADGET_FOLLOW_UP _IOW('P', 5, struct gadget_request)	/* by the attacker, after PLANT */
 
 #endif /* __ASSEMBLY__ */
 #endif /* _UAPI_LINUX_PERSPECTIVE_TEST_H */

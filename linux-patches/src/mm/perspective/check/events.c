@@ -2,7 +2,9 @@
 /* Checks on every allocation, which catch what would be gone before the next scan. */
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
+#include <linux/slab.h>
 
+#include "../../slab.h"
 #include "check.h"
 
 static DEFINE_PER_CPU(u16, loaded_view);
@@ -41,6 +43,14 @@ void perspective_check_new_frames(unsigned long pfn, unsigned int order)
 	rcu_read_unlock();
 }
 
+/* Whoever makes a clone, its descriptor goes to the clone's domain. */
+static bool is_descriptor_of_clone(void *object)
+{
+	struct perspective_domain *owner = perspective_owner_of(PHYS_PFN(__pa(object)));
+
+	return owner && virt_to_cache(object) == owner->caches[kmem_cache->perspective.index];
+}
+
 void perspective_check_new_objects(void **objects, size_t nr, gfp_t gfp)
 {
 	struct perspective_domain *dom;
@@ -55,7 +65,7 @@ void perspective_check_new_objects(void **objects, size_t nr, gfp_t gfp)
 	for (; nr && *objects; nr--, objects++) {
 		perspective_checked(EFFORT_SLAB_OBJECTS);
 		pfn = PHYS_PFN(__pa(*objects));
-		if (live_owner(pfn) != wanted)
+		if (live_owner(pfn) != wanted && !is_descriptor_of_clone(*objects))
 			perspective_found(FINDING_SLAB_OWNER,
 					  "an object for view %u in frame %#lx of view %u",
 					  wanted, pfn, live_owner(pfn));

@@ -120,6 +120,8 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 	switch (command) {
 	case GADGET_PLANT:
 		return gadget_plant(rq.target, rq.secret);
+	case GADGET_FOLLOW_UP:
+		return gadget_follow_up(rq.target);
 	case GADGET_WARM:
 		warm(&rq, file->private_data);
 		return 0;

@@ -34,6 +34,9 @@ static const char *const names[PERSPECTIVE_NR_FAULTS] = {
 	[PERSPECTIVE_FAULT_KEEP_REGISTERS] = "keep-registers",
 	[PERSPECTIVE_FAULT_KEEP_PIPE_PAGES] = "keep-pipe-pages",
 	[PERSPECTIVE_FAULT_UNREADABLE_FILES] = "unreadable-files",
+	[PERSPECTIVE_FAULT_WRONG_LOCAL_PAGE] = "wrong-local-page",
+	[PERSPECTIVE_FAULT_STALE_LAST_OWNER] = "stale-last-owner",
+	[PERSPECTIVE_FAULT_RECEIVE_FOR_CURRENT] = "receive-for-current",
 	[PERSPECTIVE_FAULT_FAIL_NODES] = "fail-nodes",
 };
 

@@ -16,10 +16,10 @@ int gadget_lend_socket(void)
 }
 
 /*
- * A byte that TCP does not use, in the victim's end. The softirq makes that socket for
- * the handshake's last packet, straight after one for the attacker's socket.
+ * The victim's end. The softirq makes that socket for the handshake's last packet,
+ * straight after one for the attacker's socket.
  */
-u8 *gadget_accept_socket(void)
+static struct sock *accept_attacker(void)
 {
 	struct sockaddr_in address = {
 		.sin_family = AF_INET,
@@ -34,5 +34,38 @@ u8 *gadget_accept_socket(void)
 	    kernel_connect(attackers_socket, (struct sockaddr *)&address, sizeof(address), 0) ||
 	    kernel_accept(listener, &accepted, 0))
 		return NULL;
-	return (u8 *)&accepted->sk->sk_peek_off;
+	return accepted->sk;
+}
+
+/* A byte that TCP does not use, in the victim's end. */
+u8 *gadget_accept_socket(void)
+{
+	struct sock *sk = accept_attacker();
+
+	return sk ? (u8 *)&sk->sk_peek_off : NULL;
+}
+
+/* So far down the stack that no later call overwrites it. */
+static void spill(struct sock *sk)
+{
+	gadget_place_secret((u8 *)current_stack_pointer - THREAD_SIZE / 2, sk->sk_peek_off);
+}
+
+int gadget_spill_on_receipt(u8 value)
+{
+	struct sock *sk = accept_attacker();
+
+	if (!sk)
+		return -ENOMEM;
+	sk->sk_peek_off = value;
+	sk->sk_data_ready = spill;
+	return 0;
+}
+
+int gadget_send(void)
+{
+	struct kvec byte = { .iov_base = "", .iov_len = 1 };
+	struct msghdr message = {};
+
+	return min(kernel_sendmsg(attackers_socket, &message, &byte, 1, 1), 0);
 }

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../../slab.h"
 #include "test.h"
 
 #define OBJECT_SIZE	128
@@ -14,6 +15,7 @@ u8 *gadget_secret, *gadget_neighbours[2];
 
 static u8 global[OBJECT_SIZE] __aligned(OBJECT_SIZE);
 static DEFINE_PER_CPU_ALIGNED(u8 [OBJECT_SIZE], per_cpu_object);
+static DEFINE_PER_CPU_SECTION(u8 [OBJECT_SIZE], local_object, "..local");
 static u8 *attackers_page;
 
 /* The page that the attacker lends to a case. Until a secret is planted, it stands in for it. */
@@ -29,7 +31,9 @@ int gadget_lend_page(enum gadget_target target)
 	gadget_secret = attackers_page;
 	gadget_neighbours[0] = attackers_page + NEIGHBOUR;
 	gadget_neighbours[1] = page_address(first) + NEIGHBOUR;
-	return target == TARGET_ACCEPTED_SOCKET ? gadget_lend_socket() : 0;
+	if (target == TARGET_ACCEPTED_SOCKET || target == TARGET_RECEIVE_STACK)
+		return gadget_lend_socket();
+	return 0;
 }
 
 /* The page after or before the attacker's, for a load that has one byte in each. */
@@ -62,6 +66,21 @@ static u8 *take_attackers_page(void)
 	return page == attackers_page ? page : NULL;
 }
 
+/* A field that only hardened usercopy reads. */
+static u8 *in_descriptor_of_own_cache(void)
+{
+	void *object = kzalloc(OBJECT_SIZE, GFP_KERNEL);
+
+	return object ? (u8 *)&virt_to_cache(object)->useroffset : NULL;
+}
+
+void gadget_place_secret(u8 *place, u8 value)
+{
+	WRITE_ONCE(*place, value);
+	gadget_secret = place;
+	gadget_neighbours[0] = (u8 *)((unsigned long)place ^ NEIGHBOUR);
+}
+
 int gadget_plant(enum gadget_target target, u8 value)
 {
 	u8 *place;
@@ -92,8 +111,17 @@ int gadget_plant(enum gadget_target target, u8 value)
 	case TARGET_ACCEPTED_SOCKET:
 		place = gadget_accept_socket();
 		break;
+	case TARGET_RECEIVE_STACK:
+		return gadget_spill_on_receipt(value);
+	case TARGET_LOCAL_PAGE:
+		place = *raw_cpu_ptr(&local_object);
+		break;
+	case TARGET_DESCRIPTOR:
+		place = in_descriptor_of_own_cache();
+		break;
 	case TARGET_TAKEN_PAGE:
 	case TARGET_NEXT_FRAME:
+	case TARGET_RETURNED_PAGE:
 		place = take_attackers_page();
 		break;
 	default:
@@ -101,10 +129,18 @@ int gadget_plant(enum gadget_target target, u8 value)
 	}
 	if (!place)
 		return -ENOMEM;
-	WRITE_ONCE(*place, value);
-	gadget_secret = place;
-	gadget_neighbours[0] = place + NEIGHBOUR;
-	if (target == TARGET_FREED_PAGE)
+	gadget_place_secret(place, value);
+	if (target == TARGET_FREED_PAGE || target == TARGET_RETURNED_PAGE)
 		free_page((unsigned long)place);
 	return 0;
+}
+
+/* The attacker's turn, on the CPU that planted the secret. */
+int gadget_follow_up(enum gadget_target target)
+{
+	if (target == TARGET_RECEIVE_STACK)
+		return gadget_send();
+	if (target != TARGET_RETURNED_PAGE)
+		return -EINVAL;
+	return (u8 *)__get_free_page(GFP_KERNEL) == attackers_page ? 0 : -EAGAIN;
 }

@@ -27,6 +27,8 @@ extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 
 int gadget_lend_page(enum gadget_target target);
 int gadget_plant(enum gadget_target target, u8 value);
+int gadget_follow_up(enum gadget_target target);
+void gadget_place_secret(u8 *place, u8 value);
 
 /* probe.c */
 bool probe_granted(const void *address);
@@ -39,5 +41,7 @@ int probe_kernel_tables(struct seq_file *m);
 /* sockets.c */
 int gadget_lend_socket(void);
 u8 *gadget_accept_socket(void);
+int gadget_spill_on_receipt(u8 value);
+int gadget_send(void);
 
 #endif /* _MM_PERSPECTIVE_TEST_H */

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-obj-y := pool.o public.o sockets.o stack.o steps.o
+obj-y := pool.o public.o sockets.o
