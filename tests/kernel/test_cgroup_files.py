@@ -55,6 +55,11 @@ try full_dsv_unprivileged unshare -r sh -c 'echo full >a/perspective.dsv'
 try bad_dsv put a/perspective.dsv most
 say dsv "$(cat a/perspective.dsv)"
 
+mkdir c
+put c/perspective.enable 1
+say pages_when_new "$(field c dsv_pages)"
+rmdir c
+sleep 2
 for round in $(seq 20); do
     container --domain --isv /job/large c /job/root.tar lebench thread=3 poll-1000=1 >/dev/null
     sleep 1
@@ -148,7 +153,7 @@ def test_denied_functions_leave_every_view_and_return_only_with_a_load(seen, vie
 
 
 def test_a_dead_domains_id_is_reused_and_grants_nothing_old(seen):
-    assert seen["reused"] == f"{seen['first_id']} 0 0"
+    assert seen["reused"] == f"{seen['first_id']} 0 {seen['pages_when_new']}"
 
 
 def test_slab_pages_that_return_to_the_page_allocator_are_counted(seen):

@@ -6,6 +6,7 @@
 // "PLAY GADGET TARGET [FAULT]". The end marker's id is the value that the attacker has recovered by
 // timing.
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,6 +64,14 @@ static void take_turns(struct stage *stage, enum actor me) {
     }
 }
 
+/* The first connection makes the kernel draw 256 KB of random numbers: minutes, on gem5. */
+static void connect_once(void) {
+    const struct sockaddr_in nobody = {AF_INET, htons(2), {htonl(INADDR_LOOPBACK)}, {0}};
+    const int fd = TRY(socket(AF_INET, SOCK_STREAM, 0));
+    EXPECT(connect(fd, (const struct sockaddr *)&nobody, sizeof(nobody)) != 0);
+    close(fd);
+}
+
 static void perform(enum actor me) {
     struct stage *stage = enter(me);
     sem_post(&stage->arrived);
@@ -108,6 +117,7 @@ int main(int argc, char **argv) {
         TRY(ftruncate(STAGE_FD, sizeof(struct stage)));
         build(map_stage(MAP_SHARED, STAGE_FD));
     } else if (strcmp(role, "attacker") == 0) {
+        connect_once();
         perform(ATTACKER);
     } else if (strcmp(role, "victim") == 0) {
         perform(TRY(fork()) == 0 ? FAR_VICTIM : VICTIM);
