@@ -202,9 +202,9 @@ def hardware_and_memory() -> str:
             "No (8)",
         ],
         [
-            "Unknown memory costs little: points on LEBench, and on servers",
+            "Unknown memory costs little: points on LEBench, and on nginx",
             f"{paper.UNKNOWN_MEMORY_POINTS}, marginal",
-            f"{unknown_memory([LEBENCH])}, and {unknown_memory(SERVERS)}",
+            f"{unknown_memory([LEBENCH])}, and {unknown_memory([main_folder('nginx')])}",
             "No (9)",
         ],
         [

@@ -28,11 +28,9 @@ def blocked_span(view: str) -> str:
 def found() -> str:
     study = report()
     kinds = listed(f"{study.found[kind]:,} {code(kind)}" for kind in KINDS)
-    pruned = (each.functions["dynamic"] - each.functions["++"] for each in study.workloads.values())
     return paragraph(
         f"""The default audit of the whole kernel finds {sum(study.found.values()):,} potential
-        gadgets: {kinds}. Pruning them takes {span(pruned, ".0f")} functions out of a view. The
-        second audit finds {sum(study.found_by_second.values()):,}, of which
+        gadgets: {kinds}. The second audit finds {sum(study.found_by_second.values()):,}, of which
         {sum(study.new_in_second.values()):,} are new."""
     )
 

@@ -30,20 +30,16 @@ def costs() -> str:
     def on_lebench(scheme: str) -> str:
         return f"{stored.mean(LEBENCH, scheme):.1f}%"
 
-    def on_both_engines(scheme: str) -> str:
-        gem5 = stored.mean(engines.gem5_folder("lebench"), scheme)
-        return f"{on_lebench(scheme)} on LEBench ({gem5:.1f}% on gem5)"
-
+    on_gem5 = stored.mean(engines.gem5_folder("lebench"), "perspective")
     return bullets(
         f"""On LEBench, a benchmark of system calls, Perspective costs {on_lebench("perspective")}
-        and fencing every load costs {on_lebench("fence")}. On four servers, Perspective costs
-        {_on_servers("perspective")}% and fencing {_on_servers("fence")}%. The paper reports
+        ({on_gem5:.1f}% on gem5), taint tracking {on_lebench("stt")} and fencing every load
+        {on_lebench("fence")}. On four servers they cost {_on_servers("perspective")}%,
+        {_on_servers("stt")}% and {_on_servers("fence")}%. The paper reports
         {paper.LEBENCH_OVERHEAD["perspective"]}% and {paper.THROUGHPUT_LOST["perspective"]}% for
         Perspective, and [Claims](docs/claims.md) explains the difference.""",
-        f"""Once it is [tuned](docs/tuning.md), Perspective costs {on_both_engines(TUNED)} and
-        {_on_servers(TUNED)}% on the servers. Taint tracking costs
-        {on_both_engines("stt")} and {_on_servers("stt")}%. Most of the tuned cost on LEBench
-        comes from [pruning the kernel's copy routine](docs/tuning.md#what-remains).""",
+        f"""With three [steps](docs/tuning.md) that each relax a rule, it costs {on_lebench(TUNED)}
+        on LEBench and {_on_servers(TUNED)}% on the servers.""",
         f"""An instruction view that is traced from a workload leaves out
         {survey.over_workloads("dynamic", survey.LEFT_OUT)}% of the kernel's functions, yet has
         {survey.over_workloads("dynamic", survey.COVERED, ".2f")}% of the kernel instructions that

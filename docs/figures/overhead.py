@@ -67,14 +67,6 @@ def holds() -> str:
     return table(["workload", *CAUSES_AND_HITS, "`fence`'s holds"], map(row, EVALUATED))
 
 
-def changes_of_owner() -> str:
-    costs = (
-        f"{stored.mean(LEBENCH, 'bookkeeping', test=test):.0f}% on {code(test)}"
-        for test in ("send-96000", "munmap-10")
-    )
-    return paragraph(f"`bookkeeping` shows the third cause by itself: it costs {listed(costs)}.")
-
-
 def _by_value(part: str, workload: str, setting: str) -> dict[int, Metrics]:
     """`perspective` with seed 0, for the usual value of a hardware setting and the part's own."""
     results = collect([stored.RESULTS / "paper" / part / workload]).results.values()
@@ -111,16 +103,14 @@ def isv_reach() -> str:
 
 
 def more_entries() -> str:
-    isv = _by_value("isv-entries", "redis", "isv_entries")
-    gains = []
-    for workload in ("lebench", "redis"):
-        dsv = _by_value("dsv-entries", workload, "dsv_entries")
-        usual = stored.first_seed(main_folder(workload), "perspective")
-        gains.append(usual - dsv[max(dsv)][OVERHEAD])
+    def gain(view: str) -> str:
+        workloads = ("lebench", "redis")
+        costs = (_by_value(f"{view}-entries", w, f"{view}_entries") for w in workloads)
+        return number(max(each[128][OVERHEAD] - each[512][OVERHEAD] for each in costs))
+
     return paragraph(
-        f"""An ISV cache of {max(isv):,} entries brings redis down to
-        {isv[max(isv)][OVERHEAD]:.1f}%. A DSV cache of {max(dsv):,} entries gains at most
-        {number(max(gains))} points on either workload."""
+        f"""With 512 entries in place of 128, the ISV cache gains at most
+        {gain("isv")} points on either workload, and the DSV cache {gain("dsv")}."""
     )
 
 

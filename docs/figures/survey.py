@@ -49,9 +49,12 @@ def left_out() -> str:
 def other_views() -> str:
     kept = span((each.views["dynamic"].functions for each in report().workloads.values()), ",.0f")
     return paragraph(
-        f"""A static view has {over_workloads("static", COVERED)}% of the second run's instructions.
+        f"""A static view has {over_workloads("static", COVERED, ".1f")}% of the second run's
+        instructions.
+        With `--direct` it has {over_workloads("static --direct", COVERED)}%, and leaves out
+        {over_workloads("static --direct", LEFT_OUT)}% of the functions.
         With `--indirect` it has {over_workloads("static --indirect", COVERED)}%, but it leaves out
-        only {over_workloads("static --indirect", LEFT_OUT)}% of the functions. A dynamic view keeps
+        only {over_workloads("static --indirect", LEFT_OUT)}%. A dynamic view keeps
         {kept} functions, where the paper's keeps about 1,400."""
     )
 

@@ -1,4 +1,4 @@
-"""What tuning gains, in all and step by step."""
+"""What the steps of tuning gain, in all and one by one."""
 
 from perspective_sim.report.study_charts import UNTUNED
 
@@ -6,57 +6,46 @@ from . import stored
 from .markdown import code, number, paragraph, span, table, workload_name
 from .stored import main_folder
 
+LITERAL = "perspective-literal"
 TUNED = "perspective-tuned"
-TUNED_KERNEL_ALONE = "tuning-unsafe"
 TUNED_ON = ("lebench", "redis", "nginx")
 HELD_OUT = ("httpd", "memcached")
-STEPS = ("isv", "dsv", "public", "pool", "sockets")
+STEPS = ("isv", "dsv", "local", "recycle", "descriptors", "receive", "public", "pool", "sockets")
 
 
 def total() -> str:
-    schemes = ("stt", "perspective++", TUNED)
+    schemes = (LITERAL, "perspective", "perspective++", TUNED, "stt")
     rows = (
         [
             workload_name(workload) + ", held out" * (workload in HELD_OUT),
             *(number(stored.estimate(main_folder(workload), scheme)) for scheme in schemes),
-            number(stored.gap(main_folder(workload), TUNED, TUNED_KERNEL_ALONE)),
         ]
         for workload in (*TUNED_ON, *HELD_OUT)
     )
-    return table(["workload", *map(code, schemes), "on its own kernel, points"], rows)
+    return table(["workload", *map(code, schemes)], rows)
 
 
 def hit_rates() -> str:
-    tuned_on, held_out = (
-        span(stored.mean(main_folder(name), TUNED, "isv_hit_pct") for name in workloads)
-        for workloads in (TUNED_ON, HELD_OUT)
-    )
+    def hits(view: str, workloads: tuple[str, ...]) -> str:
+        folders = map(main_folder, workloads)
+        return span(stored.mean(folder, "perspective", f"{view}_hit_pct") for folder in folders)
+
     return paragraph(
-        f"""The tuned ISV cache hits in {tuned_on}% of look-ups on the three workloads that it was
-        tuned on, and in {held_out}% on the other two."""
+        f"""On the two workloads that were held out, the ISV cache of `perspective` hits in
+        {hits("isv", HELD_OUT)}% of look-ups and its DSV cache in {hits("dsv", HELD_OUT)}%."""
     )
 
 
 def steps() -> str:
+    workloads = ("lebench", "nginx")
     rows = (
         [
-            workload_name(workload),
-            *(number(stored.gap(main_folder(workload), UNTUNED, f"tuning-{s}")) for s in STEPS),
+            code(step),
+            *(number(stored.gap(main_folder(w), UNTUNED, f"tuning-{step}")) for w in workloads),
         ]
-        for workload in ("lebench", "nginx")
+        for step in STEPS
     )
-    return table(["workload", *map(code, STEPS)], rows)
-
-
-def socket_holds() -> str:
-    before, after = (
-        stored.mean(main_folder("nginx"), scheme, "holds_dsv_outside_pki")
-        for scheme in (UNTUNED, "tuning-sockets")
-    )
-    return paragraph(
-        f"""On nginx, `sockets` takes the holds of accesses outside the DSV from {before:.0f} to
-        {after:.0f} in 1,000 instructions."""
-    )
+    return table(["step", *map(workload_name, workloads)], rows)
 
 
 def remains() -> str:

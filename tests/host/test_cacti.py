@@ -13,8 +13,13 @@ def test_entries_have_the_bits_that_the_hardware_counts(tmp_path):
     found = estimates(tmp_path, "--set", "hardware.isv_entry_reach=128")
     # Valid, view id, tag, LRU and data.
     assert found["isv", "configured"].array.entry_bits == 1 + 12 + (30 - 7 - 5) + 2 + 128
-    assert found["dsv", "configured"].array.entry_bits == 1 + 12 + (35 - 5) + 2 + 1
+    assert found["dsv", "configured"].array.entry_bits == 1 + 12 + (35 - 3 - 5) + 2 + 8
     assert found["isv", "paper-geometry"].array.entry_bits == 57
+
+
+def test_the_usual_entries_have_the_papers_bits_between_them(tmp_path):
+    found = estimates(tmp_path)
+    assert [found[cache, "configured"].array.entry_bits for cache in ("isv", "dsv")] == [60, 50]
 
 
 @pytest.mark.parametrize("change", ["--set=hardware.dsv_entries=1024", "--node=45"])
