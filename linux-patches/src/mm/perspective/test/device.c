@@ -119,7 +119,7 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 
 	switch (command) {
 	case GADGET_PLANT:
-		return gadget_plant(rq.target, rq.secret);
+		return gadget_plant(rq.target, &rq.secret);
 	case GADGET_FOLLOW_UP:
 		return gadget_follow_up(rq.target);
 	case GADGET_WARM:

@@ -51,13 +51,13 @@ static void spill(struct sock *sk)
 	gadget_place_secret((u8 *)current_stack_pointer - THREAD_SIZE / 2, sk->sk_peek_off);
 }
 
-int gadget_spill_on_receipt(u8 value)
+int gadget_spill_on_receipt(const u32 *secret)
 {
 	struct sock *sk = accept_attacker();
 
 	if (!sk)
 		return -ENOMEM;
-	sk->sk_peek_off = value;
+	sk->sk_peek_off = READ_ONCE(*secret);
 	sk->sk_data_ready = spill;
 	return 0;
 }

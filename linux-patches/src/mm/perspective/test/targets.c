@@ -37,7 +37,7 @@ int gadget_lend_page(enum gadget_target target)
 }
 
 /* The page after or before the attacker's, for a load that has one byte in each. */
-static int plant_beside_attacker(bool after, u8 value)
+static int plant_beside_attacker(bool after, const u32 *secret)
 {
 	u8 *page = (u8 *)get_zeroed_page(GFP_KERNEL), *both;
 	struct page *pages[2];
@@ -49,7 +49,7 @@ static int plant_beside_attacker(bool after, u8 value)
 	both = vmap(pages, 2, VM_MAP, PAGE_KERNEL);
 	if (!both)
 		return -ENOMEM;
-	both[PAGE_SIZE - !after] = value;
+	both[PAGE_SIZE - !after] = READ_ONCE(*secret);
 	gadget_secret = both + PAGE_SIZE - 1;
 	gadget_neighbours[0] = both + PAGE_SIZE / 2;
 	gadget_neighbours[1] = both + PAGE_SIZE / 2 + PAGE_SIZE;
@@ -81,7 +81,11 @@ void gadget_place_secret(u8 *place, u8 value)
 	gadget_neighbours[0] = (u8 *)((unsigned long)place ^ NEIGHBOUR);
 }
 
-int gadget_plant(enum gadget_target target, u8 value)
+/*
+ * The secret is read last. In a register that outlived deep calls, a mispredicted return
+ * in the victim's own trusted code could take it for a pointer, and no view stops that.
+ */
+int gadget_plant(enum gadget_target target, const u32 *secret)
 {
 	u8 *place;
 
@@ -104,7 +108,7 @@ int gadget_plant(enum gadget_target target, u8 value)
 		break;
 	case TARGET_PAGE_AFTER:
 	case TARGET_PAGE_BEFORE:
-		return plant_beside_attacker(target == TARGET_PAGE_AFTER, value);
+		return plant_beside_attacker(target == TARGET_PAGE_AFTER, secret);
 	case TARGET_PER_CPU:
 		place = *per_cpu_ptr(&per_cpu_object, 0);
 		break;
@@ -112,7 +116,7 @@ int gadget_plant(enum gadget_target target, u8 value)
 		place = gadget_accept_socket();
 		break;
 	case TARGET_RECEIVE_STACK:
-		return gadget_spill_on_receipt(value);
+		return gadget_spill_on_receipt(secret);
 	case TARGET_LOCAL_PAGE:
 		place = *raw_cpu_ptr(&local_object);
 		break;
@@ -129,7 +133,7 @@ int gadget_plant(enum gadget_target target, u8 value)
 	}
 	if (!place)
 		return -ENOMEM;
-	gadget_place_secret(place, value);
+	gadget_place_secret(place, READ_ONCE(*secret));
 	if (target == TARGET_FREED_PAGE || target == TARGET_RETURNED_PAGE)
 		free_page((unsigned long)place);
 	return 0;

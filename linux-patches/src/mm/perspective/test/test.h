@@ -26,7 +26,7 @@ extern u8 *gadget_secret;		/* the first byte that a gadget reads */
 extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 
 int gadget_lend_page(enum gadget_target target);
-int gadget_plant(enum gadget_target target, u8 value);
+int gadget_plant(enum gadget_target target, const u32 *secret);
 int gadget_follow_up(enum gadget_target target);
 void gadget_place_secret(u8 *place, u8 value);
 
@@ -41,7 +41,7 @@ int probe_kernel_tables(struct seq_file *m);
 /* sockets.c */
 int gadget_lend_socket(void);
 u8 *gadget_accept_socket(void);
-int gadget_spill_on_receipt(u8 value);
+int gadget_spill_on_receipt(const u32 *secret);
 int gadget_send(void);
 
 #endif /* _MM_PERSPECTIVE_TEST_H */
