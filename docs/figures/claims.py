@@ -107,23 +107,23 @@ def time() -> str:
         [
             "Perspective is cheap on LEBench: static, dynamic, ++",
             *on_lebench(*PERSPECTIVES),
-            "No (4, 5)",
+            "Less so (4, 5)",
         ],
         [
             "Its cost lies in forks and page faults",
             "",
-            "Also in long sends, `munmap`, context switches and long polls",
-            "No (4)",
+            "Also in `munmap`",
+            "Yes",
         ],
         [
             "It beats delay-on-miss there by far, and taint tracking slightly",
             *on_lebench("dom", "stt"),
-            "No (4, 6)",
+            "It beats only the first (4, 6)",
         ],
         [
             "Linux's own mitigations cost more, with and without page-table isolation",
             *on_lebench("spot", "spot-nopti"),
-            "Their cost does, but Perspective's lead does not (4)",
+            "Yes",
         ],
         ["Fencing costs the servers several %", *on_servers("fence"), "Yes"],
         [
@@ -164,8 +164,8 @@ def hardware_and_memory() -> str:
         causes = (f"holds_{view}_miss_pki", f"holds_{view}_outside_pki")
         return sum(stored.mean(folder, "perspective", cause) for cause in causes)
 
-    def hits(view: str, folders: Iterable[str], style: str = ".1f") -> str:
-        return span((stored.mean(f, "perspective", f"{view}_hit_pct") for f in folders), style)
+    def hits(view: str, folders: Iterable[str]) -> str:
+        return span(stored.mean(f, "perspective", f"{view}_hit_pct") for f in folders)
 
     def unknown_memory(folders: Iterable[str]) -> str:
         return span(
@@ -187,7 +187,7 @@ def hardware_and_memory() -> str:
             "[Holds](results.md#overhead) in 1,000 instructions, by the ISV and by the DSV",
             _each(paper.HOLDS.values(), ".0f"),
             f"{on_lebench} on LEBench; {on_servers} on servers",
-            "Only for the DSV on LEBench (8)",
+            "Fewer, but for the DSV on servers (4)",
         ],
         [
             "The DSV cache nearly always hits",
@@ -198,8 +198,8 @@ def hardware_and_memory() -> str:
         [
             "So does the ISV cache",
             f"{paper.HIT_PCT:.0f}%",
-            f"{hits('isv', [LEBENCH])}% on LEBench, {hits('isv', SERVERS, '.0f')}% on servers",
-            "No (8)",
+            f"{hits('isv', [LEBENCH])}% on LEBench, {hits('isv', SERVERS)}% on servers",
+            "Yes (8)",
         ],
         [
             "Unknown memory costs little: points on LEBench, and on nginx",

@@ -1,7 +1,7 @@
 """Leak matrices as one compact table."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from perspective_sim.studies.leaks.matrix import Matrix
@@ -29,16 +29,12 @@ def _merged(matrices: Sequence[Matrix]) -> Verdicts:
     return verdicts
 
 
-def matrix(*folders: str | Path, also: Mapping[str, Sequence[str]] | None = None) -> str:
+def matrix(*folders: str | Path) -> str:
     """The union of these folders of results/, which must agree wherever they overlap.
 
-    `also` names further folders, each with the only schemes to take from it.
     Schemes with the same verdicts share a column, and cases of one kind likewise share a row.
     """
     matrices = [Matrix.load(RESULTS / folder) for folder in folders]
-    for folder, names in (also or {}).items():
-        matrices.append(partial := Matrix.load(RESULTS / folder))
-        partial.schemes = {name: partial.schemes[name] for name in names}
     verdicts = _merged(matrices)
     kinds = {name: case["kind"] for each in matrices for name, case in each.cases.items()}
 

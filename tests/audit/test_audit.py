@@ -89,14 +89,17 @@ def test_sarif_has_each_finding_with_its_line(report, out):
     assert place["physicalLocation"]["region"]["startLine"] == frame.line > 0
 
 
-def test_an_audit_of_the_pruned_view_finds_nothing_more(report, out, kernel_image, tmp_path):
+@pytest.mark.parametrize("whole", [[], ["--whole-functions"]], ids=["loads", "functions"])
+def test_an_audit_of_the_pruned_view_finds_nothing_more(report, out, kernel_image, tmp_path, whole):
     assert report.findings
     view = str(tmp_path / "view")
     isvgen.save(isvgen.full_view(kernel_image), tmp_path / "view")
-    assert main(["isv", "prune", view, "--gadgets", str(out), "-o", view]) == 0
+    assert main(["isv", "prune", view, "--gadgets", str(out), "-o", view, *whole]) == 0
     bounded = audit(tmp_path, "--isv", view, "--seed", "1", *CALLS)
     assert not bounded.findings
-    assert 0 < bounded.drivers["seed-1"].wrong_paths < report.drivers["seed-1"].wrong_paths
+    forced, everywhere = (each.drivers["seed-1"].wrong_paths for each in (bounded, report))
+    assert forced > 0
+    assert (forced < everywhere) == bool(whole)
 
 
 def test_an_interrupted_audit_keeps_what_it_has_and_goes_on_from_there(

@@ -11,6 +11,7 @@ from perspective_sim.paths import ROOT
 from perspective_sim.studies.leaks.matrix import Matrix
 
 LEBENCH = stored.main_folder("lebench")
+GEM5_LEAKS = "paper-gem5/leak-test"
 
 
 def refresh(*arguments):
@@ -54,7 +55,7 @@ def test_a_figure_that_was_not_measured_is_an_error():
         stored.mean(LEBENCH, "no-such-scheme")
 
 
-@pytest.mark.parametrize("folders", [["leaks-gem5"], ["leaks-gem5-other-defences", "leaks-gem5"]])
+@pytest.mark.parametrize("folders", [[GEM5_LEAKS], ["paper/leak-test", GEM5_LEAKS]])
 def test_the_leak_table_has_every_verdict_and_repeats_no_row_or_column(folders):
     expected = {
         (case, scheme): leaks.LEAKS if cell.leaks else leaks.STOPPED
@@ -78,11 +79,11 @@ def test_the_leak_table_has_every_verdict_and_repeats_no_row_or_column(folders):
 
 
 def test_leak_matrices_that_disagree_are_refused(tmp_path):
-    matrix = Matrix.load(stored.RESULTS / "leaks-gem5")
+    matrix = Matrix.load(stored.RESULTS / GEM5_LEAKS)
     matrix.schemes["unsafe"].cells["bounds-slab"].differences = {}
     matrix.save(tmp_path)
     with pytest.raises(LookupError, match="bounds-slab under unsafe"):
-        leaks.matrix("leaks-gem5", tmp_path)
+        leaks.matrix(GEM5_LEAKS, tmp_path)
 
 
 def test_the_coverage_table_has_each_schemes_settings_and_cost():

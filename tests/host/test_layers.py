@@ -45,7 +45,7 @@ def test_the_kernels_files_have_no_cycle():
     files = {path: path.read_text() for path in LINUX_PATCHES.glob("src/mm/perspective/**/*.c")}
     function = re.compile(r"^(?!static)\w[\w *]*?\b(\w+)\([^;{]*\)\n\{", re.MULTILINE)
     homes = {name: path for path, text in files.items() for name in function.findall(text)}
-    assert "perspective_domain_find" in homes
+    assert "perspective_domain_next" in homes
     uses = {}
     for path, text in files.items():
         words = re.findall(r"\w+", re.sub(r"(?s)/\*.*?\*/", "", text))

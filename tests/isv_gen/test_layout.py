@@ -18,7 +18,7 @@ def test_padding_joins_neighbours_and_trusts_no_byte_of_another_function(kernel_
 
 
 def test_a_function_that_is_not_hot_has_its_coarse_bits_to_itself(kernel_image):
-    names = ["path_mount", "_raw_spin_unlock", "__put_user_8", "syscall_exit_to_user_mode"]
+    names = ["path_mount", "_raw_spin_unlock", "__put_user_4", "syscall_exit_to_user_mode"]
     for name in names:
         view = isvgen.with_padding(isvgen.named_view(kernel_image, [name]), kernel_image)
         [member] = (member for member in view.functions if member.name == name)

@@ -118,7 +118,8 @@ def test_an_incomplete_audit_is_refused_unless_allowed(run_isv, tiny_kernel, sta
     Path("part").write_text(json.dumps(whole | state))
     assert gap in run_isv("prune all --gadgets whole part -o out", status=2)["error"]
     assert not Path("out").exists()
-    assert run_isv("prune all --gadgets whole -o out")["removed"] == ["sys_poll"]
-    found = run_isv("prune all --gadgets part -o out --allow-incomplete")
+    found = run_isv("prune all --gadgets whole -o out")
+    assert (found["removed"], found["without_their_gadgets_loads"]) == ([], ["sys_poll"])
+    found = run_isv("prune all --gadgets part -o out --allow-incomplete --whole-functions")
     assert (found["removed"], found["not_audited"]) == (["sys_poll"], [f"part: {gap}"])
     assert "incomplete" in isvgen.load(Path("out")).origin

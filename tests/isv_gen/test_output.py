@@ -86,7 +86,7 @@ def test_standard_output_gets_the_file_alone(isv, tmp_path, capfdbinary):
     isvgen.save(isv, tmp_path / "view")
     assert main(["isv", "pack", str(tmp_path / "view"), "-o", "/dev/fd/1"]) == 0
     printed = capfdbinary.readouterr()
-    assert (printed.out, printed.err[:5]) == (isvgen.pack(isv), b"Wrote")
+    assert (printed.out, printed.err.splitlines()[-1][:5]) == (isvgen.pack(isv), b"Wrote")
 
 
 @pytest.mark.parametrize(

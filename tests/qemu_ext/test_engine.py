@@ -81,9 +81,6 @@ def test_the_cpi_stack_has_every_cycle_and_shows_what_a_fence_costs(together):
         assert figures["cpi"] == pytest.approx(figures["busy_cycles"] / figures["instructions"])
     assert unsafe["cpi_held"] == 0
     assert fence["cpi_held"] > (fence["cpi"] - unsafe["cpi"]) / 2
-    assert overall(together, "perspective", "dtlb_misses") > overall(
-        together, "bookkeeping", "dtlb_misses"
-    )
 
 
 def test_a_run_repeats_bit_for_bit_whatever_shares_it(together, tmp_path):
@@ -114,7 +111,7 @@ def test_a_long_run_is_sampled_unless_it_is_to_be_whole(tmp_path, capsys):
 
 
 def test_the_machine_file_is_obeyed(together, tmp_path):
-    wide = run(
+    narrow = run(
         tmp_path,
         "lebench",
         "--scheme",
@@ -122,14 +119,13 @@ def test_the_machine_file_is_obeyed(together, tmp_path):
         "--test",
         TESTS,
         "--set",
-        "hardware.isv_entry_reach=4096",
+        "hardware.isv_entry_reach=64",
     )
-    assert (
-        overall(wide, "perspective", "isv_hit_pct")
-        > 97
-        > overall(together, "perspective", "isv_hit_pct")
-    )
-    assert overall(wide, "perspective", "isv_entry_bits") > 4096
+    hits = [overall(result, "perspective", "isv_hit_pct") for result in (together, narrow)]
+    assert hits[0] > 97 > hits[1]
+    assert overall(narrow, "perspective", "isv_entry_bits") == 98
+    refilling = overall(narrow, "perspective", "dtlb_misses")
+    assert refilling > overall(together, "bookkeeping", "dtlb_misses")
 
 
 def test_the_demo_runs_both_workloads_under_four_schemes(tmp_path, capsys):

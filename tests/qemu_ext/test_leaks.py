@@ -72,15 +72,12 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["active", "passive", "trusted", "harmless"])
 def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path, kind):
-    schemes = ["unsafe", "fence", "dom", "stt", "perspective"]
+    on_gem5 = Matrix.load(ROOT / "results/paper-gem5/leak-test").schemes
     cases = {name for name, case in load_cases().items() if case.kind == kind}
-    chosen = ["--scheme", ",".join(schemes), "--case", ",".join(sorted(cases))]
+    chosen = ["--scheme", ",".join(on_gem5), "--case", ",".join(sorted(cases))]
     assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
     qemu = Matrix.load(tmp_path)
     assert qemu.cases.keys() == cases - {"store-bypass"}
-    on_gem5 = {}
-    for folder in ("leaks-gem5-other-defences", "leaks-gem5"):
-        on_gem5 |= Matrix.load(ROOT / "results" / folder).schemes
-    for scheme in schemes:
+    for scheme in on_gem5:
         ours, theirs = qemu.schemes[scheme].cells, on_gem5[scheme].cells
         assert {c: ours[c].leaks for c in qemu.cases} == {c: theirs[c].leaks for c in qemu.cases}

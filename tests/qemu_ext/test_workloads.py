@@ -65,7 +65,10 @@ def test_the_views_of_a_workload_have_what_it_uses(tmp_path):
     found = survey.workloads["lebench"]
     program, views = found.programs["/bin/lebench"], found.views
     assert set(program.made) >= {"getpid", "epoll_wait", "munmap", "exit_group"}
-    assert views["exact"].functions < views["dynamic"].functions < views["static"].functions
+    direct = views["static --direct"]
+    assert views["exact"].functions < views["dynamic"].functions < direct.functions
+    assert views["static"].functions < direct.functions
+    assert views["static"].instructions > direct.instructions
     assert views["dynamic"].instructions / found.instructions > 0.995
     assert views["static"].instructions < views["static --indirect"].instructions
 
