@@ -22,6 +22,7 @@ class Case(Section):
     kind: Annotated[Kind, AnyCase]
     play: str
     needs: dict[str, list[str]] = Field(default_factory=dict)
+    zeroed: bool = False
 
 
 class _Cases(Section):

@@ -14,8 +14,10 @@ def expected_to_leak(name: str, scheme: Scheme, hardware: Hardware) -> bool | No
     case = load_cases()[name]
     if case.kind == HARMLESS or name in scheme.stops:
         return False
-    if name in scheme.leaks or case.kind in scheme.leaks:
+    if name in scheme.leaks:
         return True
+    if case.kind in scheme.leaks:
+        return not (case.zeroed and scheme.view)
     if case.kind in scheme.stops:
         return any(getattr(hardware, key) not in values for key, values in case.needs.items())
     return None
