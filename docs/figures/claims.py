@@ -55,7 +55,7 @@ def security() -> str:
             "A static view [leaves out](views.md#how-good-the-views-are) most functions",
             "90 to 92%",
             left_out("static"),
-            "Less so (2)",
+            "Nearly (2)",
         ],
         [
             "A dynamic view leaves out more",
@@ -118,7 +118,7 @@ def time() -> str:
         [
             "It beats delay-on-miss there by far, and taint tracking slightly",
             *on_lebench("dom", "stt"),
-            "It beats only the first (4, 6)",
+            "Yes, though the first by less (6)",
         ],
         [
             "Linux's own mitigations cost more, with and without page-table isolation",
