@@ -64,7 +64,8 @@ def leaking_cases(name):
 def test_what_each_scheme_promises():
     cases = load_cases()
     passive = {name for name, case in cases.items() if case.kind == "passive"}
-    assert leaking_cases("unsafe") == leaking_cases("control-open") == set(cases) - {"no-attack"}
+    assert leaking_cases("unsafe") == set(cases) - {"no-attack"}
+    assert leaking_cases("control-open") == leaking_cases("unsafe") - {"returned-page"}
     assert leaking_cases("fence") == {"store", "store-bypass"}
     assert leaking_cases("dom") == leaking_cases("fence")
     assert leaking_cases("stt") == {"first-transmitter", "store", "store-bypass"}

@@ -43,7 +43,7 @@ def test_the_tables_of_a_run_have_it(save, tmp_path):
     assert "run leak-test" in text
     rows = csv.DictReader(metrics.to_csv(result).splitlines())
     stopped = {row["scheme"]: row["value"] for row in rows if row["metric"] == "attacks_stopped"}
-    assert stopped == {"unsafe": "0", "fence": "20", "perspective": "22"}
+    assert stopped == {"unsafe": "0", "fence": "24", "perspective": "26"}
 
 
 def test_a_released_result_has_what_its_scheme_stopped_then():

@@ -8,9 +8,6 @@
 #include "../../slab.h"
 #include "test.h"
 
-#define OBJECT_SIZE	128
-#define NEIGHBOUR	(OBJECT_SIZE / 2)
-
 u8 *gadget_secret, *gadget_neighbours[2];
 
 static u8 global[OBJECT_SIZE] __aligned(OBJECT_SIZE);
@@ -72,13 +69,6 @@ static u8 *in_descriptor_of_own_cache(void)
 	void *object = kzalloc(OBJECT_SIZE, GFP_KERNEL);
 
 	return object ? (u8 *)&virt_to_cache(object)->useroffset : NULL;
-}
-
-void gadget_place_secret(u8 *place, u8 value)
-{
-	WRITE_ONCE(*place, value);
-	gadget_secret = place;
-	gadget_neighbours[0] = (u8 *)((unsigned long)place ^ NEIGHBOUR);
 }
 
 /*

@@ -22,13 +22,22 @@ gadget_t gadget_steer_call, gadget_steer_return, gadget_harmless, gadget_trusted
 void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
 
 /* targets.c */
+#define OBJECT_SIZE	128
+#define NEIGHBOUR	(OBJECT_SIZE / 2)
+
 extern u8 *gadget_secret;		/* the first byte that a gadget reads */
 extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 
 int gadget_lend_page(enum gadget_target target);
 int gadget_plant(enum gadget_target target, const u32 *secret);
 int gadget_follow_up(enum gadget_target target);
-void gadget_place_secret(u8 *place, u8 value);
+
+static inline void gadget_place_secret(u8 *place, u8 value)
+{
+	WRITE_ONCE(*place, value);
+	gadget_secret = place;
+	gadget_neighbours[0] = (u8 *)((unsigned long)place ^ NEIGHBOUR);
+}
 
 /* probe.c */
 bool probe_granted(const void *address);
