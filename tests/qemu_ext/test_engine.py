@@ -125,7 +125,7 @@ def test_the_machine_file_is_obeyed(together, tmp_path):
     assert hits[0] > 97 > hits[1]
     assert overall(narrow, "perspective", "isv_entry_bits") == 98
     refilling = overall(narrow, "perspective", "dtlb_misses")
-    assert refilling > overall(together, "bookkeeping", "dtlb_misses")
+    assert refilling > overall(together, "perspective", "dtlb_misses")
 
 
 def test_the_demo_runs_both_workloads_under_four_schemes(tmp_path, capsys):
