@@ -12,6 +12,7 @@ pytestmark = pytest.mark.gem5
 TESTS = "getpid,send-1,read-1,mmap-1,poll-10"
 VIEWS = ("isv", "dsv")
 AS_FENCE = 'coverage = { threat_model = "spectre", transmitters = "loads" }'
+EXACT = "hardware.isv_granule = 1"  # a coarse bit may cover code that is in no function
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def figures(tmp_path_factory):
     own = tmp_path_factory.mktemp("schemes")
     for view in VIEWS:  # each empty, with the other full and caches that never miss
         (own / f"{view}.toml").write_text(
-            f'extends = "control-full"\n{AS_FENCE}\nview.{view} = "empty"'
+            f'extends = "control-full"\n{AS_FENCE}\n{EXACT}\nview.{view} = "empty"'
         )
         schemes.append(str(own / f"{view}.toml"))
     arguments = ["--scheme", ",".join(schemes), "--test", TESTS, "--boots", "1", "--out", str(out)]
