@@ -1,8 +1,11 @@
 """Performing runs as Slurm jobs."""
 
 import math
+import os
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +22,30 @@ from perspective_sim.sweeps.runs import Run
 ARRAY_SIZE = 1000  # Slurm's default limit
 POLL_SECONDS = 5
 PROCESSES_A_RUN = 3  # on gem5, each with the whole time limit
+# Variables that would narrow a command to some of the user's jobs, or make it ask questions.
+FILTERS = r"(SQUEUE|SCANCEL)_\w+"
+# Variables that would override the job's script, or that describe a job in which the sweep runs.
+OVERRIDES = (
+    r"SBATCH_(ARRAY_INX|ERROR|EXPORT|MEM_PER_\w+|OUTPUT|SIGNAL|TIMELIMIT|WAIT)"
+    r"|(SRUN|SLURM)_(?!CONF|CLUSTERS|JWT)\w+"
+)
+
+
+@contextmanager
+def _without_variables(*patterns: str) -> Iterator[None]:
+    names = [name for name in os.environ if re.fullmatch("|".join(patterns), name)]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _ask_slurm(*command: str) -> str:
+    """On the cluster that sbatch submits to."""
+    cluster = os.environ.get("SBATCH_CLUSTERS")
+    with _without_variables(FILTERS):
+        return tools.run(*command, env={"SLURM_CLUSTERS": cluster} if cluster else None)
 
 
 def _on_a_node(run: Run) -> str | None:
@@ -28,8 +55,9 @@ def _on_a_node(run: Run) -> str | None:
 
 def _queued() -> set[str] | None:
     """None while Slurm does not answer. Unlike submitit's `sacct`, this needs no accounting."""
+    ours = ("--me", "--all")  # in hidden partitions too
     try:
-        return set(tools.run("squeue", "--me", "--noheader", "--array", "--format=%i").split())
+        return set(_ask_slurm("squeue", *ours, "--noheader", "--array", "--format=%i").split())
     except BuildError:
         return None
 
@@ -70,8 +98,10 @@ class SlurmExecutor:
             time=self.settings.minutes or math.ceil(longest / 60) + 5,
             array_parallelism=self.jobs or ARRAY_SIZE,
         )
+        chosen = self.settings.model_dump(include={"partition", "account"}, exclude_none=True)
         try:
-            return slurm.map_array(_on_a_node, runs)
+            with _without_variables(OVERRIDES, *(f"SBATCH_{key.upper()}" for key in chosen)):
+                return slurm.map_array(_on_a_node, runs)
         except FailedJobError as error:
             raise RunError(f"Slurm refused the jobs: {error}") from error
 
@@ -87,4 +117,4 @@ class SlurmExecutor:
                             ended(waiting.pop(job), _outcome(job))
             finally:
                 if waiting:
-                    tools.run("scancel", *(job.job_id for job in waiting))
+                    _ask_slurm("scancel", *(job.job_id for job in waiting))
