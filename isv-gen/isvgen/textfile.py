@@ -1,6 +1,7 @@
 """Reading files as people save them: compressed or not, from a pipe, and with any line ends."""
 
 import io
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from xopen import xopen
 from isvgen.errors import IsvError
 
 CHUNK_CHARACTERS = 4 << 20  # so also the longest line
+TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\0")  # as in a captured console
 
 
 @contextmanager

@@ -10,10 +10,9 @@ from isvgen.errors import IsvError
 from isvgen.gadgets import inspectre, kasper, smatch
 from isvgen.gadgets.gadget import Gadget
 from isvgen.mistaken import what_it_is
-from isvgen.textfile import CHUNK_CHARACTERS
+from isvgen.textfile import CHUNK_CHARACTERS, TERMINAL_CODE
 
 FORMATS = "Kasper's, smatch's, InSpectre Gadget's, audit.json, or a list of function names"
-TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\0")  # as in a captured console
 SOFT_BREAK_AT = range(70, 77)
 KERNEL_TIME = r"\[ *\d+\.\d+\]"
 COMMENT = re.compile(rf"\s*#(?! *{KERNEL_TIME})")  # and not a shell's prompt before a kernel's line
