@@ -36,7 +36,11 @@ def test_published_figures_stand_only_beside_their_own_process(tmp_path):
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
-    [("isv_ways=128", "Number of sets is too small"), ("isv_entries=16", "no valid data array")],
+    [
+        ("isv_ways=128", "Number of sets is too small"),
+        ("isv_entries=16", "no valid data array"),
+        ("dsv_entries=4", "Cache size must >=64"),
+    ],
 )
 def test_what_cacti_cannot_build_is_refused_in_its_words(tmp_path, capsys, setting, cause):
     assert main(["cacti", "--set", f"hardware.{setting}", "--out", str(tmp_path / "out")]) == 2

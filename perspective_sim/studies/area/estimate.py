@@ -14,7 +14,7 @@ from perspective_sim.errors import InputError
 from perspective_sim.studies.area.arrays import Array
 
 NODES_NM = (22, 32, 45, 65, 90)
-REFUSAL = re.compile(r"^(?:ERROR: )?(no valid .*|.* is too small|.* must be .*)", re.MULTILINE)
+FAILED_SEARCH = re.compile(r"^ERROR: (.*)", re.MULTILINE)
 
 
 class Cost(BaseModel):
@@ -37,6 +37,12 @@ def _configuration(stock: str, array: Array, node_nm: int) -> str:
     return stock
 
 
+def _refusal(done: subprocess.CompletedProcess[str]) -> str:
+    """CACTI tells of a bad input on stderr, and of a search that found nothing on stdout."""
+    reasons = [*done.stderr.splitlines(), *FAILED_SEARCH.findall(done.stdout)]
+    return reasons[0].rstrip(": ") if reasons else f"status {done.returncode}"
+
+
 def cost_of(array: Array, node_nm: int) -> Cost:
     """As CACTI's stock cache with an entry in each block. It adds tags and ECC of its own."""
     folder = cacti.build()
@@ -46,10 +52,9 @@ def cost_of(array: Array, node_nm: int) -> Cost:
         command: list[str | Path] = [folder / "cacti", "-infile", given]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if not table.exists():  # which its exit status does not always tell
-            reason = REFUSAL.search(done.stdout + done.stderr)
             raise InputError(
                 f"CACTI cannot build {array.entries} entries of {array.entry_bits} bits in "
-                f"{array.ways} ways: {reason[1] if reason else f'status {done.returncode}'}"
+                f"{array.ways} ways: {_refusal(done)}"
             )
         [row] = csv.DictReader(table.read_text().splitlines(), skipinitialspace=True)
     return Cost(
