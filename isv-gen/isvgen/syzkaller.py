@@ -21,13 +21,37 @@ UNDESCRIBED_IN_KASPER = UNDESCRIBED.union(
     {"process_madvise", "process_mrelease", "pwritev2", "quotactl_fd", "reboot", "swapoff"},
     {"set_mempolicy_home_node", "setdomainname", "sethostname", "settimeofday", "swapon"},
 )
+# It keeps these for its snapshot mode, as they harm the machine, unless they are enabled by name.
+HARMFUL = frozenset(
+    {"adjtimex", "kill", "reboot", "setdomainname", "sethostname", "settimeofday"}
+    | {"swapoff", "swapon"}
+)
+# Its own calls, each with the system calls that it stands for. They are its only way to make clone,
+# clone3 and pidfd_open, and to get the descriptors and ids that many other calls need.
+WRAPPERS_IN_KASPER = {
+    "syz_genetlink_get_family_id": {"socket", "sendmsg"},
+    "syz_init_net_socket": {"socket"},
+    "syz_open_dev": {"openat"},
+    "syz_open_procfs": {"openat"},
+    "syz_open_pts": {"openat", "ioctl"},
+}
+WRAPPERS = WRAPPERS_IN_KASPER | {
+    "syz_clone": {"clone"},
+    "syz_clone3": {"clone3"},
+    "syz_io_uring_complete": {"io_uring_setup", "io_uring_enter", "mmap"},
+    "syz_io_uring_setup": {"io_uring_setup", "mmap"},
+    "syz_io_uring_submit": {"io_uring_setup", "io_uring_enter", "mmap"},
+    "syz_pidfd_open": {"pidfd_open"},
+}
 
 
 def syzkaller_settings(isv: Isv, calls: Iterable[str], *, kasper: bool = False) -> dict[str, Any]:
     """Keys for syz-manager's configuration. Kasper's fork cannot filter by function."""
-    enabled = sorted(set(calls) - (UNDESCRIBED_IN_KASPER if kasper else UNDESCRIBED))
-    if not enabled:  # which would enable them all
-        raise IsvError("the view has no system call that syzkaller describes")
+    usable = set(calls) - (UNDESCRIBED_IN_KASPER if kasper else UNDESCRIBED | HARMFUL)
+    if not usable:  # which would enable them all
+        raise IsvError("the view has no system call that syzkaller fuzzes")
+    wrappers = WRAPPERS_IN_KASPER if kasper else WRAPPERS
+    enabled = sorted(usable.union(name for name, made in wrappers.items() if made <= usable))
     if kasper:
         return {"enable_syscalls": enabled}
     # One pattern, since each must match something, and its kernel is inlined in another way.

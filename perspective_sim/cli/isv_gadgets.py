@@ -92,6 +92,6 @@ def export(args: argparse.Namespace) -> int:
     enabled = settings["enable_syscalls"]
     lacking = sorted(set(calls) - set(enabled))
     text = f"Wrote {len(enabled)} system calls to {args.output}"
-    text += f"\n{args.tool} does not describe {' '.join(lacking)}" if lacking else ""
+    text += f"\n{args.tool} does not fuzz {' '.join(lacking)}" if lacking else ""
     isv_output.emit(args, {"enabled": enabled, "undescribed": lacking}, text)
     return 0
