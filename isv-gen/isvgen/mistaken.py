@@ -9,6 +9,7 @@ SIGNS = {
     r"\APERSPISV": "a packed view, which only the kernel reads",
     r"\APERFILE2": "a perf.data file",
     r"\A\x17\x08\x44tracing": "a binary trace, whose text `trace-cmd report` gives",
+    r"\Am\u2641": "an archive of mongodump: restore it, and give the output of `mongoexport`",
     r"(?s)\A.{257}ustar": "a tar file",
     r'"format"\s*:\s*"perspective-isv"': "a view",
     r'"format"\s*:\s*"perspective-audit"': "an audit, for `isv prune --gadgets`",

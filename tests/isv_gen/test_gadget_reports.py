@@ -51,6 +51,58 @@ caller (fs/b.c:1)
 == Function Offset: second+0x1c/0x90
 == Bug types: use-after-free
 """
+KASPER_TAINT = """\
+== [Call Traces] ==
+== [Call Trace 001] ==
+helper (include/linux/fs.h:7)
+    (inlined by) caller (fs/b.c:1)
+? stale_frame+0x5/0x20
+== [Taint Info] ==
+== [Pointer Labels] ==
+== [Pointer Labels 001] ==
+= (tainted syscall argument: 2, syscall: epoll_ctl)
+= attacker_slab_massage
+"""
+KASPER_POLICY_REPORTS = """\
+== Covert channel 001: CACHE (first+0x1c/0x90)
+== Checkpoint Function Offset:\x20
+branching (fs/b.c:1)
+== Function Offset:\x20
+inner (include/linux/list.h:9)
+(inlined by) first (fs/a.c:20)
+== Calltrace:\x20
+caller+0x5/0x20
+
+== Bug type: slab-out-of-bounds
+== Read/Write: Read, Size: 8
+== [Taint Info] ==
+= secret_slab_mem
+
+== Covert channel 002: CACHE (second+0x1c/0x90)
+== Checkpoint Function Offset:\x20
+branching+0x4/0x30
+== Function Offset:\x20
+second+0x1c/0x90
+== Bug type: use-after-free
+"""
+FUZZER_LOG = """\
+[    0.210000] Spectre V1 : Mitigation: usercopy/swapgs barriers and __user pointer sanitization
+2021/03/04 10:00:00 *** proc.executeRaw: Kasper enabled ***
+10:00:01 executing program 0:
+r0 = openat$null(0xffffffffffffff9c, &(0x7f0000000040)='/dev/null\\x00', 0x0, 0x0)
+sync()
+[   11.000001] random: crng init done
+sched_yield()
+syz_open_procfs(0x0, &(0x7f0000000080)='maps\\x00')
+
+2021/03/04 10:00:02 fuzzing=12
+"""
+KASPER_RESTART = """\
+* Restart with current_syscall_nr = 600, current_checkpoint_ip = dfs$caller+0x1/0x9(0x1)
+Call Trace:
+ dfs$do_syscall_64+0x33/0x40
+^^^^^^^^^^^^^^^^  END RESTART  ^^^^^^^^^^^^^^^^
+"""
 DOCUMENTS = [
     {"_id": {"ip": "0x1", "report_type": "MDS"}, "func_offset": "first+0x1/0x9", "calltraces": []},
     {"_id": {"ip": "0x2", "report_type": "PORT"}, "func_offset": "second+0x2/0x9"},
@@ -72,6 +124,15 @@ PLAIN = {("first",), ("second",)}
 SAMPLES = {
     "Kasper's log": (KASPER_LOG, PLAIN),
     "Kasper's reports": (KASPER_REPORTS, {("inner", "first"), ("second",)}),
+    "Kasper's reports with taint": (
+        KASPER_REPORTS + KASPER_TAINT,
+        {("inner", "first"), ("second",)},
+    ),
+    "Kasper's reports of a policy": (KASPER_POLICY_REPORTS, {("inner", "first"), ("second",)}),
+    "Kasper's collected logs": (
+        f"SYZKALLER_LOG_FILE: instance-0-log\n{FUZZER_LOG}{KASPER_LOG}{FUZZER_LOG}",
+        PLAIN,
+    ),
     "Kasper's export": ("".join(f"{json.dumps(each)}\n" for each in DOCUMENTS), PLAIN),
     "Kasper's export as an array": (json.dumps(DOCUMENTS, indent=1), PLAIN),
     "smatch": (SMATCH, PLAIN),
@@ -140,6 +201,7 @@ def test_a_log_gives_each_function_without_its_decorations(saved, reports):
         (SMATCH + json.dumps(DOCUMENTS), "line 5 looks like a finding"),
         ('pc;pc_symbol\n0x1;"first\n0x2;second\n', "line 2 is in a damaged table"),
         ('{"_id": "x", "line_info": ""}', "give its collection `reports` too"),
+        (b"\x6d\xe2\x99\x81\x5e\0\0\0\x10concurrent_collections\0", "archive of mongodump"),
         ('{"runs": []}', "no audit.json and no export"),
         (json.dumps(DOCUMENTS)[:-9], "bad JSON"),
         ('{"format": "perspective-audit", "version": 2}', "format version 2"),
@@ -213,3 +275,20 @@ def test_a_folder_has_its_subfolders_and_must_have_something(tmp_path):
         frames(tmp_path)
     (tmp_path / "net/warnings").write_text(SMATCH)
     assert frames(tmp_path) == PLAIN
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.startswith("Kasper")])
+def test_kaspers_own_lines_are_not_listed_as_doubtful(saved, name):
+    assert read_reports([saved(SAMPLES[name][0])]).passed_over == []
+
+
+def test_a_machine_of_kaspers_may_have_found_nothing(tmp_path):
+    (tmp_path / "instance-0-log").write_text(FUZZER_LOG)
+    (tmp_path / "instance-1-log").write_text(KASPER_LOG)
+    assert frames(tmp_path) == PLAIN
+
+
+@pytest.mark.parametrize("log", [KASPER_RESTART, FUZZER_LOG], ids=["a restart", "a program"])
+def test_names_may_follow_kaspers_log(saved, log):
+    found = frames(saved(f"{KASPER_LOG}{log}third+0x1/0x9\nfourth()\n"))
+    assert found == PLAIN | {("third",), ("fourth",)}

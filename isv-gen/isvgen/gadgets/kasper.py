@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from pydantic import BaseModel, Field
 
+from isvgen import syscalls
 from isvgen.gadgets.gadget import Gadget
 from isvgen.gadgets.line_format import LineFormat
 
@@ -12,10 +13,15 @@ KINDS = {"CC": "cache", "CACHE": "cache", "PC": "port", "PORT": "port"}
 UNCONTROLLED = "KASAN"  # such a report is of an access that nobody controls
 LOG_START = re.compile(r"\*\*\* (\w+) report with .{0,200}in_spec = (\w+)", re.IGNORECASE)
 LOG_SITE = re.compile(r"BUG: KASAN: [\w -]{1,60}? in ([^\s(]+)", re.IGNORECASE)
-LOG_END = re.compile(r"\^ +END REPORT", re.IGNORECASE)
+LOG_END = re.compile(r"\^ +END (?:REPORT|RESTART)", re.IGNORECASE)
 REPORT_START = re.compile(r"== Covert channel \d+: (\w+)", re.IGNORECASE)
 REPORT_SITE = re.compile(r"== Function Offset:(.*)", re.IGNORECASE)
-BACKTRACE_START = re.compile(r"Call Trace:|^== \[", re.IGNORECASE)
+BACKTRACE_START = re.compile(r"Call ?Trace:|^== (?:\[|Checkpoint Function Offset:)", re.IGNORECASE)
+TAINT = re.compile(r"= (?:\(tainted syscall |attacker_|secret_)", re.IGNORECASE)
+# Its fuzzer writes to the same log: of itself, and each program that it runs.
+FUZZER = re.compile(r"^SYZKALLER_LOG_FILE: |proc\.executeRaw: .{0,60}Kasper", re.IGNORECASE)
+PROGRAM_START = re.compile(r"\bexecuting program \d", re.IGNORECASE)
+PROGRAM_CALL = re.compile(r"(\w++)\(\)|(?:r\d+ = )?[\w$]++\((?!\) ).*\)")
 FRAME = re.compile(
     r"\(inlined by\) |(?!.*[;,\t])(?:\? )?[\w.$]++(?:\+0x| \(\S+:\S+\))|</?[A-Z]+>$", re.IGNORECASE
 )
@@ -28,6 +34,12 @@ def _kind(word: str) -> str | None:
     )
 
 
+def _is_call_of_a_program(line: str) -> bool:
+    """In a list of names too, a function may have an empty pair of brackets."""
+    call = PROGRAM_CALL.fullmatch(line)
+    return call is not None and (call[1] is None or call[1] in syscalls.NUMBERS)
+
+
 class Text(LineFormat):
     """A console log, or text reports. In those the site is a symbol, or a line "NAME (FILE:LINE)"
     for each frame, from the innermost."""
@@ -38,6 +50,7 @@ class Text(LineFormat):
         self._kind: str | None = None
         self._frames: list[str] | None = None
         self._in_backtrace = False
+        self._in_program = False
 
     def take(self, line: str) -> bool:
         if self._frames is not None:
@@ -61,8 +74,18 @@ class Text(LineFormat):
             self._in_backtrace = False
         elif BACKTRACE_START.search(line):
             self._in_backtrace = True
-        else:
-            return self._in_backtrace and bool(FRAME.match(line))
+        elif not self._take_fuzzers(line):
+            return self._in_backtrace and bool(FRAME.match(line) or TAINT.match(line))
+        return True
+
+    def _take_fuzzers(self, line: str) -> bool:
+        if FUZZER.search(line):
+            self.was_seen = True
+        elif PROGRAM_START.search(line):
+            self._in_program = True
+        elif not (self._in_program and _is_call_of_a_program(line)):
+            self._in_program &= line.startswith("[")  # the kernel may print in the middle of one
+            return False
         return True
 
     def _start(self, kind: str | None) -> None:
