@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
+from typing import Any
+
+from m5.objects.Cache import BaseCache
 from m5.objects.ClockedObject import ClockedObject
 from m5.objects.Workload import StubWorkload
+from m5.objects.X86LocalApic import X86LocalApic
 from m5.objects.X86MMU import X86MMU
+from m5.objects.XBar import NoncoherentXBar
 from m5.params import NULL, Param, RequestPort, VectorParam
 from m5.proxy import Parent
 from m5.SimObject import PyBindMethod, SimObject
@@ -20,25 +25,37 @@ class PerspectiveUnit(ClockedObject):
 
     port = RequestPort("Refills of both view caches")
     system = Param.System(Parent.any, "Invalidations reach every unit of this system")
+    l1d = Param.SimObject(NULL, "For a scheme that asks about hits. By default, the CPU's")
 
-    scheme = Param.String("unsafe", "A policy that hw/schemes/ or the library registers")
-    library = Param.String("", "A shared library with a user's policy")
-    parameter_names = VectorParam.String([], "Parameters that the scheme declares")
-    parameter_values = VectorParam.Int64([], "The value of each")
-    threat_model = Param.String("spectre", "spectre, bypass or futuristic")
-    transmitters = Param.String("loads", "loads or memory")
-    scope = Param.String("kernel", "kernel or all")
+    # These have no defaults: the machine file and the scheme have them.
+    scheme = Param.String("A policy that hw/schemes/ or the library registers")
+    library = Param.String("A shared library with a user's policy")
+    parameter_names = VectorParam.String("Parameters that the scheme declares")
+    parameter_values = VectorParam.Int64("The value of each")
+    threat_model = Param.String("spectre, bypass or futuristic")
+    transmitters = Param.String("loads or memory")
+    scope = Param.String("kernel or all")
 
-    isv_entries = Param.Unsigned(128, "ISV cache entries")
-    isv_ways = Param.Unsigned(4, "ISV cache ways")
-    isv_entry_reach = Param.Unsigned(64, "Bytes of code that an ISV entry covers")
-    isv_granule = Param.Unsigned(1, "Bytes of code for each bit of an ISV entry")
-    dsv_entries = Param.Unsigned(128, "DSV cache entries")
-    dsv_ways = Param.Unsigned(4, "DSV cache ways")
-    dsv_entry_pages = Param.Unsigned(1, "Pages that a DSV entry covers")
-    refill_slots = Param.Unsigned(4, "Refills in flight")
-    ideal_caches = Param.Bool(False, "Unbounded view caches that fill in no time")
-    invalidate_cycles = Param.Cycles(20, "Round trip of an invalidation broadcast")
+    isv_entries = Param.Unsigned("ISV cache entries")
+    isv_ways = Param.Unsigned("ISV cache ways")
+    isv_entry_reach = Param.Unsigned("Bytes of code that an ISV entry covers")
+    isv_granule = Param.Unsigned("Bytes of code for each bit of an ISV entry")
+    dsv_entries = Param.Unsigned("DSV cache entries")
+    dsv_ways = Param.Unsigned("DSV cache ways")
+    dsv_entry_pages = Param.Unsigned("Pages that a DSV entry covers")
+    refill_slots = Param.Unsigned("Refills in flight")
+    ideal_caches = Param.Bool("Unbounded view caches that fill in no time")
+    invalidate_cycles = Param.Cycles("Round trip of an invalidation broadcast")
+
+    def unproxyParams(self) -> None:
+        """By now the CPU is connected: to a classic cache, a Ruby sequencer or a bus."""
+        if self.l1d is NULL:
+            below = self.get_parent().dcache_port.peer.simobj
+            if "dcache" in below._params:
+                self.l1d = below.dcache
+            elif isinstance(below, BaseCache):
+                self.l1d = below
+        super().unproxyParams()
 
 
 class PerspectiveMMU(X86MMU):
@@ -49,7 +66,25 @@ class PerspectiveMMU(X86MMU):
     cxx_header = "gem5-ext/mmu.hh"
 
     unit = Param.PerspectiveUnit("This core's view hardware")
-    l1d = Param.SimObject(NULL, "Its classic or Ruby L1D, for a scheme that asks about hits")
+
+    def connectWalkerPorts(self, iport: Any, dport: Any) -> None:
+        """Refills go where the data TLB's walks go."""
+        if not hasattr(type(dport), "__getitem__"):  # no vector port, but a walker's cache
+            self.walks = NoncoherentXBar(
+                width=64, frontend_latency=0, forward_latency=0, response_latency=0
+            )
+            self.walks.mem_side_ports = dport
+            dport = self.walks.cpu_side_ports
+        super().connectWalkerPorts(iport, dport)
+        self.unit.port = dport
+
+
+class PerspectiveApic(X86LocalApic):
+    """A local APIC that loses no wake-up as its core halts."""
+
+    type = "PerspectiveApic"
+    cxx_class = "gem5::PerspectiveApic"
+    cxx_header = "gem5-ext/apic.hh"
 
 
 class PerspectivePayload(SimObject):

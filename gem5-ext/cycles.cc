@@ -17,10 +17,13 @@ void
 PerspectiveCycles::watch(o3::CPU &core)
 {
     cpu = &core;
+    probes.clear();
+    inFlight.clear();
+    lastCommitted.reset();
+    busySince = cpu->curCycle();
+
     const auto listen = [this](const char *point, auto action) {
-        listeners.push_back(
-            std::make_unique<ProbeListenerArgFunc<o3::DynInstPtr>>(
-                cpu->getProbeManager(), point, action));
+        probes.listen<o3::DynInstPtr>(*cpu, point, action);
     };
     listen("Fetch", [this](const o3::DynInstPtr &inst) {
         recordOf(inst).fetched = cpu->curCycle();
@@ -31,11 +34,10 @@ PerspectiveCycles::watch(o3::CPU &core)
         op.waitsFor = inst->isMemRef() ? CpiStack::Memory : CpiStack::Execute;
     });
     listen("Commit", [this](const o3::DynInstPtr &inst) { committed(inst); });
-    listeners.push_back(std::make_unique<ProbeListenerArgFunc<bool>>(
-        cpu->getProbeManager(), "Sleeping", [this](const bool &sleeping) {
-            if (!sleeping)
-                busySince = cpu->curCycle();
-        }));
+    probes.listen<bool>(*cpu, "Sleeping", [this](const bool &sleeping) {
+        if (!sleeping)
+            busySince = cpu->curCycle();
+    });
 }
 
 void
@@ -47,7 +49,9 @@ PerspectiveCycles::held(const o3::DynInstPtr &inst)
 PerspectiveCycles::MicroOp &
 PerspectiveCycles::recordOf(const o3::DynInstPtr &inst)
 {
-    const size_t index = inst->seqNum - lastCommitted - 1;
+    if (!lastCommitted)
+        lastCommitted = inst->seqNum - 1;
+    const size_t index = inst->seqNum - *lastCommitted - 1;
     inFlight.resize(std::max(inFlight.size(), index + 1));
     return inFlight[index];
 }
@@ -57,7 +61,7 @@ PerspectiveCycles::committed(const o3::DynInstPtr &inst)
 {
     MicroOp op = recordOf(inst);
     // The numbers that it skips are those of squashed instructions.
-    const size_t numbers = inst->seqNum - lastCommitted;
+    const size_t numbers = inst->seqNum - *lastCommitted;
     op.followsSquash = numbers > 1;
     inFlight.erase(inFlight.begin(), inFlight.begin() + numbers);
 

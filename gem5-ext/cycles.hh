@@ -5,14 +5,13 @@
 
 #include <deque>
 #include <map>
-#include <memory>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/probes.hh"
 #include "hw/cpi_stack.hh"
 #include "hw/visibility.hh"
-#include "sim/probe/probe.hh"
 
 namespace gem5
 {
@@ -26,6 +25,7 @@ class CPU;
 class PerspectiveCycles
 {
   public:
+    /** In place of any CPU that it watched before. */
     void watch(o3::CPU &core);
     /** The scheme made this instruction wait. */
     void held(const o3::DynInstPtr &inst);
@@ -40,13 +40,14 @@ class PerspectiveCycles
     void committed(const o3::DynInstPtr &inst);
 
     o3::CPU *cpu = nullptr;
-    std::vector<std::unique_ptr<ProbeListener>> listeners;
+    PerspectiveProbes probes;
     perspective::CpiStack stack;
     uint64_t kernelCycles = 0;
 
     /** One for each sequence number after that of the last commit. */
     std::deque<MicroOp> inFlight;
-    perspective::Sequence lastCommitted = 0;
+    /** Unknown until the CPU has fetched something. */
+    std::optional<perspective::Sequence> lastCommitted;
     /** The cycle of that commit, or of the waking after it. */
     uint64_t busySince = 0;
 };

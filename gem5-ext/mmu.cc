@@ -85,26 +85,47 @@ PerspectiveMMU::~PerspectiveMMU() = default;
 void
 PerspectiveMMU::startup()
 {
+    attach();
+}
+
+void
+PerspectiveMMU::takeOverFrom(BaseMMU *old_mmu)
+{
+    const auto *old = dynamic_cast<PerspectiveMMU *>(old_mmu);
+    fatal_if(!old || &old->unit != &unit,
+             "%s: a CPU must share its unit with the one that it replaces",
+             name());
+    X86ISA::MMU::takeOverFrom(old_mmu);
+    attach();
+}
+
+void
+PerspectiveMMU::attach()
+{
+    thread = nullptr;
     for (ThreadContext *tc : unit.params().system->threads) {
         if (tc->getMMUPtr() != this)
             continue;
         fatal_if(thread, "%s: SMT is not modelled", name());
         thread = tc;
     }
-    fatal_if(!thread, "%s: switch CPU models through a checkpoint", name());
+    if (!thread) // switched out
+        return;
     unit.setThread(thread);
 
-    if (auto *cpu = dynamic_cast<o3::CPU *>(thread->getCpuPtr())) {
-        unit.cycles().watch(*cpu);
-        tracker = std::make_unique<PerspectiveTracker>(
-            *cpu, guard.settings().threatModel);
-        if (guard.everHolds())
-            tracker->watchSpeculation();
-        if (guard.needs().taint)
-            taint = std::make_unique<PerspectiveTaint>(*cpu, *tracker, unit);
-        fatal_if(guard.needs().l1 && !params().l1d,
-                 "%s: this scheme needs the parameter l1d", name());
-    }
+    auto *cpu = dynamic_cast<o3::CPU *>(thread->getCpuPtr());
+    if (!cpu)
+        return;
+    fatal_if(guard.needs().l1 && !unit.params().l1d,
+             "%s: this scheme needs an L1D", name());
+    unit.cycles().watch(*cpu);
+    taint.reset();
+    tracker = std::make_unique<PerspectiveTracker>(
+        *cpu, guard.settings().threatModel);
+    if (guard.everHolds())
+        tracker->watchSpeculation();
+    if (guard.needs().taint)
+        taint = std::make_unique<PerspectiveTaint>(*cpu, *tracker, unit);
 }
 
 void
@@ -176,9 +197,10 @@ PerspectiveMMU::describe(const Fragment &access, bool kernel_mode) const
                                          {request._addr},
                                          request._size};
     transmitter.tainted = taint && taint->rootOf(inst) > tracker->frontier();
-    transmitter.hitsL1 = guard.needs().l1 &&
-                         hitsL1(*static_cast<X86ISA::TLB *>(dtb),
-                                *params().l1d, request._addr, request._size);
+    transmitter.hitsL1 =
+        guard.needs().l1 &&
+        hitsL1(*static_cast<X86ISA::TLB *>(dtb), *unit.params().l1d,
+               request._addr, request._size);
     return transmitter;
 }
 

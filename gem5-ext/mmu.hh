@@ -39,6 +39,7 @@ class PerspectiveMMU : public X86ISA::MMU
                          Translation *translation, Mode mode) override;
 
     void startup() override;
+    void takeOverFrom(BaseMMU *old_mmu) override;
     DrainState drain() override;
 
   private:
@@ -68,6 +69,9 @@ class PerspectiveMMU : public X86ISA::MMU
         Fragment write;
         std::optional<Cycles> acknowledgedAt;
     };
+
+    /** Joins the unit to this MMU's CPU, if that is the one that runs. */
+    void attach();
 
     void mapRegister(const RequestPtr &req, uint32_t msr);
     void translateRegister(const Fragment &access, uint32_t msr);

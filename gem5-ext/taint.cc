@@ -30,13 +30,11 @@ PerspectiveTaint::PerspectiveTaint(o3::CPU &cpu, PerspectiveTracker &tracker,
       tickEvent([this] { tick(); }, unit.name() + ".taint", false,
                 Event::CPU_Tick_Pri + 1)
 {
-    using Listener = ProbeListenerArgFunc<o3::DynInstPtr>;
-    listeners.push_back(std::make_unique<Listener>(
-        cpu.getProbeManager(), "Rename",
-        [this](const o3::DynInstPtr &inst) { renamed(inst); }));
-    listeners.push_back(std::make_unique<Listener>(
-        cpu.getProbeManager(), "Dispatch",
-        [this](const o3::DynInstPtr &inst) { dispatched(inst); }));
+    probes.listen<o3::DynInstPtr>(
+        cpu, "Rename", [this](const o3::DynInstPtr &inst) { renamed(inst); });
+    probes.listen<o3::DynInstPtr>(
+        cpu, "Dispatch",
+        [this](const o3::DynInstPtr &inst) { dispatched(inst); });
 }
 
 PerspectiveTaint::~PerspectiveTaint() = default;

@@ -4,15 +4,14 @@
 #define __PERSPECTIVE_TAINT_HH__
 
 #include <list>
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/probes.hh"
 #include "gem5-ext/tracker.hh"
 #include "gem5-ext/unit.hh"
 #include "sim/eventq.hh"
-#include "sim/probe/probe.hh"
 
 namespace gem5
 {
@@ -56,7 +55,7 @@ class PerspectiveTaint
     PerspectiveUnit &unit;
     std::vector<perspective::Sequence> roots; // by flat index
     std::list<Branch> held;                   // oldest first
-    std::vector<std::unique_ptr<ProbeListener>> listeners;
+    PerspectiveProbes probes;
     EventFunctionWrapper tickEvent;
 };
 

@@ -90,18 +90,17 @@ PerspectiveTracker::~PerspectiveTracker() = default;
 void
 PerspectiveTracker::watchSpeculation()
 {
-    using Listener = ProbeListenerArgFunc<o3::DynInstPtr>;
-    listeners.push_back(std::make_unique<Listener>(
-        cpu.getProbeManager(), "Dispatch",
-        [this](const o3::DynInstPtr &inst) { dispatched(inst); }));
+    probes.listen<o3::DynInstPtr>(
+        cpu, "Dispatch",
+        [this](const o3::DynInstPtr &inst) { dispatched(inst); });
     if (!visibility->waitsForStores())
         return;
     // This probe fires just before each execution, and so after the last.
-    listeners.push_back(std::make_unique<Listener>(
-        cpu.getProbeManager(), "Execute", [this](const o3::DynInstPtr &inst) {
+    probes.listen<o3::DynInstPtr>(
+        cpu, "Execute", [this](const o3::DynInstPtr &inst) {
             checkLastStore();
             lastStore = inst->isStore() ? inst : nullptr;
-        }));
+        });
 }
 
 void

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cpu/o3/dyn_inst_ptr.hh"
+#include "gem5-ext/probes.hh"
 #include "hw/visibility.hh"
-#include "sim/probe/probe.hh"
 
 namespace gem5
 {
@@ -41,7 +41,7 @@ class PerspectiveTracker
 
     o3::CPU &cpu;
     std::unique_ptr<perspective::VisibilityPoint<Speculation>> visibility;
-    std::vector<std::unique_ptr<ProbeListener>> listeners;
+    PerspectiveProbes probes;
     /** The store that the core executed last, until it has been checked. */
     o3::DynInstPtr lastStore;
     /** Loads that passed a store to their address, and await their squash. */

@@ -33,14 +33,11 @@ def _make_board(spec: dict[str, Any]) -> Any:
         ),
         cache_hierarchy=caches,
     )
+    board._set_fullsystem(True)
     board.exit_on_work_items = True
     board.workload = PerspectiveSnapshot(ram=spec["snapshot"]["ram"])
     if spec["payload"] is not None:
         board.payload = PerspectivePayload(**spec["payload"])
-    board._pre_instantiate()
-    for core in board.get_processor().get_cores():
-        # On QEMU, the APIC's timer counts at the rate of the time-stamp counter.
-        core.get_simobject().interrupts[0].clk_domain.clk_divider = 1
     return board
 
 
@@ -50,18 +47,25 @@ def _load(board: Any, snapshot: dict[str, Any]) -> None:
         m5.simulate()  # while the CPUs are still halted
     for index, cpu in enumerate(snapshot["cpus"]):
         board.workload.loadCpu(index, cpu["registers"])
-        board.workload.loadApic(index, cpu["apic"], cpu["requested"])
+        if cpu["apic"]:
+            board.workload.loadApic(index, cpu["apic"], cpu["requested"])
     for unit, cpu in zip(view_units(board), snapshot["cpus"], strict=False):
         for register, value in cpu["view_registers"]:
             unit.writeRegister(register, value)
-    devices = (board.pc.com_1.getCCObject(), board.pc.south_bridge.io_apic.getCCObject())
-    board.workload.loadSerialPort(*devices, snapshot["serial_port"])
+    if snapshot["serial_port"]:
+        devices = (board.pc.com_1.getCCObject(), board.pc.south_bridge.io_apic.getCCObject())
+        board.workload.loadSerialPort(*devices, snapshot["serial_port"])
 
 
 def start_board(spec: dict[str, Any]) -> Any:
     """Ready to simulate."""
-    root = Root(full_system=True, board=_make_board(spec))
+    board = _make_board(spec)
+    if board._pre_instantiate() is None:  # v24.0 leaves the root to its caller
+        Root(full_system=True, board=board)
+    for core in board.get_processor().get_cores():
+        # On QEMU, the APIC's timer counts at the rate of the time-stamp counter.
+        core.get_simobject().interrupts[0].clk_domain.clk_divider = 1
     m5.instantiate(spec["restore"])
     if spec["restore"] is None:
-        _load(root.board, spec["snapshot"])
-    return root.board
+        _load(board, spec["snapshot"])
+    return board

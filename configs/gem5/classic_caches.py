@@ -6,7 +6,7 @@ from typing import Any
 from gem5.components.cachehierarchies.classic.no_cache import NoCache
 from m5.objects import Cache, L2XBar, StridePrefetcher, TaggedPrefetcher
 
-from cores import show_l1d, view_units
+from cores import view_units
 
 # A classic cache takes one requestor, so each walker has a small one in place of the L1D.
 WALKER_CACHE = {"size_kb": 8, "ways": 4, "latency_cycles": 2}
@@ -24,6 +24,14 @@ def _cache(shape: dict[str, int], hit_cycles: int, mshrs: int, slices: int = 1) 
         mshrs=mshrs,
         tgts_per_mshr=20,
     )
+
+
+def _stride_prefetcher() -> Any:
+    """With v24.0's settings, whatever a release's defaults."""
+    prefetcher = StridePrefetcher(degree=4, distance=0)
+    if "use_cache_line_address" in StridePrefetcher._params:
+        prefetcher.use_cache_line_address = False
+    return prefetcher
 
 
 class ClassicCaches(NoCache):
@@ -54,10 +62,9 @@ class ClassicCaches(NoCache):
 
         self.l1i = [self._private(machine["l1i"], cpu.icache_port) for cpu in cpus]
         self.l1d = [self._private(machine["l1d"], cpu.dcache_port) for cpu in cpus]
-        show_l1d(board, self.l1d)
         if machine["memory"]["prefetch"]:
             for l1i, l1d in zip(self.l1i, self.l1d, strict=True):
-                l1i.prefetcher, l1d.prefetcher = TaggedPrefetcher(), StridePrefetcher()
+                l1i.prefetcher, l1d.prefetcher = TaggedPrefetcher(), _stride_prefetcher()
         ports = [tlb.walker.port for cpu in cpus for tlb in (cpu.mmu.itb, cpu.mmu.dtb)]
         ports += [unit.port for unit in view_units(board)]
         self.walker_caches = [self._private(WALKER_CACHE, port) for port in ports]

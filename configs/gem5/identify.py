@@ -10,7 +10,8 @@ try:
 except ImportError:
     FINGERPRINT = None
 
-options = m5.defines.buildEnv
+# Releases differ in the case of a protocol's name.
+options = {name.upper(): value for name, value in m5.defines.buildEnv.items()}
 identity = {
     "version": _m5.core.gem5Version,
     "fingerprint": FINGERPRINT,

@@ -12,16 +12,21 @@ CPU_STATISTICS = (
     ("micro_ops", "commitStats0.numOps"),
     ("branch_mispredicts", "commit.branchMispredicts"),
     ("order_violations", "iew.memOrderViolationEvents"),
-    ("itlb_misses", "mmu.itb.wrMisses"),
     ("dtlb_misses", "mmu.dtb.rdMisses"),
     ("dtlb_misses", "mmu.dtb.wrMisses"),
 )
+
+
+def _misses(tlb: Any) -> list[Any]:
+    """A fetch counts as a write, unless the release has exMisses."""
+    return [statistic for statistic in tlb.getStats() if statistic.name.endswith("Misses")]
 
 
 def _statistics(board: Any, cpus: list[Any]) -> list[tuple[str, Any]]:
     [memory] = board.get_memory().get_memory_controllers()
     return [
         *((name, cpu.resolveStat(path)) for cpu in cpus for name, path in CPU_STATISTICS),
+        *(("itlb_misses", found) for cpu in cpus for found in _misses(cpu.mmu.itb)),
         *board.get_cache_hierarchy().l1_statistics(),
         ("l2_misses", memory.resolveStat("numReads")),
         ("l2_writebacks", memory.resolveStat("numWrites")),

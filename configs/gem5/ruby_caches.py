@@ -7,10 +7,9 @@ from gem5.components.cachehierarchies.ruby.mesi_two_level_cache_hierarchy import
     MESITwoLevelCacheHierarchy,
 )
 
-from cores import show_l1d, view_units
-
 # What the L1's request and the network, both ways, add to an L2 hit.
 CYCLES_AROUND_L2 = 5
+LINE_BITS = 6
 
 
 class RubyCaches(MESITwoLevelCacheHierarchy):
@@ -34,13 +33,12 @@ class RubyCaches(MESITwoLevelCacheHierarchy):
             l1.mandatory_queue_latency = machine["l1d"]["latency_cycles"] - 1
             l1.l1_request_latency = l1.l1_response_latency = 1
             l1.enable_prefetch = machine["memory"]["prefetch"]
+            # Since v24.1 the standard library says 64, which makes each L1 a single set.
+            l1.L1Icache.start_index_bit = l1.L1Dcache.start_index_bit = LINE_BITS
         for l2 in ruby.l2_controllers:
             hit_cycles = max(1, machine["l2"]["latency_cycles"] - CYCLES_AROUND_L2)
             l2.l2_response_latency = l2.to_l1_latency = hit_cycles
             l2.l2_request_latency = 1
-        show_l1d(board, [l1.L1Dcache for l1 in ruby.l1_controllers])
-        for unit, l1 in zip(view_units(board), ruby.l1_controllers, strict=False):
-            unit.port = l1.sequencer.in_ports
 
     def l1_statistics(self) -> Iterator[tuple[str, Any]]:
         """Each with its name in our results."""

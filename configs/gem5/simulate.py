@@ -1,8 +1,7 @@
 """Simulate one stretch of a guest's job. The only argument is a JSON file with:
 
 machine           a machine file's tables
-policy            its name, or null for CPUs without the extension
-library           the shared library that has it, or "" for one of hw/schemes/
+scheme            the parameters of a PerspectiveUnit, or null for CPUs without the extension
 snapshot          the guest at the start, from perspective_sim/engines/gem5/state.py
 restore           a checkpoint of gem5's to start from instead, or null
 payload           a `file` to put at an `address`, or null

@@ -16,6 +16,7 @@ from perspective_sim.cli import (
     demo,
     doctor,
     endings,
+    export,
     guest,
     isv,
     link_order,
@@ -32,7 +33,20 @@ from perspective_sim.version import __version__
 
 INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"
-COMMANDS = (demo, doctor, run, sweep, report, isv, studies, guest, link_order, cache, completion)
+COMMANDS = (
+    demo,
+    doctor,
+    run,
+    sweep,
+    report,
+    isv,
+    studies,
+    guest,
+    export,
+    link_order,
+    cache,
+    completion,
+)
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -12,6 +12,7 @@ from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
 
 LINE_BYTES = 64
+LEAST_MEMORY_MB = 512
 
 # The value of a setting that the machine leaves to each scheme.
 BY_SCHEME = "scheme"
@@ -63,7 +64,7 @@ class Cache(Section):
 class Memory(Section):
     caches: Annotated[Literal["ruby", "classic"], AnyCase]
     prefetch: bool
-    size_mb: int = Field(ge=512, le=3072)
+    size_mb: int = Field(ge=LEAST_MEMORY_MB, le=3072)
     latency_ns: Count
 
 

@@ -53,9 +53,13 @@ class Guest:
     payload: Path
     seed: int = 0  # for workloads/guest/shuffle.h. The engine puts it at SEED_ADDRESS.
 
+    @property
+    def hz(self) -> int:
+        return self.kernel.hz or KERNEL_HZ
+
     def command_line(self, khz: int) -> str:
         """The kernel is told its clocks, since measuring them takes most of a boot."""
-        loops = khz * 1000 // (self.kernel.hz or KERNEL_HZ)
+        loops = khz * 1000 // self.hz
         clock = (f"tsc_early_khz={khz}", f"lpj={loops}", f"lapic_timer_khz={khz}")
         return " ".join((*COMMON_OPTIONS, *clock, *self.options))
 

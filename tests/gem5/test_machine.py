@@ -1,7 +1,10 @@
 """The simulated machine is the one that the machine file describes."""
 
+from dataclasses import replace
+
 import pytest
 
+from perspective_sim.engines.gem5 import calibration
 from perspective_sim.engines.supervisor import Watch
 
 pytestmark = pytest.mark.gem5
@@ -23,6 +26,35 @@ def test_each_level_has_its_latency(engine, trial, caches):
         assert counters["stack_memory"] > 0.25 * counters["busy_cycles"]
         misses = [counters[f"{cache}_misses"] / LOADS for cache in ("l1d", "l2")]
         assert misses == pytest.approx([int(level > 0), int(level > 1)], abs=0.05)
+
+
+@pytest.mark.parametrize("caches", ["ruby", "classic"])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({}, []),
+        ({"l1i": {"size_kb": 16}}, ["its L1I is too small"]),
+        ({"l1d": {"size_kb": 64}}, ["its L1D is too large"]),
+        ({"l2": {"size_kb": 1024}}, ["its L2 is too small"]),
+        ({"l2": {"latency_cycles": 9}}, ["its L2 takes 9"]),
+        ({"memory": {"latency_ns": 55}}, ["its DRAM takes 1"]),
+    ],
+    ids=str,
+)
+def test_calibration_tells_another_machine_from_the_files(engine, tmp_path, caches, change, said):
+    wanted = calibration.reference(caches)
+    found = calibration.differences(engine.binary, wanted.changed(change, ""), wanted, tmp_path)
+    assert len(found) == len(said), found
+    assert all(map(str.startswith, found, said)), found
+
+
+def test_a_core_that_is_woken_as_it_halts_does_not_sleep_on(engine, trial):
+    job = trial("./wakeups")
+    ours, stock = (
+        engine.measure(replace(job, policy=policy), Watch(900)).regions[0].samples
+        for policy in ("unsafe", None)
+    )
+    assert max(ours) < 100_000 < 1_000_000 < max(stock)
 
 
 def test_the_guest_keeps_its_clock_its_second_core_and_its_registers(engine, trial):

@@ -1,6 +1,5 @@
 """The reference engine. QEMU boots the guest and sets its job up, and gem5 goes on from there."""
 
-import json
 import shutil
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
@@ -11,21 +10,18 @@ from typing import Any
 
 from perspective_sim.build.store import cached, digest
 from perspective_sim.config.machine import Machine
-from perspective_sim.engines.engine import Measurement, Observations, Trial, key_of, read_output
-from perspective_sim.engines.gem5 import observing, sampling, state
-from perspective_sim.engines.gem5.binary import ENVIRONMENT, SCRIPTS, Gem5Binary
+from perspective_sim.engines.engine import Measurement, Observations, Trial, key_of
+from perspective_sim.engines.gem5 import calibration, observing, sampling, script, state
+from perspective_sim.engines.gem5.binary import SCRIPTS, Gem5Binary
 from perspective_sim.engines.gem5.sampling import Stretch
 from perspective_sim.engines.observation import Play
 from perspective_sim.engines.qemu import stopping
 from perspective_sim.engines.qemu.snapshot import Snapshot
-from perspective_sim.engines.supervisor import Watch, started
+from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
-from perspective_sim.guest import markers
-from perspective_sim.guest.console import Console, read_log
+from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import PAYLOAD_ADDRESS
 
-# gem5 names the terminal's file after the SimObject.
-TERMINAL_FILE = "board.pc.com_1.device"
 OUTPUTS = ("measurement.json", "console.txt", "gem5.log", "stats.txt", "config.ini")
 
 
@@ -75,6 +71,7 @@ class Gem5Engine:
                 f"{self.binary.path} was built without Ruby's MESI_Two_Level protocol: "
                 "use --machine paper-classic, or a binary that has it"
             )
+        calibration.require_right_machine(self.binary, machine.memory.caches)
 
     def simulate(
         self,
@@ -83,42 +80,22 @@ class Gem5Engine:
         out: Path,
         watch: Watch,
         doing: str,
-        script: str = "simulate.py",
+        name: str = "simulate.py",
         **settings: Any,
     ) -> None:
         """Run a script of configs/gem5/ once, with these of its settings changed."""
-        console = Console.begun(out)
-        spec = {
+        usual = {
             "machine": trial.machine.model_dump(),
-            "policy": trial.policy,
-            "library": trial.library or "",
+            "scheme": script.unit_parameters(trial),
             "snapshot": state.of(snapshot, trial.machine),
-            "control_markers": markers.BOOTED,
-            "done_marker": markers.DONE,
-            **dict.fromkeys(("markers", "window", "payload", "restore", "checkpoint")),
-            **settings,
         }
-        (out / "spec.json").write_text(json.dumps(spec, default=str, indent=2))
-        for stale in (TERMINAL_FILE, "progress.txt", "measurement.json"):
-            (out / stale).unlink(missing_ok=True)
-        (out / TERMINAL_FILE).symlink_to(console.path.name)
-        command = [self.binary.path, f"--outdir={out}", "--listener-mode=off"]
-        with started(
-            "gem5",
-            [str(word) for word in (*command, SCRIPTS / script, out / "spec.json")],
-            console,
-            out / "gem5.log",
-            watch,
-            env=ENVIRONMENT,
-            status=lambda: f"{doing}: {read_log(out / 'progress.txt')}",
-        ) as gem5:
-            gem5.finish()
+        console = script.run(self.binary, name, usual | settings, out, watch, doing)
         Console.begun(out, snapshot.console + console.path.read_bytes())
 
     def _whole(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
         self.simulate(trial, ready, trial.out, watch, "measuring")
         trial.console.require_success()
-        return _measurement_in(trial.out)
+        return script.measurement_in(trial.out)
 
     def _sampled(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
         """QEMU runs the job to find its markers, and again to stop where each stretch starts."""
@@ -138,7 +115,7 @@ class Gem5Engine:
                 self.simulate(
                     trial, snapshot, out, watch, doing, markers=stretch.markers, window=window
                 )
-        whole = sampling.combined(stretches, [_measurement_in(out) for out in folders])
+        whole = sampling.combined(stretches, [script.measurement_in(out) for out in folders])
         shutil.copy(folders[0] / "config.ini", trial.out)
         for name in ("gem5.log", "stats.txt"):
             (trial.out / name).write_bytes(b"".join((out / name).read_bytes() for out in folders))
@@ -163,7 +140,7 @@ class Gem5Engine:
 
         entry = cached("gem5-run", [key_of(self, trial)], make, "")
         _copy_outputs(entry, trial.out)
-        return _measurement_in(entry)
+        return script.measurement_in(entry)
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
         return False
@@ -197,10 +174,6 @@ class Gem5Engine:
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
         return [self._observe(trial, plays, watch) for trial in trials]
-
-
-def _measurement_in(folder: Path) -> Measurement:
-    return read_output(Measurement, (folder / "measurement.json").read_text())
 
 
 def _copy_outputs(source: Path, target: Path) -> None:

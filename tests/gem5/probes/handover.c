@@ -4,19 +4,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cores.h"
 #include "marker.h"
 
 static long microseconds(void) {
     struct timespec now;
     TRY(clock_gettime(CLOCK_MONOTONIC, &now));
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
-static void move_to(int core) {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(core, &one);
-    TRY(sched_setaffinity(0, sizeof(one), &one));
 }
 
 int main(void) {
