@@ -6,6 +6,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SHARED = (
     "configs",
+    "debian-root",
+    "debian-root.lock",
     "gem5-ext",
     "hw",
     "linux-patches",

@@ -20,6 +20,8 @@ KINDS = {
     "audit": "finished audits",
     "cacti": "CACTI",
     "checkpoint": "booted guests",
+    "compiler": "the compilers of reproduced results",
+    "deb": "Debian's files that were asked for by their hashes",
     "debian": "unpacked Debian packages",
     "entry-bits": "the counter of an entry's bits",
     "gem5-run": "finished gem5 runs",
@@ -41,7 +43,10 @@ KINDS = {
     "trial": "finished trials of sweeps",
     "unicorn": "Unicorn",
 }
-ENTRY = re.compile(r"[0-9a-f]{20}(\.partial)?|[0-9a-f]{40}.*\.json|bookworm|bullseye|sid|objects")
+ENTRY = re.compile(
+    r"[0-9a-f]{20}(\.partial)?|[0-9a-f]{40}.*\.json|[0-9a-f]{64}"
+    r"|bookworm|bullseye|trixie|sid|objects"
+)
 USERS = "commands.lock"
 
 

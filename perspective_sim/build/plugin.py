@@ -68,8 +68,13 @@ def _sealed(unicorn: Path) -> Path:
     return cached("unicorn", inputs, seal, "") / "unicorn.o"
 
 
+def packages() -> tuple[debian.Packages, debian.Packages]:
+    """The libraries, and QEMU's source."""
+    return debian.without_dependencies(*LIBRARIES), debian.backport_source("qemu")
+
+
 def dependencies() -> Dependencies:
-    libraries, source = debian.without_dependencies(*LIBRARIES), debian.backport_source("qemu")
+    libraries, source = packages()
 
     def extract(out: Path) -> None:
         # qemu-plugin.h is in no binary package.

@@ -3,17 +3,24 @@
 from isvgen.radare2 import PROGRAM, Radare2
 from perspective_sim.build import debian, tools
 
+# The program opens its libraries by the names that only the -dev package has.
+REQUEST = debian.Request(("radare2", "libradare2-dev"), debian.WITH_DEPENDENCIES, debian.UNSTABLE)
+
 
 def on_path() -> Radare2 | None:
     program = tools.find(PROGRAM)
     return Radare2((program,)) if program else None
 
 
+def packages() -> debian.Packages | None:
+    """None if the one on PATH is used."""
+    return None if on_path() and not debian.is_pinned(REQUEST) else debian.fetch(REQUEST)
+
+
 def get() -> Radare2:
-    if radare2 := on_path():
-        return radare2
-    # The program opens its libraries by the names that only the -dev package has.
-    usr = debian.from_unstable("radare2", "libradare2-dev").root / "usr"
+    if (debians := packages()) is None:
+        return Radare2((str(tools.find(PROGRAM)),))
+    usr = debians.root / "usr"
     libraries = usr / "lib/x86_64-linux-gnu"
     loader = (f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries))
     return Radare2((*loader, f"{usr}/bin/{PROGRAM}"), {"R2_PREFIX": str(usr)})

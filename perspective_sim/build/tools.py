@@ -7,14 +7,15 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from perspective_sim.build import host
 from perspective_sim.errors import BuildError
 from perspective_sim.paths import ROOT
 
 
-def _needs() -> dict[str, str]:
-    """What the builds need, each with its package. The launcher reads the same file."""
+def needs(group: str) -> dict[str, str]:
+    """Programs and files, each with its package. The launcher reads the same file."""
     rows = (line.split() for line in (ROOT / "system-packages.txt").read_text().splitlines())
-    return {row[1]: row[2] for row in rows if row[:1] == ["build"]}
+    return {row[1]: row[2] for row in rows if row[:1] == [group]}
 
 
 def find(need: str) -> str | None:
@@ -24,7 +25,9 @@ def find(need: str) -> str | None:
 
 
 def missing_packages() -> list[str]:
-    return sorted(package for need, package in _needs().items() if not find(need))
+    if host.private_root():
+        return []
+    return sorted(package for need, package in needs("build").items() if not find(need))
 
 
 def install_advice(packages: list[str]) -> str:

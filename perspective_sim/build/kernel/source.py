@@ -33,16 +33,16 @@ class Packaged:
     release: str
 
     @property
-    def _package(self) -> debian.Packages:
+    def package(self) -> debian.Packages:
         name = f"linux-source-{self.release}"
         return debian.without_dependencies(name, release=DEBIAN_RELEASE_WITH[self.release])
 
     @property
     def fingerprint(self) -> str:
-        return self._package.versions
+        return self.package.versions
 
     def working_tree(self) -> Path:
-        tarball = self._package.root / f"usr/src/linux-source-{self.release}.tar.xz"
+        tarball = self.package.root / f"usr/src/linux-source-{self.release}.tar.xz"
         return cached(
             "linux-tree",
             [self.fingerprint],
