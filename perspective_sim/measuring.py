@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from perspective_sim import provenance
 from perspective_sim.config.goal import Goal
 from perspective_sim.config.scheme import with_baselines
 from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
@@ -86,6 +87,7 @@ class Measuring:
             goal=self.goal,
             machine=experiment.machine.model_dump(),
             schemes=self.runs,
+            inputs=provenance.inputs_of(experiment),
         )
         metrics.save_csv(result, out)
         write_whole(out / "summary.txt", tables.render(result))

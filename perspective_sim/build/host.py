@@ -44,7 +44,7 @@ def _variables_for(root: Path) -> dict[str, str]:
 
 
 def private_root() -> Path | None:
-    """None where the host's own tools serve. Else it is made if need be, and its tools put on PATH."""
+    """None where the host's tools serve. Else it is made if need be, and put on PATH."""
     if not os.environ.get(ROOT_VARIABLE):
         if is_debian_12():
             return None

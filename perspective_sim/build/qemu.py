@@ -86,7 +86,9 @@ def unpacked(root: Path) -> Qemu:
     libraries = ":".join(map(str, folders))
     for loader in (folder / "ld-linux-x86-64.so.2" for folder in folders):
         if loader.exists():  # it came with a C library of its own
-            return Qemu(program, (str(loader), "--library-path", libraries, str(program), *firmware))
+            return Qemu(
+                program, (str(loader), "--library-path", libraries, str(program), *firmware)
+            )
     return Qemu(program, (str(program), *firmware), {"LD_LIBRARY_PATH": libraries})
 
 

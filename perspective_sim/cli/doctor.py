@@ -5,13 +5,16 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from perspective_sim.build import debian, kernel, qemu, radare2, tools
+from perspective_sim.build import debian, host, kernel, qemu, radare2, tools
+from perspective_sim.build.debian import suites
 from perspective_sim.build.kernel.source import OwnTree, source_of
 from perspective_sim.cli import arguments, output
 from perspective_sim.config.kernel import USUAL_LINUX
 from perspective_sim.engines.gem5 import binary
 from perspective_sim.errors import PerspectiveError
 from perspective_sim.paths import GEM5_EXT, cache_dir
+
+Finding = tuple[str, str]  # the status and the detail of a Check
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,39 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_gem5(arguments.add_command(commands, "doctor", doctor, summary))
 
 
-def _checks(gem5: str | None, linux: str) -> Iterator[Check]:
+def _build_tools() -> Finding:
     if missing := tools.missing_packages():
-        yield Check("build tools", "problem", f"run: {tools.install_advice(missing)}")
-    else:
-        yield Check("build tools", "ok", tools.compiler_version())
+        return "problem", f"run: {tools.install_advice(missing)}"
+    root = host.private_root()
+    return "ok", tools.compiler_version() + f", in {root}" * bool(root)
 
-    try:
-        debian.sources_list()
-        yield Check("Debian 12", "ok", "Linux and the guest's programs come from its archive")
-    except PerspectiveError as error:
-        yield Check("Debian 12", "problem", str(error))
 
-    if found := qemu.on_path():
-        yield Check("QEMU", "ok", f"{found.version()} at {found.command[0]}")
-    else:
-        yield Check("QEMU", "ok", f"from {debian.BACKPORTS}, unpacked in the cache when needed")
+def _debian() -> Finding:
+    places = ", ".join(suites.places(security=False))
+    return "ok", f"Linux and the guest's programs come from the first of {places}"
+
+
+def _qemu() -> Finding:
+    note = ""
+    if own := qemu.on_path():
+        if not (objection := own.objection()):
+            return "ok", f"{own.version()} at {own.program}, and our plugin loads in it"
+        note = f". {own.program} is not used: {objection}"
+    if not debian.is_cached(*qemu.REQUESTS):
+        return "ok", f"from Debian, unpacked in the cache when needed{note}"
+    ours = qemu.unpacked(debian.fetch(*qemu.REQUESTS).root)
+    if objection := ours.objection():
+        advice = "run: perspective cache clean debian"
+        return "problem", f"Debian's, in the cache: {objection}; {advice}{note}"
+    return "ok", f"{ours.version()} from Debian, and our plugin loads in it{note}"
+
+
+def _checks(gem5: str | None, linux: str) -> Iterator[Check]:
+    for name, check in {"build tools": _build_tools, "Debian 12": _debian, "QEMU": _qemu}.items():
+        try:
+            yield Check(name, *check())
+        except (PerspectiveError, OSError) as error:
+            yield Check(name, "problem", str(error))
 
     if analyser := radare2.on_path():
         yield Check("radare2", "ok", analyser.command[0])

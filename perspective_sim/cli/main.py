@@ -21,6 +21,7 @@ from perspective_sim.cli import (
     link_order,
     output,
     report,
+    reproduce,
     run,
     studies,
     sweep,
@@ -32,7 +33,20 @@ from perspective_sim.version import __version__
 
 INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"
-COMMANDS = (demo, doctor, run, sweep, report, isv, studies, guest, link_order, cache, completion)
+COMMANDS = (
+    demo,
+    doctor,
+    run,
+    reproduce,
+    sweep,
+    report,
+    isv,
+    studies,
+    guest,
+    link_order,
+    cache,
+    completion,
+)
 
 
 def make_parser() -> argparse.ArgumentParser:

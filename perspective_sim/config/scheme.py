@@ -96,6 +96,10 @@ class Scheme(Section):
         return scheme
 
     @property
+    def choice(self) -> KernelChoice:
+        return self._choice
+
+    @property
     def baselines(self) -> list["Scheme"]:
         """`unsafe` first, and its own last."""
         return [*self._baseline.baselines, self._baseline] if self._baseline else []

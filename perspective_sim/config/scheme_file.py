@@ -121,11 +121,15 @@ def _paths_in(value: Any) -> Iterator[Path]:
         yield Path(value)
 
 
+def paths_in(table: Table) -> Iterator[Path]:
+    """The files of this computer that a scheme's table names."""
+    return _paths_in({key: v for key, v in table.items() if key not in ("confirm", "description")})
+
+
 def files_of_scheme(name: str) -> list[Path]:
     """Those that it is read and built from."""
     path = reader.locate("scheme", name, built_in_schemes())
-    named = {key: v for key, v in _table_of(path).items() if key not in ("confirm", "description")}
     return [
         *(file for file, _ in reader.lineage("scheme", path, built_in_schemes())),
-        *_paths_in(named),
+        *paths_in(_table_of(path)),
     ]

@@ -13,6 +13,7 @@ from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.reader import Name
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.files import write_whole
+from perspective_sim.results.inputs import Inputs
 from perspective_sim.results.report import MAX_BYTES
 
 FORMAT = "perspective-result"
@@ -93,6 +94,7 @@ class Result(BaseModel):
     goal: Goal = ONE_BOOT
     machine: dict[str, Any]
     schemes: dict[Name, SchemeResult]
+    inputs: Inputs = Inputs()
 
     @property
     def failures(self) -> dict[str, str]:

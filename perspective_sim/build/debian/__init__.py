@@ -12,7 +12,16 @@ from perspective_sim.build.debian.unpacking import (
     Request,
 )
 
-__all__ = ["BACKPORTS", "NEXT", "PREVIOUS", "RELEASE", "UNSTABLE", "WITH_DEPENDENCIES", "Packages", "Request"]
+__all__ = [
+    "BACKPORTS",
+    "NEXT",
+    "PREVIOUS",
+    "RELEASE",
+    "UNSTABLE",
+    "WITH_DEPENDENCIES",
+    "Packages",
+    "Request",
+]
 
 log = logging.getLogger(__name__)
 

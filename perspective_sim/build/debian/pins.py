@@ -12,7 +12,7 @@ from perspective_sim.build.debian.unpacking import Packages, Request
 @dataclass
 class Pins:
     recorded: Mapping[str, Sequence[Package]]  # by the label of a request
-    missing: list[str] = field(default_factory=list)  # a sentence for each that could not be had
+    missing: list[str]  # gains a sentence for each that cannot be had
     _answers: dict[str, Packages] = field(default_factory=dict)
 
     def _restore(self, request: Request) -> Packages:
@@ -45,10 +45,10 @@ def of(request: Request) -> Pins | None:
 
 
 @contextmanager
-def pinned(recorded: Mapping[str, Sequence[Package]]) -> Iterator[Pins]:
+def pinned(recorded: Mapping[str, Sequence[Package]], missing: list[str]) -> Iterator[None]:
     """For all threads."""
-    _in_force.append(Pins(recorded))
+    _in_force.append(Pins(recorded, missing))
     try:
-        yield _in_force[-1]
+        yield
     finally:
         _in_force.pop()

@@ -10,7 +10,7 @@ from perspective_sim.files import write_whole
 FURTHER = ("ca-certificates", "python3-pip-whl", "python3.11-venv")
 HEADING = """\
 # Written by ./perspective lock. Each line has a name, a version, a SHA-256, a time at which Debian
-# served the file, and its path. None is from the security suite, whose files soon leave the mirrors.
+# served the file, and its path. None is a security update, since those soon leave the mirrors.
 """
 
 
