@@ -107,6 +107,7 @@ def test_doctor_says_what_to_do(fake_gem5, capsys, monkeypatch):
     assert checks("--gem5", fake_gem5(fingerprint="0"))[0] == 1
 
     monkeypatch.setenv("PATH", "/absent")
+    monkeypatch.setattr("perspective_sim.build.host.private_root", lambda: None)
     status, found = checks()
     assert status == 1
     assert "sudo apt-get install apt bc bison" in found["build tools"]["detail"]

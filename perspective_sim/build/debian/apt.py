@@ -28,6 +28,16 @@ CLEARED = (
     "APT::Update::Pre-Invoke",
     "AptCli::Hooks",
 )
+SETTINGS = {
+    "Acquire::AllowReleaseInfoChange": "true",  # as from stable to oldstable
+    "Acquire::Languages": "none",
+    "Acquire::Retries": "3",
+    "APT::Architecture": "amd64",
+    "APT::Architectures::": "amd64",
+    "APT::Get::List-Cleanup": "false",  # the suites are updated one by one
+    "APT::Install-Recommends": "false",
+    "Debug::NoLocking": "true",
+}
 NO_SUCH_SUITE = ("does not have a Release file", "no longer has a Release file")
 
 
@@ -70,7 +80,9 @@ class Apt:
     def configure(self) -> None:
         for folder in ("lists/partial", "archives/partial", "empty"):
             (self.home / folder).mkdir(parents=True, exist_ok=True)
-        settings = _own_programs() | {
+        settings = {
+            **SETTINGS,
+            **_own_programs(),
             "Dir::Etc::SourceList": self.home / "sources.list",
             "Dir::Etc::SourceParts": self.home / "empty",
             "Dir::Etc::Preferences": os.devnull,
@@ -80,15 +92,7 @@ class Apt:
             "Dir::State::status": NOTHING_INSTALLED,
             "Dir::Cache": self.home,
             "Dir::Cache::Archives": self.home / "archives",
-            "Acquire::AllowReleaseInfoChange": "true",  # as from stable to oldstable
-            "Acquire::Languages": "none",
-            "Acquire::Retries": "3",
-            "APT::Architecture": "amd64",
-            "APT::Architectures::": "amd64",
-            "APT::Get::List-Cleanup": "false",  # the suites are updated one by one
-            "APT::Install-Recommends": "false",
             "APT::Sandbox::User": getpass.getuser(),
-            "Debug::NoLocking": "true",
         }
         (self.home / "apt.conf").write_text(
             "".join(f"#clear {name};\n" for name in CLEARED)
