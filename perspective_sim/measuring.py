@@ -32,6 +32,10 @@ class Measuring:
     first_boots: dict[str, Trial] = field(default_factory=dict)
     runs: dict[str, SchemeResult] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # Now, so that a package that cannot be had costs no measurement.
+        self.inputs = provenance.inputs_of(self.experiment)
+
     @property
     def goal(self) -> Goal:
         return self.experiment.goal.completed(USUAL_BUDGET_SECONDS * self.engine.slowdown)
@@ -87,7 +91,7 @@ class Measuring:
             goal=self.goal,
             machine=experiment.machine.model_dump(),
             schemes=self.runs,
-            inputs=provenance.inputs_of(experiment),
+            inputs=self.inputs,
         )
         metrics.save_csv(result, out)
         write_whole(out / "summary.txt", tables.render(result))

@@ -1,5 +1,6 @@
 """The Debian packages of the compiler and of what it links in, and getting recorded ones back."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,10 +34,12 @@ def _locked(root: Path) -> list[Package]:
 def packages() -> list[Package]:
     if root := host.private_root():
         return [package for package in _locked(root) if package.name in NAMES]
-    listing = "--showformat=${Package} ${Version}\n"
-    installed = tools.run("dpkg-query", "--show", listing, *(f"{name}:amd64" for name in NAMES))
+    fields = "${Architecture} ${db:Status-Status} ${Package} ${Version}\n"
+    listing = tools.run("dpkg-query", "--show", f"--showformat={fields}")
+    every = map(Package.of, re.findall(r"^amd64 installed (.*)", listing, re.MULTILINE))
+    installed = [package for package in every if package.name in NAMES]
     among = suites.with_security(suites.RELEASE)
-    return unpacking.described(pool.parse(installed), suites.RELEASE, among)
+    return unpacking.described(installed, suites.RELEASE, among)
 
 
 @contextmanager

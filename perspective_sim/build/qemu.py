@@ -15,7 +15,8 @@ PROGRAM = "qemu-system-x86_64"
 # Debian 12's own 7.2 does not boot two CPUs with -icount.
 OLDEST_MAJOR = 10
 REQUESTS = debian.backports_for_host(
-    "qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios"
+    *("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios"),
+    runtime=("libstdc++6",),  # for our plugins
 )
 # What the plugin says when it has started, and finds that it was given no task.
 PLUGIN_STARTED = "Error: the timing model:"

@@ -59,10 +59,11 @@ def for_guest(*names: str) -> Packages:
     return fetch(Request(names, WITH_DEPENDENCIES))
 
 
-def backports_for_host(*names: str) -> tuple[Request, Request]:
+def backports_for_host(*names: str, runtime: tuple[str, ...] = ()) -> tuple[Request, Request]:
     """With their dependencies. Else those of the next release, which they were backported from."""
     command = ("install", "--download-only", "--reinstall", "--yes", "--target-release", BACKPORTS)
-    return Request(names, command, for_host=True), Request(names, WITH_DEPENDENCIES, NEXT)
+    backports = Request(names, command, for_host=True, runtime=runtime)
+    return backports, Request(names, WITH_DEPENDENCIES, NEXT, runtime=runtime)
 
 
 def backport_source(name: str) -> Packages:

@@ -23,10 +23,16 @@ class Request:
     command: tuple[str, ...]  # for apt-get
     release: str = suites.RELEASE
     for_host: bool = False  # so a Debian 12 needs only the dependencies that it lacks
+    runtime: tuple[str, ...] = ()  # further packages, which every Debian 12 has
+
+    @property
+    def is_beside_system(self) -> bool:
+        return self.for_host and host.is_debian_12()
 
     @property
     def arguments(self) -> list[str]:
-        return [*self.command, "--", *sorted(self.names)]
+        runtime = () if self.is_beside_system else self.runtime
+        return [*self.command, "--", *sorted((*self.names, *runtime))]
 
     @property
     def suites(self) -> list[str]:
@@ -36,8 +42,7 @@ class Request:
 
     @property
     def installed(self) -> Path:
-        beside = self.for_host and host.is_debian_12()
-        return Path("/var/lib/dpkg/status") if beside else apt.NOTHING_INSTALLED
+        return Path("/var/lib/dpkg/status") if self.is_beside_system else apt.NOTHING_INSTALLED
 
     @property
     def key(self) -> list[str]:
