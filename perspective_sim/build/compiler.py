@@ -9,7 +9,6 @@ from pathlib import Path
 from perspective_sim.build import host, tools
 from perspective_sim.build.debian import pool, suites, unpacking
 from perspective_sim.build.debian.pool import Package
-from perspective_sim.paths import cache_dir
 
 NAMES = (
     "binutils-x86-64-linux-gnu",
@@ -54,6 +53,6 @@ def pinned(recorded: Sequence[Package]) -> Iterator[list[str]]:
     lines = pool.overlaid(usual, (package for package in others if not problems[package]))
     with tempfile.NamedTemporaryFile("w") as lock:
         print(pool.as_text(lines), end="", file=lock, flush=True)
-        root = host.make_root(Path(lock.name), cache_dir() / "compiler")
+        root = host.make_root(Path(lock.name), "compiler")
     with host.using(root):
         yield [sentence for each in problems.values() for sentence in each]

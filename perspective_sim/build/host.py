@@ -31,8 +31,9 @@ def downloads() -> Path:
     return cache_dir() / "deb"
 
 
-def make_root(lock: Path, folder: Path) -> Path:
-    command = ["/bin/sh", ROOT / "debian-root", lock, folder, downloads()]
+def make_root(lock: Path = LOCK, kind: str = "host") -> Path:
+    """Of the packages in that lock file, among that kind of the cache's entries."""
+    command = ["/bin/sh", ROOT / "debian-root", lock, cache_dir(), kind]
     done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True)
     if done.returncode:
         raise BuildError("Debian 12's compiler could not be unpacked, for the reason above")
@@ -48,7 +49,7 @@ def private_root() -> Path | None:
     if not os.environ.get(ROOT_VARIABLE):
         if is_debian_12():
             return None
-        os.environ.update(_variables_for(make_root(LOCK, cache_dir().joinpath("host"))))
+        os.environ.update(_variables_for(make_root()))
     return Path(os.environ[ROOT_VARIABLE])
 
 

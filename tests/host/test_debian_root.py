@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -24,7 +25,7 @@ int main() { std::cout << elf_version(EV_NONE) << std::ifstream("/proc/self/maps
 
 @pytest.fixture(scope="module")
 def root():
-    return host.private_root() or host.make_root(host.LOCK, cache_dir() / "host")
+    return host.private_root() or host.make_root()
 
 
 def test_its_compiler_and_what_that_builds_use_nothing_of_the_hosts(root, tmp_path):
@@ -34,7 +35,8 @@ def test_its_compiler_and_what_that_builds_use_nothing_of_the_hosts(root, tmp_pa
     read = re.findall(r"/\S+", (tmp_path / "main.d").read_text())
     loaded = re.findall(r"/\S+\.so\S*", tools.run(tmp_path / "main"))
     assert any("libelf" in path for path in loaded)
-    assert [path for path in read + loaded if not path.startswith(f"{root}/")] == []
+    assert [path for path in read if not path.startswith(f"{root}/")] == []
+    assert {Path(path).parent for path in loaded} == {cache_dir() / "runtime"}
 
 
 def test_a_guests_program_does_not_tell_where_the_root_is(root, tmp_path):
@@ -57,10 +59,10 @@ def test_its_python_is_its_own(root):
     assert said == f"(3, 11) {root}/usr/lib/python3.11/ssl.py\n"
 
 
-def unpack_with_curl(tmp_path, script, folder="roots"):
+def unpack_with_curl(tmp_path, script, folder="cache"):
     (tmp_path / "curl").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "curl").chmod(0o755)
-    command = [ROOT / "debian-root", host.LOCK, tmp_path / folder, tmp_path / "downloads"]
+    command = [ROOT / "debian-root", host.LOCK, tmp_path / folder, "host"]
     path = f"{tmp_path}:{os.environ['PATH']}"
     env = {"PATH": path, "PERSPECTIVE_DEBIAN_MIRROR": "file:/own mirror/"}
     return subprocess.run(command, env=env, capture_output=True, text=True)
@@ -79,7 +81,7 @@ def test_a_file_that_cannot_be_had_is_named_and_leaves_no_root(tmp_path, curl, r
     assert f"cannot get Debian's {first.title}" in done.stderr
     assert done.stderr.count(reason) == 4
     assert "file:/own mirror: " in done.stderr
-    assert not [*(tmp_path / "downloads").iterdir(), *tmp_path.glob("roots/*[0-9a-f]")]
+    assert not [*tmp_path.glob("cache/deb/*"), *tmp_path.glob("cache/host/*[0-9a-f]")]
 
 
 @pytest.mark.parametrize("folder", ["a b", "a'b", "a$b", "a%b", "a\nb"])
