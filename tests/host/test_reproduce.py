@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -106,9 +105,7 @@ def test_a_result_can_name_only_files_in_debians_pool(result, reproduce, path):
     assert (status, "inputs.compiler.0" in said) == (2, True)
 
 
-def test_a_result_of_the_first_release_is_told_what_differs(capsys, tmp_path):
-    released = Path(__file__).parent / "released"
-    assert main(["reproduce", str(released), f"--out={tmp_path}"]) == 1
-    said = capsys.readouterr().err
-    assert "records no packages" in said
-    assert "the engine" in said
+def test_a_result_that_records_no_packages_runs_on_todays(result, reproduce):
+    del result["inputs"]
+    status, said = reproduce()
+    assert (status, "records no packages" in said, SAME in said) == (0, True, True)
