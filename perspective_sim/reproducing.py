@@ -33,9 +33,12 @@ MADE_FROM = {
 
 def _schemes(result: Result, choice: KernelChoice) -> list[Scheme]:
     bound: dict[str, Scheme] = {}
-    for name, run in result.schemes.items():  # each comes after its baseline
-        if run.baseline != name and run.baseline not in bound:
-            raise InputError(f"the result lacks {run.baseline}, the baseline of {name}")
+    waiting = dict(result.schemes)
+    while waiting:
+        ready = (name for name, run in waiting.items() if run.baseline in (name, *bound))
+        if (name := next(ready, None)) is None:
+            raise InputError(f"the result lacks the baseline of {', '.join(waiting)}")
+        run = waiting.pop(name)
         scheme = reader.validate(Scheme, run.definition, f"the result's scheme {name}")
         bound[name] = scheme.bound(choice, bound.get(run.baseline))
     return list(bound.values())

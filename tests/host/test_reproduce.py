@@ -105,6 +105,14 @@ def test_a_result_can_name_only_files_in_debians_pool(result, reproduce, path):
     assert (status, "inputs.compiler.0" in said) == (2, True)
 
 
+def test_a_baseline_may_come_last_but_must_be_there(result, reproduce):
+    result["schemes"] = dict(sorted(result["schemes"].items()))
+    assert SAME in reproduce()[1]
+    del result["schemes"]["unsafe"]
+    status, said = reproduce()
+    assert (status, "lacks the baseline of fence" in said) == (2, True)
+
+
 def test_a_result_that_records_no_packages_runs_on_todays(result, reproduce):
     del result["inputs"]
     status, said = reproduce()
