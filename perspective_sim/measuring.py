@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from perspective_sim import provenance
 from perspective_sim.config.goal import Goal
 from perspective_sim.config.scheme import with_baselines
 from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
@@ -30,6 +31,10 @@ class Measuring:
     engine: Engine
     first_boots: dict[str, Trial] = field(default_factory=dict)
     runs: dict[str, SchemeResult] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Now, so that a package that cannot be had costs no measurement.
+        self.inputs = provenance.inputs_of(self.experiment)
 
     @property
     def goal(self) -> Goal:
@@ -86,6 +91,7 @@ class Measuring:
             goal=self.goal,
             machine=experiment.machine.model_dump(),
             schemes=self.runs,
+            inputs=self.inputs,
         )
         metrics.save_csv(result, out)
         write_whole(out / "summary.txt", tables.render(result))
