@@ -24,6 +24,7 @@ KINDS = {
     "deb": "Debian's files that were asked for by their hashes",
     "debian": "unpacked Debian packages",
     "entry-bits": "the counter of an entry's bits",
+    "gem5-machine": "measurements of the machine that each gem5 makes",
     "gem5-run": "finished gem5 runs",
     "initramfs": "the guest's first file system",
     "isv": "traced and static views",

@@ -10,7 +10,7 @@ from perspective_sim.build.debian import suites
 from perspective_sim.build.kernel.source import OwnTree, source_of
 from perspective_sim.cli import arguments, output
 from perspective_sim.config.kernel import USUAL_LINUX
-from perspective_sim.engines.gem5 import binary
+from perspective_sim.engines.gem5 import binary, calibration
 from perspective_sim.errors import PerspectiveError
 from perspective_sim.paths import GEM5_EXT, cache_dir
 
@@ -56,6 +56,15 @@ def _qemu() -> Finding:
     return "ok", f"{ours.version()} from Debian, and our plugin loads in it{note}"
 
 
+def _gem5(name: str | None) -> Finding:
+    theirs = binary.find(name)
+    kinds = ("ruby", "classic") if theirs.identity.mesi_two_level else ("classic",)
+    for caches in kinds:
+        calibration.require_right_machine(theirs, caches)
+    measured = f"its {' and '.join(kinds)} caches measure as the machine file says"
+    return "ok", f"{theirs.identity.version} at {theirs.path}, and {measured}"
+
+
 def _checks(gem5: str | None, linux: str) -> Iterator[Check]:
     for name, check in {"build tools": _build_tools, "Debian 12": _debian, "QEMU": _qemu}.items():
         try:
@@ -69,10 +78,8 @@ def _checks(gem5: str | None, linux: str) -> Iterator[Check]:
         yield Check("radare2", "ok", f"from {debian.UNSTABLE}, unpacked in the cache when needed")
 
     try:
-        theirs = binary.find(gem5)
-        caches = "Ruby and classic" if theirs.identity.mesi_two_level else "only classic"
-        yield Check("gem5", "ok", f"{theirs.identity.version} at {theirs.path}, {caches} caches")
-    except PerspectiveError as error:
+        yield Check("gem5", *_gem5(gem5))
+    except (PerspectiveError, OSError) as error:
         yield Check("gem5", "problem" if gem5 or os.environ.get("GEM5") else "absent", str(error))
 
     yield Check("gem5-ext", "ok", str(GEM5_EXT))

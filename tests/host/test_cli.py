@@ -4,19 +4,21 @@ import shutil
 import pytest
 
 from perspective_sim.cli.main import main, make_parser
+from perspective_sim.engines.gem5 import calibration
 from perspective_sim.engines.gem5.binary import source_fingerprint
 from perspective_sim.paths import WORKLOADS
 
 
 @pytest.fixture
-def fake_gem5(tmp_path):
+def fake_gem5(tmp_path, monkeypatch):
     """A program that answers configs/gem5/identify.py as a gem5 would."""
 
-    def make(**changes):
+    def make(differences=(), **changes):
+        monkeypatch.setattr(calibration, "differences", lambda *_: differences)
         identity = {"version": "24", "fingerprint": source_fingerprint(), "x86": True}
         identity |= {"mesi_two_level": True, **changes}
         path = tmp_path / "gem5"
-        path.write_text(f"#!/bin/sh\necho '@identity {json.dumps(identity)}'\n")
+        path.write_text(f"#!/bin/sh\necho '@identity {json.dumps(identity)}'\n# {differences}\n")
         path.chmod(0o755)
         return str(path)
 
@@ -30,6 +32,7 @@ def fake_gem5(tmp_path):
         ({"fingerprint": "0123"}, "stale Perspective extension"),
         ({"x86": False}, "without the X86 ISA"),
         ({"mesi_two_level": False}, "use --machine paper-classic"),
+        ({"differences": ["its L1D is too small"]}, "With ruby caches, its L1D is too small"),
     ],
 )
 def test_an_unfit_gem5_is_refused(fake_gem5, identity, cause, capsys):
@@ -105,6 +108,7 @@ def test_doctor_says_what_to_do(fake_gem5, capsys, monkeypatch):
     assert (status, found["gem5"]["status"]) == (0, "absent")
     assert checks("--gem5", fake_gem5())[1]["gem5"]["status"] == "ok"
     assert checks("--gem5", fake_gem5(fingerprint="0"))[0] == 1
+    assert checks("--gem5", fake_gem5(["its L2 is too small"]))[0] == 1
 
     monkeypatch.setenv("PATH", "/absent")
     monkeypatch.setattr("perspective_sim.build.host.private_root", lambda: None)

@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from perspective_sim.build.store import file_hash
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS, GEM5_EXT, ROOT
 
@@ -30,6 +32,10 @@ class Identity(BaseModel):
 class Gem5Binary:
     path: Path
     identity: Identity
+
+    @cached_property
+    def hash(self) -> str:
+        return file_hash(self.path)
 
 
 def source_fingerprint() -> str:

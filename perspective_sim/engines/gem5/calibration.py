@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perspective_sim.build.store import Input, cached
 from perspective_sim.config.machine import LINE_BYTES, Machine, load_machine
-from perspective_sim.engines.engine import Region, hash_of_built
+from perspective_sim.engines.engine import Region
 from perspective_sim.engines.gem5 import chains, script
 from perspective_sim.engines.gem5.binary import SCRIPTS, Gem5Binary
 from perspective_sim.engines.gem5.chains import Chain
@@ -83,7 +83,7 @@ def require_right_machine(binary: Gem5Binary, caches: str) -> None:
         (out / "differences.json").write_text(json.dumps(found))
 
     drivers = (SCRIPTS, Path(__file__).parent)
-    inputs: list[Input] = [hash_of_built(binary.path), *drivers, machine.model_dump_json()]
+    inputs: list[Input] = [binary.hash, *drivers, machine.model_dump_json()]
     entry = cached("gem5-machine", inputs, measure, f"Measuring this gem5's {caches} caches")
     if found := json.loads((entry / "differences.json").read_text()):
         raise InputError(

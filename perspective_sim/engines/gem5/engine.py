@@ -58,7 +58,7 @@ class Gem5Engine:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.name, self.version, self.binary.path])
+        return digest([self.name, self.version, self.binary.hash])
 
     def require_support(self, machine: Machine) -> None:
         if machine.memory.caches == "ruby" and machine.hardware.ideal_caches:
