@@ -1,5 +1,5 @@
 # Perspective for macOS, Windows and clusters: see docs/hosts.md.
-FROM --platform=linux/amd64 docker.io/library/debian:12
+FROM --platform=linux/amd64 debian:12
 
 COPY . /opt/perspective
 RUN /opt/perspective/perspective install build && rm -rf /var/lib/apt/lists/*
