@@ -63,9 +63,21 @@ PerspectiveApic::watchCpu()
     if (!dynamic_cast<o3::CPU *>(&cpu))
         return;
     probes.listen<o3::DynInstPtr>(
-        cpu, "Commit", [this](const o3::DynInstPtr &inst) {
-            afterSti = inst->macroop && isSti(*inst->macroop);
-        });
+        cpu, "Commit",
+        [this](const o3::DynInstPtr &inst) { committed(inst); });
+}
+
+/**
+ * The wait ends only with a whole instruction. There alone does O3 flush for
+ * an interrupt that later instructions, up to a CLI, would always overtake.
+ */
+void
+PerspectiveApic::committed(const o3::DynInstPtr &inst)
+{
+    if (inst->macroop && isSti(*inst->macroop))
+        afterSti = true;
+    else if (!inst->isMicroop() || inst->isLastMicroop())
+        afterSti = false;
 }
 
 } // namespace gem5

@@ -4,6 +4,7 @@
 #define __PERSPECTIVE_APIC_HH__
 
 #include "arch/x86/interrupts.hh"
+#include "cpu/o3/dyn_inst_ptr.hh"
 #include "gem5-ext/probes.hh"
 #include "params/PerspectiveApic.hh"
 
@@ -27,6 +28,7 @@ class PerspectiveApic : public X86ISA::Interrupts
 
   private:
     void watchCpu();
+    void committed(const o3::DynInstPtr &inst);
 
     PerspectiveProbes probes;
     EventFunctionWrapper wakeEvent;

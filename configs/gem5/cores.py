@@ -3,7 +3,7 @@
 from typing import Any
 
 import m5.objects
-from gem5.components.perspective.scheme import add_hardware
+from gem5.components.perspective.scheme import add_apics, add_hardware
 from gem5.components.processors.base_cpu_core import BaseCPUCore
 from gem5.components.processors.base_cpu_processor import BaseCPUProcessor
 from gem5.isas import ISA
@@ -49,6 +49,8 @@ def make_processor(spec: dict[str, Any]) -> Any:
     core = spec["machine"]["core"]
     cpus = [_out_of_order(index, core) for index in range(core["count"])]
     processor = BaseCPUProcessor([BaseCPUCore(cpu, ISA.X86) for cpu in cpus])
+    if not spec["stock_apic"]:
+        add_apics(processor)
     if spec["scheme"] is not None:
         add_hardware(processor, spec["scheme"])
     return processor

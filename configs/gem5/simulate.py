@@ -1,7 +1,8 @@
 """Simulate one stretch of a guest's job. The only argument is a JSON file with:
 
 machine           a machine file's tables
-scheme            the parameters of a PerspectiveUnit, or null for CPUs without the extension
+scheme            the parameters of a PerspectiveUnit, or null for CPUs without one
+stock_apic        whether to keep gem5's own APIC, which loses wake-ups
 snapshot          the guest at the start, from perspective_sim/engines/gem5/state.py
 restore           a checkpoint of gem5's to start from instead, or null
 payload           a `file` to put at an `address`, or null

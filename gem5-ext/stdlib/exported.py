@@ -10,7 +10,7 @@ import m5
 from gem5.resources.resource import DiskImageResource, KernelResource
 from m5.perspective_build import FINGERPRINT
 
-from .scheme import add_hardware
+from .scheme import add_apics, add_hardware
 
 INITRAMFS_ADDRESS = 128 << 20
 # Where gem5 puts the kernel's boot parameters, and type_of_loader's offset in them.
@@ -37,6 +37,7 @@ class Exported:
         scheme = dict(self._guest["scheme"])
         if scheme["library"]:
             scheme["library"] = str(self._folder / scheme["library"])
+        add_apics(board.get_processor())
         add_hardware(board.get_processor(), scheme)
 
     def set_workload(self, board: Any, checkpoint: Path | None = None) -> None:

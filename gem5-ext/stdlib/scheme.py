@@ -21,8 +21,13 @@ def _fit(core: Any, unit: Any) -> None:
     stock, mmu = cpu.mmu, PerspectiveMMU(unit=unit)
     mmu.itb.size, mmu.dtb.size = stock.itb.size, stock.dtb.size
     cpu.mmu = mmu
-    # The class that the CPU makes its APIC from. SimObject would take it for a parameter.
-    object.__setattr__(cpu, "ArchInterrupts", PerspectiveApic)
+
+
+def add_apics(processor: Any) -> None:
+    """A CPU that takes over gets the APIC of the one before it."""
+    for core in processor.get_cores():
+        # The class that the CPU makes its APIC from. SimObject would take it for a parameter.
+        object.__setattr__(core.get_simobject(), "ArchInterrupts", PerspectiveApic)
 
 
 def add_hardware(processor: Any, scheme: dict[str, Any]) -> None:

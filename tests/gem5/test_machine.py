@@ -1,10 +1,9 @@
 """The simulated machine is the one that the machine file describes."""
 
-from dataclasses import replace
-
 import pytest
 
-from perspective_sim.engines.gem5 import calibration
+from perspective_sim.engines.gem5 import calibration, script
+from perspective_sim.engines.qemu import stopping
 from perspective_sim.engines.supervisor import Watch
 
 pytestmark = pytest.mark.gem5
@@ -49,12 +48,16 @@ def test_calibration_tells_another_machine_from_the_files(engine, tmp_path, cach
 
 
 def test_a_core_that_is_woken_as_it_halts_does_not_sleep_on(engine, trial):
-    job = trial("./wakeups")
-    ours, stock = (
-        engine.measure(replace(job, policy=policy), Watch(900)).regions[0].samples
-        for policy in ("unsafe", None)
-    )
-    assert max(ours) < 100_000 < 1_000_000 < max(stock)
+    job, watch = trial("./wakeups"), Watch(900)
+
+    def longest_wait(stock_apic):
+        engine.simulate(job, ready, job.out, watch, "", stock_apic=stock_apic)
+        job.console.require_success()
+        return max(script.measurement_in(job.out).regions[0].samples)
+
+    with stopping.ready(job, watch) as ready:
+        assert longest_wait(stock_apic=False) < 100_000
+        assert longest_wait(stock_apic=True) > 1_000_000
 
 
 def test_the_guest_keeps_its_clock_its_second_core_and_its_registers(engine, trial):

@@ -16,6 +16,7 @@ TERMINAL_FILE = "board.pc.com_1.device"
 USUAL_SETTINGS = {
     "control_markers": markers.BOOTED,
     "done_marker": markers.DONE,
+    "stock_apic": False,
     **dict.fromkeys(("scheme", "markers", "window", "payload", "restore", "checkpoint")),
 }
 
