@@ -80,10 +80,12 @@ def test_the_dsvmt_matches_the_page_allocators_owners(on, container):
 
 
 def test_freed_pages_are_in_no_view(on):
-    freed = on.tagged[2, "freed"]
+    # A page that goes back to its last owner is not zeroed, so a new slab may still have the tag.
+    freed = {frame for frame in on.tagged[2, "freed"] if not on.memory.slab_cache(frame)}
     assert len(freed) > 500
+    assert not on.tagged[2, "freed"] & on.dsv(1)
     # The page that they were copied from is still in use, and so is a stack.
-    assert len(freed & (on.dsv(1) | on.dsv(2))) <= 2
+    assert len(freed & on.dsv(2)) <= 2
 
 
 def test_the_dsvmt_matches_the_slab_allocators_owners(on):
