@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
@@ -34,6 +35,7 @@ STOPPER_SOURCES = (
     *(HW / name for name in ("abi.h", "address.hh", "registers.hh")),
     WORKLOADS / "guest/marker_ids.h",
 )
+HALTING_SOURCE = QEMU_EXT / "halting.cc"
 MULTIARCH = "usr/lib/x86_64-linux-gnu"
 FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
 
@@ -121,13 +123,21 @@ def build() -> Path:
     return cached_build("plugin", inputs, make, "Building the timing model", ROOT) / LIBRARY
 
 
-def build_stopper() -> Path:
+def _build_small(name: str, sources: Sequence[Path]) -> Path:
     """Apart from the timing model, so that a change to that leaves snapshots as they are."""
-    needs = dependencies()
+    needs, library = dependencies(), f"lib{name}.so"
 
     def make(out: Path) -> None:
         flags = (*FLAGS, *needs.compile_flags, f"-I{ROOT}", "-shared")
-        tools.run("g++", *flags, STOPPER_SOURCES[0], "-o", out / "libstopper.so")
+        tools.run("g++", *flags, sources[0], "-o", out / library)
 
-    inputs: list[Input] = [tools.toolchain("g++"), needs.versions, repr(FLAGS), *STOPPER_SOURCES]
-    return cached("plugin", inputs, make, "Building the snapshot plugin") / "libstopper.so"
+    inputs: list[Input] = [tools.toolchain("g++"), needs.versions, repr(FLAGS), *sources]
+    return cached("plugin", inputs, make, f"Building the {name} plugin") / library
+
+
+def build_stopper() -> Path:
+    return _build_small("stopper", STOPPER_SOURCES)
+
+
+def build_halting() -> Path:
+    return _build_small("halting", [HALTING_SOURCE])

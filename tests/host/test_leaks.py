@@ -1,8 +1,6 @@
 """The leak test's verdicts, on traces written here."""
 
 import json
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +11,6 @@ from perspective_sim.config.promises import expected_to_leak, stopped
 from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
 from perspective_sim.engines.gem5 import observing
 from perspective_sim.errors import RunError
-from perspective_sim.studies.leaks import runner
 from perspective_sim.studies.leaks.differences import Difference, differences
 from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
@@ -155,18 +152,3 @@ def test_a_failed_scheme_is_shown_as_failed():
 def test_refusals(arguments, cause, capsys):
     assert main(arguments) == 2
     assert cause in capsys.readouterr().err
-
-
-def test_a_leak_that_was_not_promised_counts_only_if_it_repeats(monkeypatch, caplog):
-    leak, none = (Cell(differences=found, recovered=[]) for found in (LEAK, {}))
-    rounds = [{"real": leak, "chance": leak, "promised": leak}, {"real": leak, "chance": none}]
-
-    def perform(engine, trials, words, watch):
-        assert words.keys() == rounds[0].keys()
-        return [rounds.pop(0)]
-
-    monkeypatch.setattr(runner, "perform", perform)
-    trial, words = SimpleNamespace(out=Path("mine")), dict.fromkeys(rounds[0], "")
-    [cells] = runner.perform_twice_where_it_matters(None, [trial], words, [{"promised"}], None)
-    assert cells == {"real": leak, "chance": none, "promised": leak}
-    assert "chance differed under mine" in caplog.text

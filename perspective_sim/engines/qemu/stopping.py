@@ -115,7 +115,8 @@ def running(
 def fingerprint() -> str:
     """A hash of all that decides a snapshot, but for the trial."""
     modules = (Path(str(module.__file__)) for module in (devices, monitor, snapshot, vm))
-    return digest([qemu.get().program, *plugin.STOPPER_SOURCES, Path(__file__), *modules])
+    plugins = (*plugin.STOPPER_SOURCES, plugin.HALTING_SOURCE)
+    return digest([qemu.get().program, *plugins, Path(__file__), *modules])
 
 
 def _snapshot_at(

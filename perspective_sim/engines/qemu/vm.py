@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from perspective_sim.build import qemu
+from perspective_sim.build import plugin, qemu
 from perspective_sim.config.machine import Machine
 from perspective_sim.engines.supervisor import Simulator, Watch, started
 from perspective_sim.guest.console import Console
@@ -48,6 +48,7 @@ class Pc:
     def options(self, guest: Guest, console: Console, ram_file: Path | None) -> list[str]:
         """With a `ram_file`, the guest's memory is that file, for others to map."""
         settings = DETERMINISTIC | {
+            "-plugin": f"file={option_value(plugin.build_halting())}",
             "-display": "none",
             "-machine": "pc,hpet=off",
             "-cpu": CPU,

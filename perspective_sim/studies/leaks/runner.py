@@ -1,9 +1,8 @@
 """Running each case with two secrets, under each scheme."""
 
 import itertools
-import logging
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from perspective_sim.build import policies
@@ -21,8 +20,6 @@ from perspective_sim.resuming import Store, held_in
 from perspective_sim.studies.leaks.differences import differences
 from perspective_sim.studies.leaks.matrix import SECRETS, Cell, Column, Matrix
 from perspective_sim.studies.leaks.stage import guest_for
-
-log = logging.getLogger(__name__)
 
 COLUMNS = Store("leaks", Column)
 
@@ -45,28 +42,6 @@ def perform(
     plays = {f"{case}-{s}": Play(words[case], s) for case in words for s in SECRETS}
     observed = engine.observe_together(trials, plays, watch)
     return [{case: _cell(case, seen) for case in words} for seen in observed]
-
-
-def perform_twice_where_it_matters(
-    engine: Engine,
-    trials: Sequence[Trial],
-    words: Mapping[str, str],
-    promised: Sequence[Collection[str]],
-    watch: Watch,
-) -> list[Cells]:
-    """A leak that a trial has not `promised` is played again, and the second verdict counts.
-
-    On a busy host, QEMU's CPUs may now and then take other turns in one run of a pair, which then
-    differs whatever the secrets are. A real leak repeats.
-    """
-    found = perform(engine, trials, words, watch)
-    for trial, cells, leaks in zip(trials, found, promised, strict=True):
-        doubted = {c: words[c] for c, cell in cells.items() if cell.leaks and c not in leaks}
-        if doubted:
-            cells |= perform(engine, [trial], doubted, watch)[0]
-        for case in (case for case in doubted if not cells[case].leaks):
-            log.warning("%s differed under %s, but not when it ran again", case, trial.out.name)
-    return found
 
 
 def _left_out(engine: Engine, cases: Mapping[str, Case]) -> dict[str, str]:
@@ -140,16 +115,10 @@ def run(
         for case, secret in () if keep_traces else itertools.product(cells, SECRETS):
             shutil.rmtree(trials[name].out / f"{case}-{secret}")
 
-    def promised_leaks(name: str) -> set[str]:
-        hardware = trials[name].machine.hardware
-        return {case for case in words if expected_to_leak(case, by_name[name], hardware)}
-
     def play(label: str, watch: Watch) -> str | None:
         names = groups[label]
         try:
-            found = perform_twice_where_it_matters(
-                engine, [trials[n] for n in names], words, [*map(promised_leaks, names)], watch
-            )
+            found = perform(engine, [trials[n] for n in names], words, watch)
             for name, cells in zip(names, found, strict=True):
                 keep(name, cells)
         except RunError as error:
