@@ -3,6 +3,7 @@ from typing import Any
 
 from m5.objects.Cache import BaseCache
 from m5.objects.ClockedObject import ClockedObject
+from m5.objects.Device import BasicPioDevice
 from m5.objects.Workload import StubWorkload
 from m5.objects.X86LocalApic import X86LocalApic
 from m5.objects.X86MMU import X86MMU
@@ -97,6 +98,18 @@ class PerspectivePayload(SimObject):
     system = Param.System(Parent.any, "The system whose memory is written")
     file = Param.String("The file to copy")
     address = Param.Addr("Its physical address")
+
+
+class PerspectiveDisk(BasicPioDevice):
+    """A file as a window of physical memory, which the guest can only read."""
+
+    type = "PerspectiveDisk"
+    cxx_class = "gem5::PerspectiveDisk"
+    cxx_header = "gem5-ext/disk.hh"
+
+    file = Param.String("The disk's contents")
+    size = Param.Addr("The window's, in bytes")
+    pio_latency = "1ns"
 
 
 class PerspectiveSnapshot(StubWorkload):

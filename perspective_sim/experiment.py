@@ -7,21 +7,25 @@ from statistics import fmean
 
 import isvgen
 from perspective_sim.build import policies
+from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import digest, file_hash
+from perspective_sim.config.container import Role
 from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baselines
-from perspective_sim.config.workload import Size, Workload
+from perspective_sim.config.workload import ImageWorkload, Size, Workload, kernel_fragments
 from perspective_sim.engines.engine import Engine, Measurement, Trial
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
-from perspective_sim.guest.job import workload_guest
+from perspective_sim.guest.job import Domain
+from perspective_sim.guest.scene import Neighbour, workload_guest
 from perspective_sim.kernels import kernel_of
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Timing
+from perspective_sim.views import tracing
 from perspective_sim.views.of_scheme import domain_of
 
 DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
@@ -39,10 +43,11 @@ class Experiment:
     seed: int = 0  # of the first boot. Each further boot has the next.
     goal: Goal = ONE_BOOT
     sampled: bool = True  # an engine may estimate a long run from parts of it
+    neighbours: Sequence[Workload] = ()
 
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
-        _ = self.size
+        _ = self.size, *map(self.size_of_neighbour, self.neighbours)
         policies.require_known(with_baselines(self.schemes), self.machine)
         if self.isv and not any(
             s.view and s.view.isv in ("dynamic", "pruned") for s in self.schemes
@@ -54,9 +59,21 @@ class Experiment:
         size = self.workload.size(self.size_name)
         return size.only(self.tests) if self.tests else size
 
+    def size_of_neighbour(self, neighbour: Workload) -> Size:
+        return neighbour.size(self.size_name)
+
     @property
     def time_limit(self) -> float:
-        return self.time_limit_seconds or self.size.time_limit_minutes * 60
+        containers = 1 + len(self.neighbours)
+        return self.time_limit_seconds or containers * self.size.time_limit_minutes * 60
+
+    def kernel_of(self, scheme: Scheme) -> Kernel:
+        return kernel_of(scheme, *kernel_fragments(self.workload, *self.neighbours))
+
+    def domain_of(self, scheme: Scheme) -> Domain | None:
+        """That of the measured container."""
+        built, limit = self.kernel_of(scheme), self.time_limit_seconds
+        return domain_of(scheme, built, self.workload, self.isv, limit)
 
     def configuration_hash(self, scheme: Scheme) -> str:
         parts = (scheme.machine(self.machine), scheme, self.size)
@@ -65,28 +82,47 @@ class Experiment:
 
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
-    built = kernel_of(scheme)
-    domain = domain_of(
-        scheme, built, experiment.workload, experiment.isv, experiment.time_limit_seconds
-    )
-    workload, size = experiment.workload, experiment.size
+    built, domain = experiment.kernel_of(scheme), experiment.domain_of(scheme)
+    workload = experiment.workload
+
+    def views(of: Workload, role: Role = "workload") -> Domain | None:
+        return domain_of(scheme, built, of, None, experiment.time_limit_seconds, role)
+
+    others = experiment.neighbours
+    neighbours = {
+        key: Neighbour(each, experiment.size_of_neighbour(each), views(each))
+        for key, each in {repr(each): each for each in others}.items()
+    }
+    has_client = isinstance(workload, ImageWorkload) and workload.timed == "client"
     guest = workload_guest(
         built,
         scheme.kernel_options,
         workload,
-        size,
+        experiment.size,
         domain,
+        client=views(workload, "client") if has_client else None,
+        neighbours=[neighbours[repr(each)] for each in others],
         beforehand=confirming_script(scheme),
     )
     trial = Trial.under(scheme, replace(guest, seed=experiment.seed), experiment.machine, out)
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),
-        image=digest([guest.initramfs, image.root_archive(workload)]),
+        image=digest([guest.initramfs, *map(image.identity, (workload, *others))]),
         view=digest([isvgen.pack(domain.isv)]) if domain else None,
         configuration=experiment.configuration_hash(scheme),
         policy=file_hash(trial.library) if trial.library else None,
     )
     return replace(trial, sampled=experiment.sampled), hashes
+
+
+def what_the_kernel_lacked(experiment: Experiment, scheme: Scheme, console: Console) -> str:
+    """A line to add to a run's error, or nothing. It traces the image's container that failed."""
+    workload, failed = experiment.workload, [name for name, _ in console.reports("failed")]
+    roles = workload.containers if isinstance(workload, ImageWorkload) else {}
+    for role in (role for role in roles if role in failed):
+        built, limit = experiment.kernel_of(scheme), experiment.time_limit
+        return tracing.lacking_calls(built, scheme.kernel_options, workload, limit, role)
+    return ""
 
 
 def timings(

@@ -11,7 +11,13 @@ from perspective_sim.engines.engine import Engine, Measurement, Trial, groups_of
 from perspective_sim.engines.parallel import Pool, Progress, silently
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
-from perspective_sim.experiment import Experiment, measure_together, prepare, timings
+from perspective_sim.experiment import (
+    Experiment,
+    measure_together,
+    prepare,
+    timings,
+    what_the_kernel_lacked,
+)
 from perspective_sim.files import write_whole
 from perspective_sim.kernels import require_buildable
 from perspective_sim.results import metrics, precision, record, tables
@@ -63,12 +69,13 @@ class Measuring:
             return
         if isinstance(outcome, str):
             which = f"with the seed {trial.guest.seed}: " if run.boots else ""
-            run.error, run.tests, run.totals = which + outcome, {}, {}
+            run.error, run.tests, run.totals, run.output = which + outcome, {}, {}, None
             return
         found = timings(self.experiment, outcome, trial.console)
         run.tests = {t: run.tests[t].followed_by(found[t]) for t in run.tests} or found
         run.host_seconds = round(run.host_seconds + outcome.host_seconds, 1)
         run.start_up_seconds = round(run.start_up_seconds + outcome.start_up_seconds, 1)
+        run.output = run.output if run.totals else outcome.output
         run.totals = run.totals or {
             "simulated_cycles": outcome.cycles,
             "simulated_instructions": outcome.instructions,
@@ -86,6 +93,7 @@ class Measuring:
             workload=experiment.workload.name,
             size=experiment.size_name,
             command=experiment.workload.command_line(experiment.size),
+            neighbours=[each.name for each in experiment.neighbours],
             statistic=experiment.workload.statistic,
             seed=experiment.seed,
             goal=self.goal,
@@ -94,6 +102,9 @@ class Measuring:
             inputs=self.inputs,
         )
         metrics.save_csv(result, out)
+        for scheme, run in self.runs.items():
+            if run.output is not None:
+                write_whole(out / scheme / "output.txt", run.output)
         write_whole(out / "summary.txt", tables.render(result))
         record.save(result, out)
         return result
@@ -150,4 +161,8 @@ def run(
     pool = Pool(experiment.time_limit, jobs, progress)
     while boots := measuring.next_round():
         _run_round(measuring, boots, pool)
+    for scheme in schemes:
+        if (failed := measuring.runs[scheme.name]).error:
+            console = measuring.first_boots[scheme.name].console
+            failed.error += what_the_kernel_lacked(experiment, scheme, console)
     return measuring.conclude(out)

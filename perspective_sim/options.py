@@ -4,7 +4,7 @@ import argparse
 import math
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +19,9 @@ from perspective_sim.engines.engine import Engine
 from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
-from perspective_sim.guest.own_image import image_workload
+from perspective_sim.guest.images import volumes
+from perspective_sim.guest.images.runtime import Changes, Client, image_workload
+from perspective_sim.guest.neighbours import load_neighbours
 from perspective_sim.measuring import USUAL_BUDGET_SECONDS
 
 Value = TypeVar("Value")
@@ -53,7 +55,8 @@ def count(text: str) -> int:
 
 
 def option(default: Value, about: str, **how: Any) -> Value:
-    """`how` goes to argparse's add_argument. With `nargs`, the argument is a positional one."""
+    """`how` goes to argparse's add_argument. With `nargs`, the argument is a positional one.
+    `short` is a second spelling."""
     if default:
         shown = ", ".join(default) if isinstance(default, tuple) else default
         about += f" (default: {shown})"
@@ -161,33 +164,79 @@ class OfWorkloads(Parallel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OfWorkload(Limited):
-    workload: str | None = option(
-        None, f"{', '.join(EVALUATED)}, or the path of a workload.toml", nargs="?"
-    )
+class OfImage:
     image: Path | None = option(None, "your own root folder or container image", type=Path)
     command: Sequence[str] = option(
-        (), "to time in that image (default: the image's own)", type=shlex.split
+        (), "in place of the image's Cmd, after its Entrypoint", type=shlex.split
+    )
+    entrypoint: str | None = option(None, "in place of the image's; '' for none", metavar="PROGRAM")
+    user: str | None = option(None, "in place of the image's", metavar="USER[:GROUP]", short="-u")
+    env: Sequence[str] = option(
+        (), "set a variable; may be repeated", action="append", metavar="NAME[=VALUE]", short="-e"
+    )
+    volume: Sequence[str] = option(
+        (),
+        "mount a copy of the host's files; may be repeated",
+        action="append",
+        metavar=volumes.FORM,
+        short="-v",
+    )
+    seccomp: Path | None = option(None, "a profile to enforce", type=Path, metavar="PROFILE")
+    client: Sequence[str] = option(
+        (), "take the image for a server, and time this", type=shlex.split, metavar="COMMAND"
+    )
+    client_image: Path | None = option(
+        None, "the client's (default: the server's)", type=Path, metavar="IMAGE"
+    )
+    ready: Sequence[str] = option(
+        (),
+        "start the client once this succeeds in its container (default: once a TCP port listens)",
+        type=shlex.split,
+        metavar="COMMAND",
+    )
+
+    def _require(self, needed: str, *by: str) -> None:
+        for name in () if getattr(self, needed) else by:
+            if getattr(self, name) not in (None, (), []):
+                raise InputError(f"--{name.replace('_', '-')} needs --{needed}")
+
+    def load_image(self) -> Workload | None:
+        self._require("image", *(each.name for each in fields(OfImage)))
+        self._require("client", "client_image", "ready")
+        if self.image is None:
+            return None
+        changes = Changes(
+            self.command, self.entrypoint, self.user, self.env, self.volume, self.seccomp
+        )
+        client = Client(self.client, self.client_image, self.ready) if self.client else None
+        return image_workload(self.image, changes, client)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfWorkload(OfImage, Limited):
+    workload: str | None = option(
+        None, f"{', '.join(EVALUATED)}, or the path of a workload.toml", nargs="?"
     )
     size: str = size_option("quick")
 
     def load_workload(self) -> Workload:
-        if self.image and not self.workload:
-            return image_workload(self.image, self.command)
-        if self.image or not self.workload:
+        if bool(self.image) == bool(self.workload):
             raise InputError("give either a workload or --image")
-        if self.command:
-            raise InputError("--command needs --image")
-        return load_workload(self.workload)
+        return self.load_image() or load_workload(str(self.workload))
 
 
 @dataclass(frozen=True, kw_only=True)
-class OfExperiment(Precise, OnMachine, OfWorkload):
+class OfGuest(OnMachine, OfWorkload):
     test: Sequence[str] = list_option("only these tests")
     isv: Path | None = option(
         None, "use this view in place of a traced one", type=Path, metavar="FILE"
     )
-    whole: bool = option(False, "time every instruction of a long run", action="store_true")
+    neighbour: Sequence[str] = option(
+        (),
+        "run this beside it, with views of its own, or N of them; may be repeated",
+        action="append",
+        metavar="WORKLOAD|IMAGE[:N]",
+    )
 
     def experiment(self, schemes: Sequence[Scheme], seed: int = 0) -> Experiment:
         return Experiment(
@@ -199,6 +248,13 @@ class OfExperiment(Precise, OnMachine, OfWorkload):
             isv=isvgen.load(self.isv) if self.isv else None,
             time_limit_seconds=self.time_limit,
             seed=seed,
-            goal=self.goal(),
-            sampled=not self.whole,
+            neighbours=load_neighbours(self.neighbour),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfExperiment(Precise, OfGuest):
+    whole: bool = option(False, "time every instruction of a long run", action="store_true")
+
+    def experiment(self, schemes: Sequence[Scheme], seed: int = 0) -> Experiment:
+        return replace(super().experiment(schemes, seed), goal=self.goal(), sampled=not self.whole)

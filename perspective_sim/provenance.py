@@ -5,19 +5,30 @@ import re
 from collections.abc import Iterator
 from importlib import metadata
 
-from perspective_sim.build import compiler, debian, plugin, qemu, radare2
+from perspective_sim.build import compiler, debian, e2fsprogs, plugin, qemu, radare2
 from perspective_sim.build.kernel.source import Packaged
 from perspective_sim.config.kernel import RELEASES
 from perspective_sim.config.scheme import with_baselines
-from perspective_sim.config.workload import ImageWorkload, built_in_workloads, load_workload
+from perspective_sim.config.workload import (
+    ImageWorkload,
+    Workload,
+    built_in_workloads,
+    load_workload,
+)
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest import rootfs
+from perspective_sim.guest.images import seccomp
 from perspective_sim.results.inputs import Inputs
 
 
 def _debian_packages(experiment: Experiment) -> Iterator[debian.Packages | None]:
     yield from (rootfs.busybox(), qemu.packages(), *plugin.packages())
-    workloads = [experiment.workload]
+    workloads = [experiment.workload, *experiment.neighbours]
+    for images in (each for each in workloads if isinstance(each, ImageWorkload)):
+        yield e2fsprogs.packages()
+        yield from (
+            seccomp.packages() for each in images.containers.values() if each.seccomp_filter
+        )
     for scheme in with_baselines(experiment.schemes):
         if scheme.kernel.linux in RELEASES:
             yield Packaged(scheme.kernel.linux).package
@@ -34,11 +45,16 @@ def python_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
 
 
-def _own_folder(experiment: Experiment) -> str | None:
-    workload = experiment.workload
+def _own_folder(workload: Workload) -> str | None:
     ours = [path.resolve().parent for path in built_in_workloads().values()]
     own = not isinstance(workload, ImageWorkload) and workload.folder not in ours
     return str(workload.folder) if own else None
+
+
+def _as_given(neighbour: Workload) -> str:
+    if isinstance(neighbour, ImageWorkload):
+        return str(neighbour.containers["workload"].disk.source)
+    return _own_folder(neighbour) or neighbour.name
 
 
 def inputs_of(experiment: Experiment) -> Inputs:
@@ -48,7 +64,8 @@ def inputs_of(experiment: Experiment) -> Inputs:
         debian={label: list(map(str, used[label].files())) for label in sorted(used)},
         compiler=list(map(str, compiler.packages())),
         python=python_versions(),
-        workload=_own_folder(experiment),
+        workload=_own_folder(experiment.workload),
+        neighbours=list(map(_as_given, experiment.neighbours)),
         linux=choice.linux,
         kernel_config=str(choice.config) if choice.config else None,
         sampled=experiment.sampled,

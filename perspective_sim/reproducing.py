@@ -19,6 +19,7 @@ from perspective_sim.config.workload import Workload, load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment, prepare
+from perspective_sim.guest.neighbours import load_neighbours
 from perspective_sim.results.record import Hashes, Result
 
 # What each hash is of, and so what differs once the Debian packages are the same.
@@ -65,7 +66,7 @@ def workload_of(result: Result) -> Workload:
         raise InputError(f"the result's workload was in {own}: give its folder as --workload")
     if not own and result.workload == "image":
         raise InputError(
-            "the result is of your own image: give --image, and --command if it had one"
+            "the result is of your own image: give --image, with the options that it had"
         )
     return load_workload(own or result.workload)
 
@@ -92,6 +93,7 @@ def experiment_of(
         seed=result.seed,
         goal=reader.validate(Goal, {"boots": longest.boots}, "the result"),
         sampled=result.inputs.sampled,
+        neighbours=load_neighbours(result.inputs.neighbours),
     )
 
 

@@ -6,6 +6,7 @@
 //
 // In that mode QEMU 10.0 compiles in the index of the CPU that first ran a block, and its inline
 // operations corrupt that constant. So the plugin uses neither.
+#include <algorithm>
 #include <cstdio>
 #include <fcntl.h>
 #include <fstream>
@@ -22,6 +23,7 @@
 #include "qemu-ext/guest/apic.hh"
 #include "qemu-ext/guest/line_filter.hh"
 #include "qemu-ext/guest/markers.hh"
+#include "qemu-ext/guest/time_stamps.hh"
 #include "qemu-ext/tasks/task.hh"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
@@ -53,6 +55,7 @@ struct Plugin {
     std::uint64_t toSkip = 0; // instructions that the task does not want to hear of, if any
     std::uint64_t skipped = 0;
     LineFilter lines;
+    std::optional<TimeStamps> timeStamps;
 };
 
 Plugin *plugin;
@@ -193,6 +196,31 @@ void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std
     fail(error);
 }
 
+std::uint64_t readClock(std::uint64_t count, bool slept) {
+    return plugin->task->clock(findRunningCpu(), count, slept, plugin->skipped);
+}
+
+void onBlockWithClock(unsigned /*untrustedCpu*/, void *) try {
+    plugin->timeStamps->blockStarts(__builtin_frame_address(0), *plugin->registers);
+} catch (const std::exception &error) {
+    fail(error);
+}
+
+void followClock(qemu_plugin_tb *tb, const std::vector<std::string> &bytes, bool halts) {
+    const auto atLast = [&](qemu_plugin_vcpu_udata_cb_t callback) {
+        qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, bytes.size() - 1),
+                                               callback, QEMU_PLUGIN_CB_NO_REGS, nullptr);
+    };
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlockWithClock, QEMU_PLUGIN_CB_RW_REGS, nullptr);
+    if (std::any_of(bytes.begin(), bytes.end() - 1, TimeStamps::isRead)) {
+        fail(std::runtime_error("this QEMU does not end a block at RDTSC"));
+    } else if (TimeStamps::isRead(bytes.back())) {
+        atLast([](unsigned, void *) { plugin->timeStamps->reads(); });
+    } else if (halts) {
+        atLast([](unsigned, void *) { plugin->timeStamps->halts(); });
+    }
+}
+
 void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
     std::vector<std::string> bytes(qemu_plugin_tb_n_insns(tb));
     for (std::size_t i = 0; i < bytes.size(); ++i) {
@@ -201,6 +229,9 @@ void onTranslate(qemu_plugin_id_t, qemu_plugin_tb *tb) {
     StoredBlock &block = plugin->blocks.get(qemu_plugin_tb_vaddr(tb), bytes);
     qemu_plugin_register_vcpu_tb_exec_cb(tb, onBlock, QEMU_PLUGIN_CB_R_REGS,
                                          BlockHandle(block).data());
+    if (plugin->timeStamps) {
+        followClock(tb, bytes, block.code.halts());
+    }
     for (std::size_t i = 0; i < bytes.size(); ++i) {
         Instruction &instruction = block.code.instructions[i];
         qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
@@ -250,6 +281,9 @@ void install(qemu_plugin_id_t id, const std::string &argument) {
     plugin = new Plugin{};
     plugin->spec = readSpec(argument.substr(key.size()));
     plugin->task = makeTask(plugin->spec);
+    if (plugin->spec.modelsClock) {
+        plugin->timeStamps.emplace(readClock);
+    }
     plugin->cpus.resize(plugin->spec.machine.cores);
     plugin->running = plugin->cpus.data();
     for (std::size_t cpu = 0; cpu < plugin->cpus.size(); ++cpu) {

@@ -5,6 +5,7 @@ from typing import Any
 import m5
 from gem5.components.boards.x86_board import X86Board
 from gem5.components.memory.simple import SingleChannelSimpleMemory
+from gem5.components.perspective.disks import add_disks
 from m5.objects import PerspectivePayload, PerspectiveSnapshot, Root
 
 from classic_caches import ClassicCaches
@@ -36,6 +37,7 @@ def _make_board(spec: dict[str, Any]) -> Any:
     board._set_fullsystem(True)
     board.exit_on_work_items = True
     board.workload = PerspectiveSnapshot(ram=spec["snapshot"]["ram"])
+    add_disks(board, spec["disks"])
     if spec["payload"] is not None:
         board.payload = PerspectivePayload(**spec["payload"])
     return board

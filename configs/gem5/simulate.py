@@ -5,6 +5,7 @@ scheme            the parameters of a PerspectiveUnit, or null for CPUs without 
 stock_apic        whether to keep gem5's own APIC, which loses wake-ups
 snapshot          the guest at the start, from perspective_sim/engines/gem5/state.py
 restore           a checkpoint of gem5's to start from instead, or null
+disks             the `file`, `address` and `size` of each of the guest's
 payload           a `file` to put at an `address`, or null
 control_markers   the first id that is not the workload's own
 done_marker       the id that ends the job

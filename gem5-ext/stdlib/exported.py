@@ -10,6 +10,7 @@ import m5
 from gem5.resources.resource import DiskImageResource, KernelResource
 from m5.perspective_build import FINGERPRINT
 
+from .disks import add_disks
 from .scheme import add_apics, add_hardware
 
 INITRAMFS_ADDRESS = 128 << 20
@@ -51,6 +52,8 @@ class Exported:
             checkpoint=checkpoint,
         )
         board.workload.command_line = " ".join([*self._guest["options"], *self._clocks(board)])
+        disks = self._guest["disks"]
+        add_disks(board, [disk | {"file": self._folder / disk["file"]} for disk in disks])
 
         # x86 gem5 has no initrd option, so fill in the boot protocol's fields as a loader would.
         fields = Path(m5.options.outdir) / "loader-fields.bin"

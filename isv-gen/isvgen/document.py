@@ -15,7 +15,12 @@ from isvgen.textfile import read_text
 Model = TypeVar("Model", bound=BaseModel)
 
 
-DECODER = json.JSONDecoder(object_pairs_hook=lambda pairs: {k.lower(): v for k, v in pairs})
+def _lowered(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A key that is a path keeps its case."""
+    return {key if key.startswith("/") else key.lower(): value for key, value in pairs}
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_lowered)
 NEXT_VALUE = re.compile(r"\S")
 
 

@@ -60,6 +60,8 @@ class _Process(BaseModel):
     cmd: list[str] | None = None
     env: list[str] | None = None
     workingdir: str | None = None
+    user: str | None = None
+    volumes: dict[str, object] | None = None
 
 
 class _Config(_Platform):
@@ -152,6 +154,7 @@ class _Image:
         root.entrypoint, root.arguments = process.entrypoint or [], process.cmd or []
         root.environment = {k: v for k, _, v in (e.partition("=") for e in process.env or ())}
         root.working_folder = f"/{(process.workingdir or '').lstrip('/')}"
+        root.user, root.volumes = process.user or "", list(process.volumes or ())
         if not root.resolve(root.working_folder):
             root.make_folders(root.working_folder)  # as runtimes do
         return root

@@ -22,6 +22,7 @@ MAX_HEADER_BYTES = 1 << 20
 # Past the allowance, data that grows more than this is taken for a decompression bomb. Blocks of
 # zeros do not count, since they take no room.
 MAX_RATIO, ALLOWANCE_BYTES = 100, 64 << 20
+LAST_SECOND = (1 << 31) - 1
 ZEROS = bytes(64 << 10)
 WHITEOUT, OPAQUE = ".wh.", ".wh..wh..opq"
 
@@ -187,7 +188,8 @@ class LayeredRoot(Root):
             return Entry("folder", mode=mode, owner=owner)
         if member.isreg():
             source = self._scratch.keep(archive.fileobj, member, self.name)
-            return Entry("file", source, mode=mode, owner=owner)
+            modified = int(min(max(0, member.mtime), LAST_SECOND))
+            return Entry("file", source, mode=mode, owner=owner, modified=modified)
         return None
 
     def make_folders(self, path: str) -> str | None:

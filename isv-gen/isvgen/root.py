@@ -24,6 +24,7 @@ class Entry:
     target: str = ""  # of a link
     mode: int = 0o755
     owner: tuple[int, int] = (0, 0)
+    modified: int = 0  # in seconds. Python trusts its compiled files by this.
 
 
 class Root(ABC):
@@ -36,6 +37,8 @@ class Root(ABC):
         self.arguments: list[str] = []
         self.environment: dict[str, str] = {}
         self.working_folder = "/"
+        self.user = ""
+        self.volumes: list[str] = []
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
@@ -123,14 +126,17 @@ class FolderRoot(Root):
     def entry(self, path: str) -> Entry | None:
         source = self._folder / path.lstrip("/")
         try:
-            mode = source.lstat().st_mode
+            found = source.lstat()
         except (OSError, ValueError):
             return None
+        mode, modified = found.st_mode, int(found.st_mtime)
         if stat.S_ISLNK(mode):
             return Entry("link", target=os.readlink(source))  # noqa: PTH115 - keeps a final slash
         if stat.S_ISDIR(mode):
             return Entry("folder", mode=stat.S_IMODE(mode))
-        return Entry("file", source, mode=stat.S_IMODE(mode)) if stat.S_ISREG(mode) else None
+        if stat.S_ISREG(mode):
+            return Entry("file", source, mode=stat.S_IMODE(mode), modified=modified)
+        return None
 
     def names_in(self, folder: str) -> list[str]:
         return sorted(path.name for path in (self._folder / folder.lstrip("/")).iterdir())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 from system_calls.tables.names import syscalls_names
 
 from isvgen import syscalls
@@ -52,6 +52,7 @@ def _bare(word: object) -> object:
         .upper()
         .removeprefix("SCMP_ACT_")
         .removeprefix("SCMP_ARCH_")
+        .removeprefix("SCMP_CMP_")
         .removeprefix("CAP_")
     )
 
@@ -107,10 +108,24 @@ class _Condition(_Part):
             yield _version(release) >= _version(self.minkernel)
 
 
-class _Rule(_Part):
+Errno = Annotated[int, Field(ge=0, lt=1 << 16)]
+Register = Annotated[int, Field(ge=0, lt=1 << 64)]
+
+
+class Comparison(_Part):
+    """Of one argument of a call."""
+
+    index: int = Field(0, ge=0, le=5)
+    op: Annotated[Literal["NE", "LT", "LE", "EQ", "GE", "GT", "MASKED_EQ"], BeforeValidator(_bare)]
+    value: Register = 0
+    valuetwo: Register = 0
+
+
+class Rule(_Part):
     action: Action
     name: str | None = None
     names: list[str] | None = None
+    errnoret: Errno | None = None
     args: list[Any] | None = None
     includes: _Condition | None = None
     excludes: _Condition | None = None
@@ -123,6 +138,9 @@ class _Rule(_Part):
 
     def calls(self) -> set[str]:
         return {name.strip().lower() for name in (*(self.names or ()), self.name) if name}
+
+    def comparisons(self, label: str) -> list[Comparison]:
+        return [validate(each, Comparison, f"{label}: args") for each in self.args or ()]
 
     def applies(self, capabilities: set[object], release: str) -> bool:
         needs, bars = self.includes or _Condition(), self.excludes or _Condition()
@@ -140,14 +158,19 @@ def _capabilities(added: Iterable[str]) -> set[object]:
 
 class Profile(_Part):
     defaultaction: Action
+    defaulterrnoret: Errno | None = None
     architectures: list[Word] | None = None
-    syscalls: list[_Rule] | None = None
+    syscalls: list[Rule] | None = None
+
+    def rules(self, added_capabilities: Iterable[str], release: str) -> list[Rule]:
+        """Those that apply on that release of Linux."""
+        capabilities = _capabilities(added_capabilities)
+        return [rule for rule in self.syscalls or () if rule.applies(capabilities, release)]
 
     def calls(self, added_capabilities: Iterable[str], release: str) -> frozenset[str]:
         """Those that are let through with any arguments at all, on that release of Linux."""
-        capabilities = _capabilities(added_capabilities)
         allowed, denied = set(), set()
-        for rule in (rule for rule in self.syscalls or () if rule.applies(capabilities, release)):
+        for rule in self.rules(added_capabilities, release):
             if rule.action in LETS_RUN:
                 allowed |= rule.calls()
             elif not rule.args:

@@ -23,6 +23,7 @@ KINDS = {
     "compiler": "the compilers of reproduced results",
     "deb": "Debian's files that were asked for by their hashes",
     "debian": "unpacked Debian packages",
+    "disk": "your images and volumes, as disks",
     "entry-bits": "the counter of an entry's bits",
     "gem5-machine": "measurements of the machine that each gem5 makes",
     "gem5-run": "finished gem5 runs",

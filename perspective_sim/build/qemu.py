@@ -83,14 +83,8 @@ def packages() -> debian.Packages | None:
 def unpacked(root: Path) -> Qemu:
     program = root / "usr/bin" / PROGRAM
     firmware = ("-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios")
-    folders = [root / "usr/lib/x86_64-linux-gnu", root / "lib/x86_64-linux-gnu"]
-    libraries = ":".join(map(str, folders))
-    for loader in (folder / "ld-linux-x86-64.so.2" for folder in folders):
-        if loader.exists():  # it came with a C library of its own
-            return Qemu(
-                program, (str(loader), "--library-path", libraries, str(program), *firmware)
-            )
-    return Qemu(program, (str(program), *firmware), {"LD_LIBRARY_PATH": libraries})
+    words, environment = debian.starting(root, program)
+    return Qemu(program, (*words, *firmware), environment)
 
 
 def get() -> Qemu:

@@ -34,7 +34,8 @@ def add_options(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
     """One for each field that `options.option` made."""
     for field in fields(kind):
         name = field.name if "nargs" in field.metadata else f"--{field.name.replace('_', '-')}"
-        parser.add_argument(name, **field.metadata)
+        how = dict(field.metadata)
+        parser.add_argument(*filter(None, (how.pop("short", None), name)), **how)
 
 
 def options_of(args: argparse.Namespace, kind: type[Options]) -> Options:

@@ -7,6 +7,7 @@ from pathlib import Path
 import isvgen
 from perspective_sim.cli import arguments, isv_output, isv_shared, output
 from perspective_sim.config.scheme_file import files_of_scheme, load_scheme_with_view
+from perspective_sim.config.workload import kernel_fragments
 from perspective_sim.errors import InputError
 from perspective_sim.kernels import kernel_of
 from perspective_sim.options import OfWorkload, size_option
@@ -39,14 +40,16 @@ def register(commands: arguments.Commands) -> None:
 
 
 def trace(args: argparse.Namespace) -> int:
-    isv_output.check(args, [args.image, *files_of_scheme(args.scheme)])
+    isv_output.check(
+        args, [args.image, args.client_image, args.seccomp, *files_of_scheme(args.scheme)]
+    )
     scheme = load_scheme_with_view(args.scheme, args.kernel)
     traced = arguments.options_of(args, Traced)
     workload = traced.load_workload()
     isv_output.check(args, isv_output.files_of_workload(workload))
     size = workload.size(traced.size)
     expected = isvgen.KernelImage(args.vmlinux) if args.vmlinux else None
-    built = kernel_of(scheme)
+    built = kernel_of(scheme, *kernel_fragments(workload))
     if expected and expected.build_id != isvgen.KernelImage(built.vmlinux).build_id:
         raise InputError(f"only the kernel built here can be traced, and {args.vmlinux} is another")
     make = tracing.exact_isv if args.exact else tracing.dynamic_isv

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import isvgen
 from perspective_sim.cli import output
-from perspective_sim.config.workload import Workload
+from perspective_sim.config.workload import ImageWorkload, Workload
 from perspective_sim.errors import InputError
 
 PROGRAM_STARTS = (b"\x7fELF", b"#!")
@@ -22,6 +22,8 @@ def add(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
 
 
 def files_of_workload(workload: Workload) -> list[Path]:
+    if isinstance(workload, ImageWorkload):
+        return [v.disk.source for v in workload.containers["workload"].volumes if v.disk]
     sources = [*workload.programs.values(), *workload.libraries.values(), workload.scripts]
     return [workload.folder, *(workload.folder / name for names in sources for name in names)]
 

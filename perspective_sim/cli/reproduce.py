@@ -1,7 +1,6 @@
 """perspective reproduce"""
 
 import argparse
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,28 +8,26 @@ from pathlib import Path
 import isvgen
 from perspective_sim import provenance, reproducing
 from perspective_sim.cli import arguments, output, run
-from perspective_sim.config.workload import Workload
+from perspective_sim.config.workload import Workload, load_workload
 from perspective_sim.engines.choice import engine_named
-from perspective_sim.errors import BuildError
-from perspective_sim.options import OfWorkload, Parallel, option
+from perspective_sim.errors import BuildError, InputError
+from perspective_sim.options import OfImage, Parallel, option
 from perspective_sim.results import record, tables
 from perspective_sim.results.record import Result
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReproduceOptions(Parallel):
+class ReproduceOptions(OfImage, Parallel):
     workload: str | None = option(None, "your own workload, if it has moved", metavar="DIR")
-    image: Path | None = option(None, "the image that the result was made with", type=Path)
-    command: Sequence[str] = option((), "the command that it timed there", type=shlex.split)
     isv: Path | None = option(None, "the view that it was given", type=Path, metavar="FILE")
     gem5: str | None = option(None, "your gem5 (default: $GEM5)", metavar="BINARY")
     anyway: bool = option(False, "use today's inputs for any that are missing", action="store_true")
 
     def load_workload(self, result: Result) -> Workload:
-        if not (self.workload or self.image or self.command):
-            return reproducing.workload_of(result)
-        own = OfWorkload(workload=self.workload, image=self.image, command=self.command)
-        return own.load_workload()
+        if self.workload and self.image:
+            raise InputError("give either a workload or --image")
+        own = self.load_image() or (load_workload(self.workload) if self.workload else None)
+        return own or reproducing.workload_of(result)
 
 
 def register(commands: arguments.Commands) -> None:

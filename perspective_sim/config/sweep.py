@@ -25,6 +25,7 @@ class Part(Goal):
     engine: Name = "qemu"
     size: Name = "quick"
     tests: list[str] = Field(default_factory=list)
+    neighbours: list[str] = Field(default_factory=list)  # as --neighbour takes them
     machine: str = "paper"
     whole: bool = False  # time every instruction, and sample nothing
     seeds: Annotated[list[Seed], Field(min_length=1)] | None = None  # each a point of one boot

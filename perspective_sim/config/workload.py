@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, InstanceOf, PositiveInt
 
 from perspective_sim.config import reader
+from perspective_sim.config.container import Container, Role
 from perspective_sim.config.reader import AnyCase, Name, Section
 from perspective_sim.errors import InputError
 from perspective_sim.paths import WORKLOADS
@@ -67,13 +68,19 @@ class Workload(Section):
 
 
 class ImageWorkload(Workload):
-    """A user's image and command: see guest/own_image.py."""
+    """A user's image, and perhaps a client of it: see guest/images/runtime.py."""
 
-    archive: Path
-    analysed: list[str]  # the programs that its static ISV is made from
+    containers: dict[Role, InstanceOf[Container]]
+    ready: list[str]  # in the client's container, it succeeds once the server is ready
 
-    def binaries(self) -> list[str]:
-        return self.analysed
+    @property
+    def timed(self) -> Role:
+        return "client" if "client" in self.containers else "workload"
+
+
+def kernel_fragments(*workloads: Workload) -> tuple[str, ...]:
+    """What a kernel needs to run these, of linux-patches/config/."""
+    return ("images",) * any(isinstance(each, ImageWorkload) for each in workloads)
 
 
 def built_in_workloads() -> dict[str, Path]:

@@ -51,6 +51,10 @@ class Trial:
     def console(self) -> Console:
         return Console(self.out / FILE_NAME)
 
+    def output(self) -> str | None:
+        """Of its program, once it has run."""
+        return self.console.output() if self.guest.keeps_output else None
+
 
 class Region(BaseModel):
     """All that ran between the begin and end markers of one id."""
@@ -69,6 +73,7 @@ class Measurement(BaseModel):
     host_seconds: float  # of CPU time
     start_up_seconds: float = 0  # likewise, until the workload was ready
     host_megabytes: int | None = None  # at the peak, if the engine knows
+    output: str | None = None  # of an image's command, if that saw the simulated clock
 
 
 def read_output(kind: type[Output], text: str) -> Output:

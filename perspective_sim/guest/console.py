@@ -1,6 +1,7 @@
 """Reading a guest's serial console: its reports to the host, and its signs of death."""
 
 import re
+import signal
 from pathlib import Path
 
 from perspective_sim.errors import RunError
@@ -12,7 +13,9 @@ REPORT = re.compile(r"^@perspective (\w+) (.*)$", re.MULTILINE)
 PANIC = re.compile(rb"(Kernel panic - not syncing: [^\r\n]*)\r")
 # Root prints this once the container is gone, so nothing after the last one is the workload's.
 WORKLOAD_ENDED = "\n@perspective workload ended\n"
-ROOTS_REPORTS = {"address", "checked", "exit", "found", "life", "slabs", "stat", "vmstat"}
+ROOTS_REPORTS = {"address", "checked", "exit", "failed", "found", "life", "slabs", "stat", "vmstat"}
+OUTPUT_PREFIX = "> "  # of each line of a container's that root passes on
+SIGNALLED = 128  # plus the signal, in a shell's status
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -31,6 +34,16 @@ def read_log(path: Path) -> str:
 
 def tail(text: str, lines: int = TAIL_LINES) -> str:
     return "\n".join(f"  | {line}" for line in text.splitlines()[-lines:]) or "  (empty)"
+
+
+def _ending(name: str, status: int) -> str:
+    """That of a container which ended the job."""
+    who = {"workload": "the container", "client": "the client"}.get(name, name.replace("-", " "))
+    if status == 0:
+        return f"{who} ended before its client had. A server must stay in the foreground"
+    if status - SIGNALLED in signal.valid_signals():
+        return f"{who} was killed: {signal.strsignal(status - SIGNALLED)}"
+    return f"{who} ended with status {status}"
 
 
 class Console:
@@ -54,16 +67,25 @@ class Console:
             text = text.rpartition(WORKLOAD_ENDED)[2]
         return [rest.split() for found, rest in REPORT.findall(text) if found == kind]
 
+    def output(self) -> str:
+        """What the timed command of an image printed in its last run."""
+        lines = self.text().rpartition(WORKLOAD_ENDED)[2].split("\n")
+        passed_on = (line for line in lines if line.startswith(OUTPUT_PREFIX))
+        return "".join(line.removeprefix(OUTPUT_PREFIX) + "\n" for line in passed_on)
+
     def panic(self) -> str | None:
         found = PANIC.search(_written(self.path))
         return _printable(found[1]) if found else None
 
     def failure(self, cause: str) -> RunError:
-        return RunError(f"{cause}\nThe end of the console ({self.path}):\n{tail(self.text())}")
+        text = re.sub(r"(?m)^@perspective address .*\n", "", self.text())
+        return RunError(f"{cause}\nThe end of the console ({self.path}):\n{tail(text)}")
 
     def require_success(self) -> None:
         statuses = self.reports("exit")
         if not statuses:
             raise self.failure("the guest stopped before its job had ended")
         if statuses[-1] != ["0"]:
+            for name, status in self.reports("failed"):
+                raise self.failure(_ending(name, int(status)))
             raise self.failure(f"the guest's job failed with status {' '.join(statuses[-1])}")

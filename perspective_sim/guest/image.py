@@ -122,8 +122,6 @@ def _make_root_archive(out: Path, contents: Contents) -> None:
 
 def root_archive(workload: Workload) -> Path:
     """The container's root file system, as a tar file."""
-    if isinstance(workload, ImageWorkload):
-        return workload.archive
     contents = _contents(workload)
     entry = cached(
         "rootfs",
@@ -132,3 +130,10 @@ def root_archive(workload: Workload) -> Path:
         f"Building the container image of {workload.name}",
     )
     return entry / "root.tar"
+
+
+def identity(workload: Workload) -> Input:
+    """All that decides what is in its containers."""
+    if isinstance(workload, ImageWorkload):
+        return repr((workload.containers, workload.ready))
+    return root_archive(workload)

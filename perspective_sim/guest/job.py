@@ -1,26 +1,25 @@
 """A job is a shell script and its files. The host puts it in memory that the kernel leaves alone,
 so one booted guest can take any job."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import isvgen
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import cached
-from perspective_sim.config.workload import Size, Workload
+from perspective_sim.config.container import Disk
 from perspective_sim.errors import InputError
 from perspective_sim.guest import image
-from perspective_sim.guest.console import WORKLOAD_ENDED
 
 PAYLOAD_ADDRESS = 256 << 20
 PAYLOAD_LIMIT = 128 << 20
 SEED_BYTES = 8
 SEED_ADDRESS = PAYLOAD_ADDRESS + PAYLOAD_LIMIT - SEED_BYTES
+DISKS_ADDRESS = 8 << 30
+MOST_DISKS, MOST_DISK_BYTES = 128, 512 << 30
 KERNEL_HZ = 100  # as in linux-patches/config/base.config
-
-TRACED_RUNNER = ("ftrace-run", "container", "--switch-on", "/sys/kernel/tracing/tracing_on")
 
 COMMON_OPTIONS = (
     "console=ttyS0",
@@ -44,6 +43,25 @@ COMMON_OPTIONS = (
 
 
 @dataclass(frozen=True)
+class Window:
+    """Where the guest finds a disk, in its physical memory."""
+
+    file: Path
+    address: int
+    size: int
+
+
+def windows_of(disks: Sequence[Disk]) -> list[Window]:
+    if len(disks) > MOST_DISKS or sum(disk.size for disk in disks) > MOST_DISK_BYTES:
+        raise InputError(
+            f"the images and volumes are more than {MOST_DISKS}, "
+            f"or their disks take more than {MOST_DISK_BYTES >> 30} GB"
+        )
+    addresses = accumulate((disk.size for disk in disks), initial=DISKS_ADDRESS)
+    return [Window(d.file, address, d.size) for d, address in zip(disks, addresses, strict=False)]
+
+
+@dataclass(frozen=True)
 class Guest:
     """All that an engine needs to boot a guest and give it a job."""
 
@@ -52,6 +70,12 @@ class Guest:
     options: tuple[str, ...]
     payload: Path
     seed: int = 0  # for workloads/guest/shuffle.h. The engine puts it at SEED_ADDRESS.
+    disks: tuple[Disk, ...] = ()
+    keeps_output: bool = False  # of its program, which may print its own timings
+
+    @property
+    def windows(self) -> list[Window]:
+        return windows_of(self.disks)
 
     @property
     def hz(self) -> int:
@@ -92,33 +116,3 @@ def script_guest(
     payload = pack_files({"job.sh": script.encode(), **files})
     entry = cached("job", [payload], lambda out: (out / "payload").write_bytes(payload), "")
     return Guest(kernel, image.initramfs(), tuple(options), entry / "payload")
-
-
-def workload_guest(
-    kernel: Kernel,
-    options: Sequence[str],
-    workload: Workload,
-    size: Size,
-    domain: Domain | None,
-    *,
-    traced: bool = False,
-    afterwards: str = "",
-    beforehand: str = "",
-) -> Guest:
-    """A guest that runs the workload in a container. If `traced`, ftrace watches it, from the
-    start of the workload's command: making a container is no part of a container's view.
-    Root runs the scripts `beforehand` and `afterwards` outside the container."""
-    files = {"root.tar": image.root_archive(workload).read_bytes()}
-    views = []
-    # ftrace-run says it itself, ahead of its reports.
-    epilogue = "" if traced else f"printf %s {shlex.quote(WORKLOAD_ENDED)}\n"
-    if domain:
-        files["view.isv"] = isvgen.pack(domain.isv)
-        views = domain.arguments("view.isv")
-        epilogue += "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
-    runner = TRACED_RUNNER if traced else ("container",)
-    container = shlex.join([*runner, *views, "--keep-root"])
-    command = shlex.join(["workload", "root.tar", *workload.command_line(size)])
-    run = f'read -r seed <seed\n{container} --seed "$seed" {command}\n'
-    script = f"{beforehand}{run}{epilogue}{afterwards}"
-    return script_guest(kernel, options, script, files)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from perspective_sim.build.store import digest
 from perspective_sim.report.series import Series, Subject
+from perspective_sim.results.tables import beside
 
 MOST_TESTS_NAMED = 8
 
@@ -64,7 +65,8 @@ def _name(series: Series, *, with_kernel: bool) -> str:
 
 def assign(every: Sequence[Series]) -> None:
     def plain(series: Series) -> str:
-        return f"{series.setting.workload}, {series.setting.subject.engine}"
+        subject = series.setting.subject
+        return f"{subject.workload}{beside(subject.neighbours)}, {subject.engine}"
 
     for namesakes in grouped(every, plain):
         marks = {s: _mark(s, namesakes) for s in {each.setting.subject for each in namesakes}}

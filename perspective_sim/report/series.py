@@ -39,6 +39,7 @@ class Subject:
     engine_version: str
     image: str  # its hash
     program: tuple[str, ...]  # the command, if the workload's name does not stand for one
+    neighbours: int
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,14 @@ class Setting:
         image = next((run.hashes.image for run in result.schemes.values() if run.hashes), "")
         command = tuple(result.command)
         program = command[:-1] if result.workload == OWN_IMAGE else ()
-        subject = Subject(result.workload, result.engine, result.engine_version, image, program)
+        subject = Subject(
+            result.workload,
+            result.engine,
+            result.engine_version,
+            image,
+            program,
+            len(result.neighbours),
+        )
         changes = tuple((k, v) for k, v in flat(result.machine).items() if paper.get(k) != v)
         return cls(subject, result.size, changes, command, kernel, result.statistic)
 

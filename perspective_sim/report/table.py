@@ -16,7 +16,7 @@ ALWAYS = (*COLUMNS, "folder", "seed")
 def _rows_of(folder: str, stored: Result | Report) -> Iterator[dict[str, Any]]:
     place = {"folder": folder, **flat(stored.machine)}
     if isinstance(stored, Result):
-        place |= {"seed": stored.seed, "size": stored.size}
+        place |= {"seed": stored.seed, "size": stored.size, "neighbours": len(stored.neighbours)}
     for row in metrics.rows(stored) if isinstance(stored, Result) else stored.rows():
         yield dict(zip(COLUMNS, (stored.engine, *row), strict=True)) | place
 

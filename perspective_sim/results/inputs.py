@@ -11,6 +11,7 @@ class Inputs(BaseModel):
     python: dict[str, str] = {}  # the versions of Python and of the packages that we require
 
     workload: str | None = None  # the folder of the user's own
+    neighbours: list[str] = []  # as --neighbour takes them
     linux: str | None = None  # as the command chose it for every scheme
     kernel_config: str | None = None
     sampled: bool = True

@@ -68,6 +68,7 @@ class SchemeResult(BaseModel):
     error: str | None = None  # if set, the run failed and nothing below is filled in
     tests: dict[Name, Timing] = {}
     totals: dict[str, int] = {}  # the first boot's own figures, the hardware's and the domain's
+    output: str | None = None  # of an image's command, in the last run of the first boot
     host_seconds: float = 0  # of all boots, from when the workload was ready
     start_up_seconds: float = 0  # and until then
     trial: str | None = None  # from a sweep: one hash of all that decides these figures
@@ -89,6 +90,7 @@ class Result(BaseModel):
     workload: Name
     size: Name
     command: list[str]  # in the container
+    neighbours: list[str] = []  # the names of the workloads that ran beside it
     statistic: str | None = None  # of the workload, which makes one time of a test's samples
     seed: int = 0  # of the first boot. Each further boot has the next.
     goal: Goal = ONE_BOOT

@@ -92,9 +92,16 @@ def _on_sampling(metrics: Metrics) -> list[str]:
     return [f"The figures are estimated from {share:.1%} of the instructions. --whole times all."]
 
 
+def beside(neighbours: int) -> str:
+    """Words to follow a workload's name."""
+    return f" with {neighbours} neighbour{'s' * (neighbours > 1)}" if neighbours else ""
+
+
 def render(result: Result, *, holds_by_test: bool = True) -> str:
     figures = {scheme: of_scheme(result, scheme) for scheme in result.schemes}
-    label = f"{result.workload} {result.size}, engine {result.engine}"
+    label = (
+        f"{result.workload} {result.size}{beside(len(result.neighbours))}, engine {result.engine}"
+    )
     if result.engine == "gem5":
         label += f", {result.machine['memory']['caches']} caches"
     holds = "Holds per 1,000 instructions by cause, and hit rates"

@@ -16,6 +16,7 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
+from perspective_sim.guest.neighbours import load_neighbours
 from perspective_sim.kernels import require_buildable
 
 MOST_POINTS = 10_000
@@ -71,6 +72,7 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
     for scheme in schemes:
         require_buildable(scheme)
     workloads = [load_workload(sweep.located(word)) for word in part.workloads]
+    neighbours = load_neighbours(map(sweep.located, part.neighbours))
     for values in itertools.product(*axes.values()):
         settings = dict(zip(axes, values, strict=True))
         machine = _machine(base, settings)
@@ -86,6 +88,7 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
                 seed=seed,
                 goal=part.goal,
                 sampled=not part.whole,
+                neighbours=neighbours,
             )
             yield Point(name, settings, plan, engine)
 

@@ -2,6 +2,7 @@
 
 import isvgen
 from perspective_sim.build import kernel
+from perspective_sim.config.container import Role
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import Workload
@@ -17,15 +18,16 @@ def domain_of(
     workload: Workload,
     given: isvgen.Isv | None = None,
     time_limit_seconds: float | None = None,
+    role: Role = "workload",
 ) -> Domain | None:
     """The scheme's views. A given ISV takes the place of the one that would be traced."""
     if scheme.view is None:
         return None
     kind, boot = scheme.view.isv, scheme.kernel_options
     if kind == "static":
-        isv = static_analysis.static_isv(built, workload)
+        isv = static_analysis.static_isv(built, workload, role)
     elif kind == "exact":
-        isv = tracing.exact_isv(built, boot, workload, None, time_limit_seconds)
+        isv = tracing.exact_isv(built, boot, workload, None, time_limit_seconds, role)
     elif kind in ("empty", "full"):
         make = isvgen.full_view if kind == "full" else isvgen.empty_view
         isv = make(isvgen.KernelImage(built.vmlinux))
@@ -33,7 +35,7 @@ def domain_of(
         isv = given
         isv.require_build(isvgen.KernelImage(built.vmlinux))
     else:
-        isv = tracing.dynamic_isv(built, boot, workload, None, time_limit_seconds)
+        isv = tracing.dynamic_isv(built, boot, workload, None, time_limit_seconds, role)
     if kind == "pruned":
         isv = audit_runner.without_gadgets(isv, Target(built, boot, load_machine()))
     if scheme.view.padded:

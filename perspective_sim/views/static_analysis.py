@@ -7,9 +7,11 @@ import isvgen
 from perspective_sim.build import radare2
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import Input, cached
+from perspective_sim.config.container import Container, Role
 from perspective_sim.config.workload import ImageWorkload, Workload
 from perspective_sim.errors import InputError
-from perspective_sim.guest import image, own_image
+from perspective_sim.guest import image
+from perspective_sim.guest.images import runtime
 from perspective_sim.paths import cache_dir
 
 
@@ -33,15 +35,19 @@ def view_of_calls(
     return isvgen.from_syscalls(kernel, calls, origin, graph, direct=direct, indirect=indirect)
 
 
+def container_calls(container: Container) -> isvgen.ProgramCalls:
+    """Those of all that its command may start."""
+    with runtime.root_of(container) as root:
+        programs = isvgen.programs_of_command(root, container.command)
+        return isvgen.reachable_calls(root, programs, (), radare2.get())
+
+
 def workload_calls(
     workload: Workload, programs: Iterable[str] = (), modules: Iterable[str] = ()
 ) -> isvgen.ProgramCalls:
     """Those of the workload's own programs, or some of them. Busybox, which only sets a run up, is
     left out. Every library that the workload lists counts as a module."""
     listed = workload.binaries()
-    if isinstance(workload, ImageWorkload):
-        with own_image.root_of(workload) as root:
-            return isvgen.reachable_calls(root, [*programs] or listed, [*modules], radare2.get())
     modules = [*modules, *filter(isvgen.is_library_name, listed)]
     programs = list(programs) or [path for path in listed if path not in modules]
     if not programs:
@@ -50,13 +56,17 @@ def workload_calls(
         return isvgen.reachable_calls(root, programs, modules, radare2.get())
 
 
-def static_isv(kernel: Kernel, workload: Workload) -> isvgen.Isv:
+def static_isv(kernel: Kernel, workload: Workload, role: Role = "workload") -> isvgen.Isv:
     def analyse(out: Path) -> None:
-        calls, origin = workload_calls(workload).names, f"the programs of {workload.name}"
-        view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls, origin)
+        if isinstance(workload, ImageWorkload):
+            calls = container_calls(workload.containers[role])
+        else:
+            calls = workload_calls(workload)
+        origin = f"the programs of {workload.name}"
+        view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls.names, origin)
         isvgen.save(view, out / "view.isv")
 
-    inputs: list[Input] = [kernel.vmlinux, image.root_archive(workload), *workload.binaries()]
+    inputs: list[Input] = [kernel.vmlinux, image.identity(workload), role, *workload.binaries()]
     inputs += [workload.name, *workload.command, Path(isvgen.__file__).parent, Path(__file__)]
     inputs.append(radare2.version())
     entry = cached("isv", inputs, analyse, f"Finding the system calls of {workload.name}")

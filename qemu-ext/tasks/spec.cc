@@ -69,6 +69,7 @@ Spec readSpec(const std::string &path) {
     spec.task = file.at("task");
     spec.branches = file.value("branches", spec.branches);
     spec.sampled = file.value("sampled", spec.sampled);
+    spec.modelsClock = file.value("models_clock", spec.modelsClock);
     spec.anyView = file.value("any_view", spec.anyView);
     spec.layout = file.value("layout", spec.layout);
     for (const json &hardware : file.at("schemes")) {

@@ -32,6 +32,8 @@ struct Spec {
     std::map<std::uint64_t, std::uint64_t> branches;
     /** For `time`: whether it may estimate a long run from parts of it. */
     bool sampled = false;
+    /** For `time` with one scheme: whether the guest reads the model's time. */
+    bool modelsClock = false;
     /** For `attribute`: addresses and offsets in the kernel, as data_namer.cc names them. */
     std::map<std::string, std::uint64_t> layout;
     /** For coverage: count the kernel's code outside a domain too. */

@@ -43,6 +43,15 @@ class Task {
     virtual void woke(unsigned /*core*/) {}
     virtual void marker(unsigned /*core*/, bool /*begins*/, std::uint64_t /*id*/) {}
 
+    /**
+     * With Spec::modelsClock, the time that the core reads. The arguments are those of
+     * GuestClock::read, and the instructions of a skip that is under way.
+     */
+    virtual std::uint64_t clock(unsigned /*core*/, std::uint64_t count, bool /*slept*/,
+                                std::uint64_t /*skipping*/) {
+        return count;
+    }
+
     [[nodiscard]] virtual std::string progress() const { return "running"; }
     /** The job has ended. Gives JSON for the host. */
     virtual std::string done(unsigned core) = 0;

@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "qemu-ext/core/guest_clock.hh"
 #include "qemu-ext/core/sampler.hh"
 #include "qemu-ext/core/timeline.hh"
 #include "qemu-ext/tasks/simulated.hh"
@@ -36,7 +37,7 @@ class Timing : public Simulated {
         simulation.executed(core, block, accesses, next);
         if (spec.sampled && next != nullptr && sampler.phaseIsOver(simulation.instructions())) {
             toSkip = sampler.nextPhase(simulation.instructions());
-            simulation.switchPipelines(toSkip == 0);
+            switchPipelines(core, toSkip == 0);
         }
     }
 
@@ -66,6 +67,12 @@ class Timing : public Simulated {
         begins ? begin(core, id) : end(core, id);
     }
 
+    std::uint64_t clock(unsigned core, std::uint64_t count, bool slept,
+                        std::uint64_t skipping) override {
+        advanceClock(core, skipping);
+        return guestClock.read(count, slept);
+    }
+
     [[nodiscard]] std::string progress() const override {
         return std::to_string((simulation.instructions() + unmodelled) / 1000000) +
                "M instructions, " + std::to_string(samples) + " samples";
@@ -84,8 +91,22 @@ class Timing : public Simulated {
     /** The core is at a marker. */
     void reach(unsigned core) {
         sampler.marker(simulation.instructions());
-        simulation.switchPipelines(true);
+        switchPipelines(core, true);
         simulation.marker(core);
+    }
+
+    void switchPipelines(unsigned core, bool on) {
+        advanceClock(core, 0);
+        simulation.switchPipelines(on);
+        timing = on;
+    }
+
+    void advanceClock(unsigned core, std::uint64_t skipping) {
+        if (spec.modelsClock) {
+            guestClock.advance(timelines[0].now(core, simulation.clocks(0)),
+                               simulation.instructions() + unmodelled + skipping,
+                               timing && skipping == 0);
+        }
     }
 
     Tally tally(unsigned scheme);
@@ -101,6 +122,8 @@ class Timing : public Simulated {
     std::vector<std::map<std::uint64_t, Region>> regions; // by scheme
     std::vector<Timeline> timelines;                      // likewise
     Sampler sampler;
+    bool timing = true;
+    GuestClock guestClock;
     std::uint64_t samples = 0;
     std::uint64_t unmodelled = 0;
 };

@@ -10,7 +10,7 @@ import isvgen
 from archives import docker_files, tar
 from isvgen import IsvError
 from perspective_sim.build import radare2
-from perspective_sim.guest.own_image import image_workload
+from perspective_sim.guest.images.runtime import image_workload
 from perspective_sim.views import static_analysis
 
 SOURCE = Path(__file__).parent / "programs/one_call.c"
@@ -82,7 +82,7 @@ def test_a_script_sets_the_libraries_of_what_it_starts_also_for_a_run(image, mak
     script = "export LD_LIBRARY_PATH=/opt:$LD_LIBRARY_PATH; LD_PRELOAD=$HOOK ./app"
     path = image(files, Cmd=["/bin/sh", "-c", script], Env=["HOOK=hook.so"])
     assert telltales(path) == TELLTALES - {"swapoff"}
-    found = static_analysis.workload_calls(image_workload(path))
+    found = static_analysis.container_calls(image_workload(path).containers["workload"])
     assert found.names & TELLTALES == TELLTALES - {"swapoff"}
 
 

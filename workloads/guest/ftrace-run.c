@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Run a command under ftrace, and print the kernel addresses that it and its descendants called
-// and were called from. Events are drained as they come, so a run may be of any length.
-// The command itself writes 1 to tracing_on, once what it does is of interest.
+// Run a command, and print the kernel addresses that its `container --traced` called and was called
+// from, even if it fails. Events are drained as they come, so a run may be of any length.
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -91,15 +90,6 @@ static unsigned long lost_events(long cpu) {
     return lost;
 }
 
-static void start_traced(char **command) {
-    char *pid = NULL;
-    TRY(asprintf(&pid, "%d", getpid()));
-    set(TRACING "set_ftrace_pid", pid);
-    free(pid);
-    execvp(command[0], command);
-    err(127, "%s", command[0]);
-}
-
 int main(int argc, char **argv) {
     if (argc < 2) {
         errx(2, "usage: ftrace-run COMMAND...");
@@ -107,7 +97,8 @@ int main(int argc, char **argv) {
     configure();
     const pid_t child = TRY(fork());
     if (child == 0) {
-        start_traced(argv + 1);
+        execvp(argv[1], argv + 1);
+        err(127, "%s", argv[1]);
     }
     /* The workload must not starve its reader. */
     TRY(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}));
@@ -123,9 +114,6 @@ int main(int argc, char **argv) {
         }
         poll(NULL, 0, DRAIN_INTERVAL_MS);
     }
-    if (status != 0) {
-        errx(EXIT_FAILURE, "%s failed", argv[1]);
-    }
     set(TRACING "tracing_on", "0");
     for (long cpu = 0; cpu < cpus; ++cpu) {
         drain(pipes[cpu]);
@@ -140,5 +128,5 @@ int main(int argc, char **argv) {
             printf("@perspective address %lx\n", ImageBase + offset);
         }
     }
-    return 0;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }

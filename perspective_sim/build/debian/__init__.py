@@ -1,6 +1,7 @@
 """Debian's packages, unpacked into the cache. This needs no root and leaves the system alone."""
 
 import logging
+from pathlib import Path
 
 from perspective_sim.build.debian import apt, pins, unpacking
 from perspective_sim.build.debian.suites import BACKPORTS, NEXT, PREVIOUS, RELEASE, UNSTABLE
@@ -69,3 +70,13 @@ def backports_for_host(*names: str, runtime: tuple[str, ...] = ()) -> tuple[Requ
 def backport_source(name: str) -> Packages:
     """The upstream tarball of a backport, still packed."""
     return fetch(Request((f"{name}/{BACKPORTS}",), UPSTREAM), Request((name,), UPSTREAM, NEXT))
+
+
+def starting(root: Path, program: Path) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The words and the variables that start a program of `backports_for_host`."""
+    folders = [root / "usr/lib/x86_64-linux-gnu", root / "lib/x86_64-linux-gnu"]
+    libraries = ":".join(map(str, folders))
+    for loader in (folder / "ld-linux-x86-64.so.2" for folder in folders):
+        if loader.exists():  # it came with a C library of its own
+            return (str(loader), "--library-path", libraries, str(program)), {}
+    return (str(program),), {"LD_LIBRARY_PATH": libraries}

@@ -87,6 +87,7 @@ class Gem5Engine:
         usual = {
             "machine": trial.machine.model_dump(),
             "scheme": script.unit_parameters(trial),
+            "disks": [asdict(window) for window in trial.guest.windows],
             "snapshot": state.of(snapshot, trial.machine),
         }
         console = script.run(self.binary, name, usual | settings, out, watch, doing)
@@ -95,7 +96,7 @@ class Gem5Engine:
     def _whole(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
         self.simulate(trial, ready, trial.out, watch, "measuring")
         trial.console.require_success()
-        return script.measurement_in(trial.out)
+        return script.measurement_in(trial.out).model_copy(update={"output": trial.output()})
 
     def _sampled(self, trial: Trial, ready: Snapshot, watch: Watch) -> Measurement:
         """QEMU runs the job to find its markers, and again to stop where each stretch starts."""

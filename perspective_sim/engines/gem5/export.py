@@ -3,9 +3,11 @@
 import hashlib
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from perspective_sim.build import tools
 from perspective_sim.config.machine import LEAST_MEMORY_MB
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.gem5 import script
@@ -24,12 +26,20 @@ RESOURCES = {
 }
 
 
+def _disk_name(number: int) -> str:
+    return f"disk-{number}.ext4"
+
+
 def _guest(trial: Trial) -> dict[str, Any]:
     unit = script.unit_parameters(trial) or {}
     return {
         "extension": source_fingerprint(),
         "scheme": unit | {"library": LIBRARY if trial.library else ""},
         "options": [*COMMON_OPTIONS, *trial.guest.options],
+        "disks": [
+            asdict(window) | {"file": _disk_name(number)}
+            for number, window in enumerate(trial.guest.windows)
+        ],
         "kernel_hz": trial.guest.hz,
         "job_address": PAYLOAD_ADDRESS,
         "least_memory_mb": LEAST_MEMORY_MB,
@@ -61,6 +71,8 @@ def write(trial: Trial, view: bytes | None, prefix: str, folder: Path, home: Pat
     shutil.copyfile(guest.kernel.vmlinux, folder / "vmlinux")
     shutil.copyfile(guest.initramfs, folder / "initramfs.cpio")
     shutil.copyfile(guest.payload, folder / "job.bin")
+    for number, disk in enumerate(guest.disks):
+        tools.run("cp", "--sparse=always", disk.file, folder / _disk_name(number))
     if trial.library:
         shutil.copyfile(trial.library, folder / LIBRARY)
     if view:

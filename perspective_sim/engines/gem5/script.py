@@ -13,10 +13,11 @@ from perspective_sim.guest.console import Console, read_log
 
 # gem5 names the terminal's file after the SimObject.
 TERMINAL_FILE = "board.pc.com_1.device"
-USUAL_SETTINGS = {
+USUAL_SETTINGS: dict[str, Any] = {
     "control_markers": markers.BOOTED,
     "done_marker": markers.DONE,
     "stock_apic": False,
+    "disks": [],
     **dict.fromkeys(("scheme", "markers", "window", "payload", "restore", "checkpoint")),
 }
 

@@ -87,6 +87,8 @@ class QemuEngine:
             raise InputError(f"the qemu engine's DRAM takes at most {MOST_DRAM_CYCLES} cycles")
 
     def runs_together(self, first: Trial, second: Trial) -> bool:
+        if first.guest.keeps_output:  # so it reads the time of its own scheme
+            return False
         per_scheme = {"hardware", "parameters"}
         machines = [trial.machine.model_dump(exclude=per_scheme) for trial in (first, second)]
         guests = [(trial.guest, trial.sampled) for trial in (first, second)]
@@ -94,9 +96,11 @@ class QemuEngine:
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         with stopping.ready(trials[0], watch) as ready:
-            output = _run_from(ready, "time", trials, watch, sampled=trials[0].sampled)
+            settings = {"sampled": trials[0].sampled, "models_clock": trials[0].guest.keeps_output}
+            output = _run_from(ready, "time", trials, watch, **settings)
         found = read_output(list[Measurement], output)
-        return [each.model_copy(update={"start_up_seconds": ready.seconds}) for each in found]
+        further = {"start_up_seconds": ready.seconds, "output": trials[0].output()}
+        return [each.model_copy(update=further) for each in found]
 
     def cannot_express(self, words: str) -> str | None:
         return CANNOT_EXPRESS.get(words.split()[1])

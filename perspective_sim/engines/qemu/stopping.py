@@ -139,7 +139,8 @@ def _booted(trial: Trial, watch: Watch) -> Snapshot:
             _snapshot_at(markers.BOOTED, trial, ram, out, watch, "booting").save(out)
 
     files = map(hash_of_built, (guest.kernel.bzimage, guest.initramfs))
-    inputs = [fingerprint(), repr(pc), pc.command_line(guest), *files]
+    sizes = [window.size for window in guest.windows]
+    inputs = [fingerprint(), repr((pc, sizes)), pc.command_line(guest), *files]
     return Snapshot.load(cached("checkpoint", inputs, boot, ""))
 
 

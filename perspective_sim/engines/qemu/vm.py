@@ -1,6 +1,6 @@
 """A guest under plain QEMU: fast and deterministic, but with no timing model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +10,7 @@ from perspective_sim.build import plugin, qemu
 from perspective_sim.config.machine import Machine
 from perspective_sim.engines.supervisor import Simulator, Watch, started
 from perspective_sim.guest.console import Console
-from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES, Guest
+from perspective_sim.guest.job import PAYLOAD_ADDRESS, SEED_ADDRESS, SEED_BYTES, Guest, Window
 
 # What gem5's CPUID reports. With other features the kernel would patch in other code.
 CPU = (
@@ -27,6 +27,20 @@ DETERMINISTIC = {
 
 def option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
+
+
+def _room_for(windows: Sequence[Window]) -> str:
+    end = max((window.address + window.size for window in windows), default=0)
+    return f"M,slots={len(windows)},maxmem={end}B" if windows else ""
+
+
+def _disk_options(windows: Sequence[Window]) -> Iterator[str]:
+    """Only as an NVDIMM does QEMU map a file to be read, and leave it out of snapshots."""
+    yield from ("-machine", "nvdimm=on") if windows else ()
+    for number, window in enumerate(windows):
+        backend = f"memory-backend-file,id=disk{number},size={window.size},share=on,readonly=on"
+        yield from ("-object", f"{backend},mem-path={option_value(window.file)}")
+        yield from ("-device", f"nvdimm,memdev=disk{number},addr={window.address},unarmed=on")
 
 
 @dataclass(frozen=True)
@@ -52,7 +66,7 @@ class Pc:
             "-display": "none",
             "-machine": "pc,hpet=off",
             "-cpu": CPU,
-            "-m": str(self.memory_mb),
+            "-m": f"{self.memory_mb}{_room_for(guest.windows)}",
             "-smp": f"{self.cpus},sockets={self.cpus}",  # the MP table lists one CPU a socket
             "-kernel": str(guest.kernel.bzimage),
             "-initrd": str(guest.initramfs),
@@ -62,6 +76,7 @@ class Pc:
         }
         options = ["-nodefaults", "-no-user-config", "-no-reboot"]
         options += chain.from_iterable(settings.items())
+        options += _disk_options(guest.windows)
         if ram_file:
             backend = f"memory-backend-file,id=ram,size={self.memory_mb}M,share=on"
             options += ["-object", f"{backend},mem-path={option_value(ram_file)}"]

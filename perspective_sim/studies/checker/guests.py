@@ -7,7 +7,8 @@ from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.workload import Size, Workload, load_workload
 from perspective_sim.guest import image
-from perspective_sim.guest.job import Domain, Guest, script_guest, workload_guest
+from perspective_sim.guest.job import Domain, Guest, script_guest
+from perspective_sim.guest.scene import workload_guest
 from perspective_sim.kernels import kernel_of
 from perspective_sim.views import tracing
 

@@ -13,7 +13,8 @@ from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
-from perspective_sim.guest.job import Domain, workload_guest
+from perspective_sim.guest.job import Domain
+from perspective_sim.guest.scene import workload_guest
 from perspective_sim.studies.slabs.report import Slabs, Usage
 
 WITH_STATISTICS = KernelSpec(fragments=("slab-stats",))

@@ -9,7 +9,7 @@ from perspective_sim.build.kernel import Kernel
 from perspective_sim.config.workload import Debian, Size, Workload
 from perspective_sim.engines.qemu import vm
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.guest.job import workload_guest
+from perspective_sim.guest.scene import workload_guest
 
 STRACE = "/usr/bin/strace"
 

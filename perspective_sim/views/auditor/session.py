@@ -15,7 +15,8 @@ from perspective_sim.config.machine import Machine
 from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.guest.job import Domain, workload_guest
+from perspective_sim.guest.job import Domain
+from perspective_sim.guest.scene import workload_guest
 from perspective_sim.views import static_analysis, tracing
 from perspective_sim.views.auditor.drivers import Driver
 

@@ -1,0 +1,1 @@
+"""Users' own images: from what they bring, to containers on disks."""
