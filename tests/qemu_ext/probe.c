@@ -19,7 +19,7 @@ static long nanoseconds(void) {
 
 /* Prints some work's cycles and nanoseconds, and the nanoseconds of a sleep of 20 ms. */
 static void time_itself(void) {
-    enum { CALLS = 1500, FILES = 10 };
+    enum { CALLS = 15000, FILES = 10 };
     struct pollfd files[FILES] = {0};
     const long start = nanoseconds();
     const unsigned long long first_stamp = __rdtsc();

@@ -116,7 +116,7 @@ def test_what_is_read_from_the_disk_is_the_containers_own(busybox, tmp_path):
 
 
 def test_a_program_reads_the_time_of_its_own_scheme(plain, tmp_path):
-    result = run(plain, tmp_path, "--command", "exec\\ probe\\ time", schemes="fence")
+    result = run(plain, tmp_path, "--command", "'probe time'", "--size", "trace", schemes="fence")
     printed = {}
     for scheme, found in result.schemes.items():
         stamps, nanoseconds, slept = map(int, found.output.split())

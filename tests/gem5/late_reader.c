@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Reads /late only in its second run, which is the timed one, and prints the sum of its bytes.
+// Then it prints the cycles of a loop that has far more of those than instructions.
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include "check.h"
+
+int main(void) {
+    enum { ROUNDS = 100000 };
+    if (open("/tmp/warm", O_WRONLY | O_CREAT | O_EXCL, 0600) >= 0) {
+        return 0;
+    }
+    unsigned char bytes[4096];
+    EXPECT(read(TRY(open("/late", O_RDONLY)), bytes, sizeof(bytes)) == sizeof(bytes));
+    unsigned long sum = 0;
+    for (size_t i = 0; i < sizeof(bytes); ++i) {
+        sum += bytes[i];
+    }
+    const unsigned long long start = __rdtsc();
+    volatile double slow = 1;
+    for (int round = 0; round < ROUNDS; ++round) {
+        slow = 3 / slow;
+    }
+    printf("%lu %llu\n", sum, __rdtsc() - start);
+    return 0;
+}
