@@ -16,6 +16,7 @@ KNOWN = {
     "late_mispredictions": (0.9, 1.6, "a wrong path prefetches nothing"),
     "mispredictions": (0.9, 1.15, "the size of a wrong path is an estimate"),
     "guarded_chains": (0.9, 1.2, "a line takes the link in program order"),
+    "stream_with_walks": (0.85, 1.1, "a stream's page walks cost less"),
     "divisions": (1, 1.35, "a division always takes as long"),
     "vector_logic": (0.7, 1, "`pmovmskb` is one micro-op short"),
 }

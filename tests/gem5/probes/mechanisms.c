@@ -40,6 +40,7 @@ LOOP(updates_in_l2, warm, SCATTER "incq (%%rsi, %%rax);" SCATTER LOAD)
 LOOP(loads_of_one_set, warm, "add $4096 * 5, %%eax; and $4096 * 31, %%eax;" LOAD)
 LOOP(stream_from_l2, warm, LOAD "mov 64(%%rsi, %%rax), %%r9; add $128, %%eax")
 LOOP(stream_from_dram, cold[1], LOAD "mov 64(%%rsi, %%rax), %%r9; add $128, %%eax")
+LOOP(stream_with_walks, cold[3], LOAD "mov 64(%%rsi, %%rax), %%r9; add $128, %%eax")
 LOOP(page_walks, warm, "add $4160 * 37, %%eax; and $0xfffc0, %%eax;" LOAD)
 LOOP(repeated_walks, warm, "add $4160 * 37, %%eax; and $0xfffc0, %%eax;" LOAD LOAD LOAD)
 LOOP(guarded_chains, warm,
@@ -98,8 +99,15 @@ static const struct kernel {
     WARM(locked_updates),   WARM(exchange_flags),      WARM(multiplies),
     WARM(divisions),        WARM(extensions),          WARM(selections),
     WARM(float_sums),       WARM(float_products),      WARM(float_quotients),
-    WARM(vector_logic),     WARM(system_calls),
+    WARM(vector_logic),     WARM(system_calls),        COLD(stream_with_walks),
 };
+
+/* Puts the pages in the TLB, and only one line of each in the caches. */
+static void translate(const volatile char *lines) {
+    for (size_t offset = PAGE - 1; offset < sizeof(*cold); offset += PAGE) {
+        (void)lines[offset];
+    }
+}
 
 int main(void) {
     enum { COUNT = sizeof(Kernels) / sizeof(*Kernels) };
@@ -119,6 +127,9 @@ int main(void) {
         next_coins = coins;
         for (unsigned i = 0; i < Kernels[id].rehearsals; ++i) {
             Kernels[id].run();
+        }
+        if (Kernels[id].run == stream_from_dram) {
+            translate(cold[1]);
         }
         next_coins = coins + ROUNDS;
         mark_begin(markers, id);
