@@ -89,6 +89,7 @@ unsigned findRunningCpu() {
 void stopSkipping() {
     for (Cpu &cpu : plugin->cpus) {
         cpu.block = nullptr;
+        cpu.halted = true;
     }
     const std::uint64_t skipped = std::exchange(plugin->skipped, 0);
     if (std::exchange(plugin->toSkip, 0) != UntilMarker) {

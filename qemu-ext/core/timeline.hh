@@ -26,9 +26,17 @@ class Timeline {
         return static_cast<Time>(busy[core]) + idle[core];
     }
 
-    /** What the other cores do from here on starts at this core's present. */
-    void startTogether(unsigned core, const Clocks &busy) {
-        const Time present = now(core, busy);
+    /** The time of the core that is furthest on. */
+    [[nodiscard]] Time latest(const Clocks &busy) const {
+        Time furthest = 0;
+        for (unsigned core = 0; core < idle.size(); ++core) {
+            furthest = std::max(furthest, now(core, busy));
+        }
+        return furthest;
+    }
+
+    /** What any core does from here on starts at this time. */
+    void startTogether(Time present, const Clocks &busy) {
         for (unsigned other = 0; other < idle.size(); ++other) {
             idle[other] += present - now(other, busy);
             if (calledAt[other]) {
@@ -46,11 +54,7 @@ class Timeline {
 
     /** If no core called, its timer did, while the others were as far as they are now. */
     void wake(unsigned core, const Clocks &busy) {
-        Time latest = 0;
-        for (unsigned other = 0; other < idle.size(); ++other) {
-            latest = std::max(latest, now(other, busy));
-        }
-        idle[core] += std::max<Time>(calledAt[core].value_or(latest) - now(core, busy), 0);
+        idle[core] += std::max<Time>(calledAt[core].value_or(latest(busy)) - now(core, busy), 0);
         calledAt[core].reset();
     }
 

@@ -17,6 +17,8 @@ namespace perspective::model {
 namespace {
 
 // In a Tally, beside the counters, each core has its busy cycles and its place on the timeline.
+// That place leaps as a core wakes, so the sampler goes by the latest of them instead.
+constexpr const char *Latest = "@latest";
 std::string busyOf(unsigned core) { return "@busy " + std::to_string(core); }
 std::string timeOf(unsigned core) { return "@time " + std::to_string(core); }
 
@@ -48,6 +50,11 @@ class Timing : public Simulated {
     void skipped(std::uint64_t instructions) override {
         sampler.skipped(instructions, simulation.instructions());
         unmodelled += instructions;
+        // Nobody knows which cores slept and woke meanwhile.
+        for (unsigned scheme = 0; scheme < timelines.size(); ++scheme) {
+            const Timeline::Clocks busy = simulation.clocks(scheme);
+            timelines[scheme].startTogether(timelines[scheme].latest(busy), busy);
+        }
     }
 
     void called(unsigned core, unsigned caller) override {
@@ -111,7 +118,7 @@ class Timing : public Simulated {
 
     Tally tally(unsigned scheme);
     std::vector<Tally> tallies();
-    Tally estimate(unsigned scheme) { return sampler.corrected(scheme, tally(scheme)); }
+    Tally estimate(unsigned scheme);
     /** How long it took until `core` got here, given how far each clock has moved. */
     [[nodiscard]] std::int64_t elapsed(unsigned core, const Tally &moved) const;
 
@@ -133,7 +140,17 @@ Tally Timing::tally(unsigned scheme) {
     Tally all(counters.begin(), counters.end());
     for (unsigned core = 0; core < clocks.size(); ++core) {
         all[busyOf(core)] = static_cast<std::int64_t>(clocks[core]);
-        all[timeOf(core)] = timelines[scheme].now(core, clocks);
+    }
+    all[Latest] = timelines[scheme].latest(clocks);
+    return all;
+}
+
+Tally Timing::estimate(unsigned scheme) {
+    Tally all = sampler.corrected(scheme, tally(scheme));
+    const Timeline::Clocks busy = simulation.clocks(scheme);
+    for (unsigned core = 0; core < busy.size(); ++core) {
+        const auto behind = timelines[scheme].latest(busy) - timelines[scheme].now(core, busy);
+        all[timeOf(core)] = all[Latest] - behind;
     }
     return all;
 }
@@ -158,7 +175,8 @@ std::int64_t Timing::elapsed(unsigned core, const Tally &moved) const {
 
 void Timing::begin(unsigned core, std::uint64_t id) {
     for (unsigned scheme = 0; scheme < regions.size(); ++scheme) {
-        timelines[scheme].startTogether(core, simulation.clocks(scheme));
+        const Timeline::Clocks busy = simulation.clocks(scheme);
+        timelines[scheme].startTogether(timelines[scheme].now(core, busy), busy);
         regions[scheme][id].atBegin = estimate(scheme);
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Reads /late only in its second run, which is the timed one, and prints the sum of its bytes.
-// Then it prints the cycles of a loop that has far more of those than instructions.
+// Then it prints the cycles of a chain of 80,000 multiplications.
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include "check.h"
 
 int main(void) {
-    enum { ROUNDS = 100000 };
+    enum { ROUNDS = 10000 };
     if (open("/tmp/warm", O_WRONLY | O_CREAT | O_EXCL, 0600) >= 0) {
         return 0;
     }
@@ -20,9 +20,9 @@ int main(void) {
         sum += bytes[i];
     }
     const unsigned long long start = __rdtsc();
-    volatile double slow = 1;
+    unsigned long product = 3;
     for (int round = 0; round < ROUNDS; ++round) {
-        slow = 3 / slow;
+        __asm__ volatile(".rept 8; imul %0, %0; .endr" : "+r"(product));
     }
     printf("%lu %llu\n", sum, __rdtsc() - start);
     return 0;

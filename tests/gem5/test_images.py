@@ -21,4 +21,5 @@ def test_a_program_reads_the_disk_and_the_simulated_clock(tmp_path, machine):
     found = record.load(tmp_path / "out").schemes["unsafe"]
     total, stamps = map(int, found.output.split())
     assert total == 16 * sum(range(256))
-    assert 0.7 < stamps / found.tests["command"].cycles < 1
+    # Each takes at least three cycles, where QEMU would count one.
+    assert 3 * 80_000 <= stamps < found.tests["command"].cycles

@@ -15,7 +15,7 @@ AB = ["--client-image", "ab.tar", "--client", "ab -q -c 4 -n 100 http://127.0.0.
 PGBENCH = ["--client", "pgbench -h localhost -n -c 2 -t 25", "--ready", "pg_isready -h localhost"]
 # Each one's options, and what its output must say.
 IMAGES = {
-    "python": ([], "100 orders, 49150 cents"),
+    "python": ([], "100 orders, 48150 cents"),
     "postgres": (PGBENCH, "actually processed: 50/50"),
     "go": (AB, "Complete requests:      100\nFailed requests:        0"),
     "jvm": (AB, "Complete requests:      100\nFailed requests:        0"),

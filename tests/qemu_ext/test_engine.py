@@ -97,6 +97,15 @@ def test_two_cores_save_time_only_if_they_work_at_once(tmp_path):
     assert cycles["at-once"] == pytest.approx(cycles["one-core"] / 2, rel=0.15)
 
 
+def test_a_sampled_run_that_changes_cores_lasts_as_long_as_it_works(tmp_path):
+    options = ("--size", "moving", "--scheme", "unsafe")
+    [timing] = (
+        run(tmp_path, Path(__file__).parent / "steady", *options).schemes["unsafe"].tests.values()
+    )
+    assert timing.counters["skipped_instructions"] > 50_000_000
+    assert 400_000 * timing.cycles == pytest.approx(timing.counters["busy_cycles"], rel=0.01)
+
+
 def test_a_long_run_is_sampled_unless_it_is_to_be_whole(tmp_path, capsys):
     folder = Path(__file__).parent / "steady"
     sampled = run(tmp_path / "sampled", folder, "--scheme", "fence")

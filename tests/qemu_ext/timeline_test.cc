@@ -37,7 +37,7 @@ TEST(Timeline, ATimerWakesACoreAtThePresent) {
 
 TEST(Timeline, NoLeadFromBeforeARegionCountsInIt) {
     Timeline timeline(2);
-    timeline.startTogether(0, {100, 900});
+    timeline.startTogether(100, {100, 900});
     timeline.call(0, 1, {100, 930});
     timeline.wake(0, {100, 930});
     EXPECT_EQ(timeline.now(0, {100, 930}), 130);

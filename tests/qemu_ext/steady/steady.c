@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// usage: steady calls=N
+// usage: steady [moving] calls=N
+// If it is moving, it goes to the other core now and then.
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -7,13 +9,24 @@
 
 #include "marker.h"
 
+static void move_to(long core) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(core, &only);
+    TRY(sched_setaffinity(0, sizeof(only), &only));
+}
+
 int main(int argc, char **argv) {
-    EXPECT(argc == 2 && strchr(argv[1], '=') != NULL);
-    const long calls = strtol(strchr(argv[1], '=') + 1, NULL, 10);
+    enum { STAY = 25000 };
+    EXPECT(argc >= 2 && strchr(argv[argc - 1], '=') != NULL);
+    const long calls = strtol(strchr(argv[argc - 1], '=') + 1, NULL, 10);
     const char *markers = markers_open();
     mark_begin(markers, MARKER_READY);
     mark_begin(markers, 0);
     for (long i = 0; i < calls; ++i) {
+        if (argc > 2 && i % STAY == 0) {
+            move_to(i / STAY % 2);
+        }
         syscall(SYS_getppid);
     }
     mark_end(markers, 0);
