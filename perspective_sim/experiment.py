@@ -21,7 +21,7 @@ from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Domain
-from perspective_sim.guest.scene import Neighbour, workload_guest
+from perspective_sim.guest.scene import NEIGHBOURS_SIZE, Neighbour, workload_guest
 from perspective_sim.kernels import kernel_of
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Timing
@@ -47,7 +47,7 @@ class Experiment:
 
     def __post_init__(self) -> None:
         """Refuse what cannot run before anything is built."""
-        _ = self.size, *map(self.size_of_neighbour, self.neighbours)
+        _ = self.size, *(each.size(NEIGHBOURS_SIZE) for each in self.neighbours)
         policies.require_known(with_baselines(self.schemes), self.machine)
         if self.isv and not any(
             s.view and s.view.isv in ("dynamic", "pruned") for s in self.schemes
@@ -58,9 +58,6 @@ class Experiment:
     def size(self) -> Size:
         size = self.workload.size(self.size_name)
         return size.only(self.tests) if self.tests else size
-
-    def size_of_neighbour(self, neighbour: Workload) -> Size:
-        return neighbour.size(self.size_name)
 
     @property
     def time_limit(self) -> float:
@@ -89,10 +86,8 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
         return domain_of(scheme, built, of, None, experiment.time_limit_seconds, role)
 
     others = experiment.neighbours
-    neighbours = {
-        key: Neighbour(each, experiment.size_of_neighbour(each), views(each))
-        for key, each in {repr(each): each for each in others}.items()
-    }
+    distinct = {id(each): each for each in others}
+    neighbours = {key: Neighbour(each, views(each)) for key, each in distinct.items()}
     has_client = isinstance(workload, ImageWorkload) and workload.timed == "client"
     guest = workload_guest(
         built,
@@ -101,7 +96,7 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
         experiment.size,
         domain,
         client=views(workload, "client") if has_client else None,
-        neighbours=[neighbours[repr(each)] for each in others],
+        neighbours=[neighbours[id(each)] for each in others],
         beforehand=confirming_script(scheme),
     )
     trial = Trial.under(scheme, replace(guest, seed=experiment.seed), experiment.machine, out)

@@ -21,7 +21,7 @@ from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest.images import volumes
 from perspective_sim.guest.images.runtime import Changes, Client, image_workload
-from perspective_sim.guest.neighbours import load_neighbours
+from perspective_sim.guest.neighbours import load_neighbours, usual_size
 from perspective_sim.measuring import USUAL_BUDGET_SECONDS
 
 Value = TypeVar("Value")
@@ -227,6 +227,11 @@ class OfWorkload(OfImage, Limited):
 
 @dataclass(frozen=True, kw_only=True)
 class OfGuest(OnMachine, OfWorkload):
+    size: str = option(
+        "",
+        "one of the workload's sizes (default: quick, or longer with neighbours)",
+        type=str.lower,
+    )
     test: Sequence[str] = list_option("only these tests")
     isv: Path | None = option(
         None, "use this view in place of a traced one", type=Path, metavar="FILE"
@@ -239,16 +244,17 @@ class OfGuest(OnMachine, OfWorkload):
     )
 
     def experiment(self, schemes: Sequence[Scheme], seed: int = 0) -> Experiment:
+        workload, neighbours = self.load_workload(), load_neighbours(self.neighbour)
         return Experiment(
-            workload=self.load_workload(),
+            workload=workload,
             schemes=schemes,
             machine=self.load_machine(),
-            size_name=self.size,
+            size_name=self.size or usual_size(workload, neighbours),
             tests=self.test,
             isv=isvgen.load(self.isv) if self.isv else None,
             time_limit_seconds=self.time_limit,
             seed=seed,
-            neighbours=load_neighbours(self.neighbour),
+            neighbours=neighbours,
         )
 
 

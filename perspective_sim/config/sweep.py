@@ -23,7 +23,7 @@ class Part(Goal):
     workloads: list[str] = Field(min_length=1)
     schemes: list[str] = Field(min_length=1)
     engine: Name = "qemu"
-    size: Name = "quick"
+    size: Name | None = None
     tests: list[str] = Field(default_factory=list)
     neighbours: list[str] = Field(default_factory=list)  # as --neighbour takes them
     machine: str = "paper"

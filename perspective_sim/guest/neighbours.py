@@ -1,11 +1,16 @@
 """What `--neighbour` names: a workload or an image, and how many of it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from perspective_sim.config import reader
-from perspective_sim.config.workload import Workload, built_in_workloads, load_workload
+from perspective_sim.config.workload import (
+    ImageWorkload,
+    Workload,
+    built_in_workloads,
+    load_workload,
+)
 from perspective_sim.errors import InputError
 from perspective_sim.guest.images.runtime import image_workload
 
@@ -28,3 +33,8 @@ def load_neighbours(given: Iterable[str]) -> list[Workload]:
     if (total := sum(count for _, count in counted)) > MOST_NEIGHBOURS:
         raise InputError(f"there are {total} neighbours; the limit is {MOST_NEIGHBOURS}")
     return [each for word, count in counted for each in [_load(word)] * count]
+
+
+def usual_size(workload: Workload, neighbours: Sequence[Workload]) -> str:
+    """Linux lets a task that has slept run first for milliseconds, and `quick` is over by then."""
+    return "quick-x8" if neighbours and not isinstance(workload, ImageWorkload) else "quick"

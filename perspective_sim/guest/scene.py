@@ -15,7 +15,8 @@ from perspective_sim.guest.job import Domain, Guest, script_guest, windows_of
 Domains = Mapping[Role, Domain | None]
 LAUNCH = ("--init", "/bin/launch")
 FILTER_FD = 7
-NO_MARKERS = "9</dev/zero"  # in place of the physical memory that workloads/guest/marker.h reads
+MARKERS_FD = 9  # as in workloads/guest/marker.h
+NEIGHBOURS_SIZE = "quick-x32"  # so that little of their time goes to starting again
 MOST_OUTPUT_BYTES = 256 << 10
 # So that no line of a container's can pass for a report.
 QUOTED = f"""tr -d '\\r' | awk '{{ print "{OUTPUT_PREFIX}" $0 }}'"""
@@ -33,7 +34,6 @@ class Neighbour:
     """It runs over and over beside the measured workload, and its markers mark nothing."""
 
     workload: Workload
-    size: Size
     domain: Domain | None
 
 
@@ -103,13 +103,19 @@ class _Scene:
         workload, domain = neighbour.workload, neighbour.domain
         if isinstance(workload, ImageWorkload):
             container = workload.containers["workload"]
-            self.add_image(name, container, domain, ["--repeat", "--"], NO_MARKERS)
+            self.add_image(name, container, domain, ["--repeat", "--"], f"{MARKERS_FD}<&-")
             return
         archive = self._file(image.root_archive(workload).read_bytes(), "tar")
-        launch = ["launch", "--repeat", "--", *workload.command_line(neighbour.size)]
+        launch = [
+            "launch",
+            "--repeat",
+            "--",
+            *workload.command_line(workload.size(NEIGHBOURS_SIZE)),
+        ]
         command = shlex.join([*LAUNCH, name, archive, *launch])
-        files = f'{NO_MARKERS} >>"$(log_of {name})" 2>&1'
+        files = f'{MARKERS_FD}<"$(markers_of {name})" >>"$(log_of {name})" 2>&1'
         self.set_up(name, self._start_of(name, domain), f"{command} {files}")
+        self.lines.append(f"run_until_ready {name}")
 
     def add_measured_image(self, workload: ImageWorkload, size: Size, domains: Domains) -> None:
         timed, options, ready = workload.timed, '--seed "$seed"', workload.ready
@@ -149,6 +155,7 @@ def workload_guest(
     of its view. Root runs the scripts `beforehand` and `afterwards` outside the containers.
     """
     scene, reports = _Scene(traced), ""
+    scene.lines += ["export HAS_NEIGHBOURS=1"] * bool(neighbours)
     for number, neighbour in enumerate(neighbours, 1):
         scene.add_neighbour(f"neighbour-{number}", neighbour)
     if isinstance(workload, ImageWorkload):

@@ -16,7 +16,7 @@ from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
-from perspective_sim.guest.neighbours import load_neighbours
+from perspective_sim.guest.neighbours import load_neighbours, usual_size
 from perspective_sim.kernels import require_buildable
 
 MOST_POINTS = 10_000
@@ -83,7 +83,7 @@ def _of_part(name: str, part: Part, sweep: Sweep, engine: Engine) -> Iterator[Po
                 workload,
                 schemes,
                 machine,
-                part.size,
+                part.size or usual_size(workload, neighbours),
                 part.tests,
                 seed=seed,
                 goal=part.goal,

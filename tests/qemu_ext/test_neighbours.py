@@ -22,16 +22,15 @@ def run(out, *arguments, status=0):
 
 
 def test_neighbours_take_their_turns_under_their_own_views_and_mark_nothing(tmp_path):
-    options = ("nginx", "--scheme", "perspective")
-    alone = run(tmp_path / "alone", *options)
-    beside = run(tmp_path / "beside", *options, "--neighbour", "redis")
-    assert beside.neighbours == beside.inputs.neighbours == ["redis"]
-    first, second = (metrics.of_scheme(each, "perspective")["all"] for each in (alone, beside))
-    assert second["instructions"] > 1.3 * first["instructions"]
-    assert first["view_switches"] < 10 < second["view_switches"]
-    # Under nginx's view or none, redis would be held far more.
-    assert second["holds_isv_outside_pki"] + second["holds_no_view_pki"] < 2
-    assert "nginx quick with 1 neighbour" in (tmp_path / "beside/summary.txt").read_text()
+    result = run(
+        tmp_path, "redis", "--test", "get", "--scheme", "perspective", "--neighbour", "nginx"
+    )
+    assert result.neighbours == result.inputs.neighbours == ["nginx"]
+    assert "redis quick-x8 with 1 neighbour" in (tmp_path / "summary.txt").read_text()
+    figures = metrics.of_scheme(result, "perspective")["all"]
+    assert figures["view_switches"] > 50
+    # Under redis's view or none, nginx would be held far more.
+    assert figures["holds_isv_outside_pki"] + figures["holds_no_view_pki"] < 5
 
 
 def test_a_neighbour_that_fails_fails_the_run(tmp_path):

@@ -31,18 +31,36 @@ set_up() {
     while state=$(state_of "$name") && [ "$state" != T ]; do usleep 10000; done
 }
 
+# usage: markers_of NAME
+# It stands in for physical memory. A marker then marks nothing, but gives this file a page.
+markers_of() { truncate -s 4G "$1.markers" && echo "$1.markers"; }
+
+# usage: run_until_ready NAME
+# It waits there for the others, so that it is under load all the while that they are measured.
+run_until_ready() {
+    kill -CONT "$(cat "$1.pid")" 2>/dev/null || true
+    while state_of "$1" >/dev/null && [ "$(stat -c %b "$1.markers")" = 0 ]; do usleep 10000; done
+    echo 1 >"$CGROUPS/$1/cgroup.freeze"
+}
+
+# usage: freeze_all 1|0
+freeze_all() {
+    for group in "$CGROUPS"/*/; do
+        echo "$1" >"$group/cgroup.freeze"
+    done
+}
+
 # Its process 1 is the other one in its cgroup, until it is started.
 network_of() { echo "/proc/$(grep -vxf "$1.pid" "$CGROUPS/$1/cgroup.procs")/ns/net"; }
 
 # usage: run_until_the_end_of NAME
 # Starts all that are set up. If another ends first, or that one fails, `failed` says which and how.
 run_until_the_end_of() {
+    freeze_all 0
     # shellcheck disable=SC2046 # a list of numbers
     kill -CONT $(cat ./*.pid) 2>/dev/null || true
     read -r name status <&8
-    for other in "$CGROUPS"/*/; do
-        echo 1 >"$other/cgroup.freeze"
-    done
+    freeze_all 1
     if [ "$name $status" != "$1 0" ]; then
         echo "$name $status" >failed
         return 1

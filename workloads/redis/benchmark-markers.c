@@ -13,11 +13,16 @@
 static const char *markers;
 static unsigned region;
 static bool measuring;
+static bool yields;
 
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout) {
     if (markers == NULL) {
-        /* It spins for its last replies, so on the server's core it must give way. */
-        TRY(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}));
+        /* It spins for its last replies, so on the server's core it must give way. Among
+         * neighbours, the idle policy would starve it. */
+        yields = getenv("HAS_NEIGHBOURS") != NULL;
+        if (!yields) {
+            TRY(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}));
+        }
         markers = markers_open();
         wait_for_tick_phase();
         mark_begin(markers, MARKER_READY);
@@ -25,6 +30,9 @@ int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
     if (!measuring) {
         measuring = true;
         mark_begin(markers, region);
+    }
+    if (yields) {
+        sched_yield();
     }
     return (int)syscall(SYS_epoll_wait, epfd, events, maxevents, timeout);
 }
