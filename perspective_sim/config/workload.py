@@ -31,6 +31,10 @@ class Size(Section):
         return self.model_copy(update={"tests": reader.pick("test", names, self.tests)})
 
 
+class OneCoreSize(Size):
+    """An image's, at which its containers keep to the first core."""
+
+
 class Debian(Section):
     packages: list[str] = Field(default_factory=list)
     programs: list[str] = Field(default_factory=list)  # copied in with the libraries they need

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import isvgen
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.config.container import Container, Disk, Role
-from perspective_sim.config.workload import ImageWorkload, Size, Workload
+from perspective_sim.config.workload import ImageWorkload, OneCoreSize, Size, Workload
 from perspective_sim.guest import image, rootfs
 from perspective_sim.guest.console import OUTPUT_PREFIX, WORKLOAD_ENDED
 from perspective_sim.guest.job import Domain, Guest, script_guest, windows_of
@@ -54,7 +54,8 @@ class _Scene:
 
     def _device(self, disk: Disk) -> str:
         """A new one each time, so that no two containers share a page cache."""
-        self.disks += [disk] * (disk not in self.disks)
+        if disk not in self.disks:
+            self.disks.append(disk)
         window = windows_of(self.disks)[self.disks.index(disk)]
         # The hash puts the disk in every key that has the job.
         self.lines.append(f"attach_disk {window.address:#x} {window.size:#x} # {disk.hash}")
@@ -63,9 +64,8 @@ class _Scene:
 
     def _start_of(self, name: str, domain: Domain | None) -> str:
         views = domain.arguments(self._file(isvgen.pack(domain.isv), "isv")) if domain else []
-        return shlex.join(
-            ["container", *views, *["--traced"] * (name == self._traced), "--keep-root"]
-        )
+        traced = ["--traced"] if name == self._traced else []
+        return shlex.join(["container", *views, *traced, "--keep-root"])
 
     def own(self, workload: Workload, size: Size, domain: Domain | None) -> tuple[str, str]:
         """One that marks its own regions: its `container` command, before and after its options."""
@@ -80,6 +80,7 @@ class _Scene:
         self,
         name: str,
         container: Container,
+        size: Size,
         domain: Domain | None,
         launch: Sequence[str],
         options: str = "",
@@ -87,8 +88,8 @@ class _Scene:
         """`launch` ends the options of workloads/guest/launch.c, and `options` are the shell's."""
         words = [*LAUNCH]
         for volume in container.volumes:
-            device, access = self._device(volume.disk) if volume.disk else "", volume.read_only
-            words += ["--volume", f"{device}:{'ro' if access else 'rw'}:{volume.target}"]
+            device = self._device(volume.disk) if volume.disk else ""
+            words += ["--volume", f"{device}:{'ro' if volume.read_only else 'rw'}:{volume.target}"]
         words += [name, self._device(container.disk), "launch", f"--folder={container.folder}"]
         words += [f"--user={container.user.id}", *(f"--group={g}" for g in container.user.groups)]
         words += [f"--env={key}={value}" for key, value in container.environment.items()]
@@ -97,22 +98,20 @@ class _Scene:
             words.append(f"--filter={FILTER_FD}")
             files += f" {FILTER_FD}<{self._file(container.seccomp_filter, 'bpf')}"
         command = shlex.join([*words, *launch, *container.command])
-        self.set_up(name, self._start_of(name, domain), f"{options} {command} {files}")
+        start = "taskset -c 0 " * isinstance(size, OneCoreSize) + self._start_of(name, domain)
+        self.set_up(name, start, f"{options} {command} {files}")
 
     def add_neighbour(self, name: str, neighbour: Neighbour) -> None:
         workload, domain = neighbour.workload, neighbour.domain
+        size, launch = workload.size(NEIGHBOURS_SIZE), ["--repeat", "--"]
         if isinstance(workload, ImageWorkload):
             container = workload.containers["workload"]
-            self.add_image(name, container, domain, ["--repeat", "--"], f"{MARKERS_FD}<&-")
+            self.add_image(name, container, size, domain, launch, f"{MARKERS_FD}<&-")
             return
         archive = self._file(image.root_archive(workload).read_bytes(), "tar")
-        launch = [
-            "launch",
-            "--repeat",
-            "--",
-            *workload.command_line(workload.size(NEIGHBOURS_SIZE)),
-        ]
-        command = shlex.join([*LAUNCH, name, archive, *launch])
+        command = shlex.join(
+            [*LAUNCH, name, archive, "launch", *launch, *workload.command_line(size)]
+        )
         files = f'{MARKERS_FD}<"$(markers_of {name})" >>"$(log_of {name})" 2>&1'
         self.set_up(name, self._start_of(name, domain), f"{command} {files}")
         self.lines.append(f"run_until_ready {name}")
@@ -121,11 +120,12 @@ class _Scene:
         timed, options, ready = workload.timed, '--seed "$seed"', workload.ready
         launch = [f"--time={size.tests['command']}"]
         if timed == "client":
-            self.add_image("workload", workload.containers["workload"], domains["workload"], ["--"])
+            server = workload.containers["workload"]
+            self.add_image("workload", server, size, domains["workload"], ["--"])
             options += ' --network "$(network_of workload)"'
             launch.append(f"--await={len(ready)}" if ready else "--await-listener")
         launch += ["--", *ready]
-        self.add_image(timed, workload.containers[timed], domains[timed], launch, options)
+        self.add_image(timed, workload.containers[timed], size, domains[timed], launch, options)
 
     def command(self, timed: Role) -> str:
         """The one that runs all that has been added."""
@@ -155,7 +155,8 @@ def workload_guest(
     of its view. Root runs the scripts `beforehand` and `afterwards` outside the containers.
     """
     scene, reports = _Scene(traced), ""
-    scene.lines += ["export HAS_NEIGHBOURS=1"] * bool(neighbours)
+    if neighbours:
+        scene.lines.append("export HAS_NEIGHBOURS=1")
     for number, neighbour in enumerate(neighbours, 1):
         scene.add_neighbour(f"neighbour-{number}", neighbour)
     if isinstance(workload, ImageWorkload):

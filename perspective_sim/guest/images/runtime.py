@@ -9,12 +9,16 @@ from pathlib import Path
 import isvgen
 from isvgen.root import DEFAULT_PATH
 from perspective_sim.config.container import Container, Role
-from perspective_sim.config.workload import ImageWorkload, Size
+from perspective_sim.config.workload import ImageWorkload, OneCoreSize, Size
 from perspective_sim.errors import InputError
 from perspective_sim.guest.images import disks, seccomp, users, volumes
 
-SAMPLES = {"quick": 3, "paper": 20, "trace": 1}
-TIME_LIMIT_MINUTES = {"quick": 60, "paper": 20160, "trace": 20}
+SIZES = {
+    # On two cores, the time of a short run depends on where its threads happen to wake.
+    "quick": OneCoreSize(time_limit_minutes=60, tests={"command": 3}),
+    "paper": Size(time_limit_minutes=20160, tests={"command": 20}),
+    "trace": Size(time_limit_minutes=20, tests={"command": 1}),
+}
 MOST_WORDS_BYTES = 1 << 20  # of a command and its environment
 
 
@@ -112,10 +116,7 @@ def image_workload(
         folder=image.disk.file.parent,
         statistic="mean",
         command=list(containers["client" if client else "workload"].command),
-        sizes={
-            name: Size(time_limit_minutes=TIME_LIMIT_MINUTES[name], tests={"command": samples})
-            for name, samples in SAMPLES.items()
-        },
+        sizes=SIZES,
         containers=containers,
         ready=list(client.ready) if client else [],
     )
