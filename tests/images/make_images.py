@@ -62,7 +62,7 @@ def postgres(root):
         _run(programs / "postgres", "--single", "-F", "-D", data, "postgres", stdin=tables, **how)
     return {
         "User": "postgres",
-        "Cmd": ["postgres"],
+        "Cmd": ["postgres", "-k", "/tmp"],
         "Env": [f"PATH=/{POSTGRES_PROGRAMS}:/usr/bin:/bin", f"PGDATA=/{POSTGRES_DATA}"],
         "Volumes": {f"/{POSTGRES_DATA}": {}},
     }
