@@ -53,8 +53,8 @@ def limits() -> str:
 
     return bullets(
         f"""The default engine, `qemu`, only estimates gem5's timing, though it is [36 to 179
-        times as fast](docs/qemu.md#speed). On {engines.workloads()}, its mean overheads for
-        `perspective` are {engines.errors_of_means()}, and
+        times as fast](docs/qemu.md#speed). On {engines.workloads()}, its mean overheads
+        are {engines.errors_of_means()}, and
         {engines.acceptable()} [comparisons](docs/accuracy.md) are within 2 points or 15%.""",
         f"""The plot is of the `quick` size. On nginx, Perspective and fencing cost
         {on_nginx(main_folder("nginx"))} at that size, and {on_nginx(loads.LONG)} under
