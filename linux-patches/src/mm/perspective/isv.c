@@ -12,8 +12,10 @@
 #include <asm/tlbflush.h>
 
 #include "internal.h"
+#include "isv_pages.h"
+#include "loaded/loaded.h"
 
-#define BITS_PER_ISV_PAGE	((unsigned long)PERSPECTIVE_TEXT_PER_ISV_PAGE)
+#define WITH_LOADED	IS_ENABLED(CONFIG_PERSPECTIVE_LOADED)
 
 static unsigned long isv_base __ro_after_init;
 static u8 build_id[BUILD_ID_SIZE_MAX] __ro_after_init;
@@ -26,9 +28,17 @@ static unsigned long pages_per_view(void)
 	return DIV_ROUND_UP(_etext - _stext, BITS_PER_ISV_PAGE);
 }
 
+/* Those between the kernel's text and module space are never mapped. */
+static unsigned long pages_spanned(void)
+{
+	if (WITH_LOADED)
+		return (LOADED_START + LOADED_SIZE - (unsigned long)_stext) / BITS_PER_ISV_PAGE;
+	return pages_per_view();
+}
+
 unsigned long perspective_text_size(void)
 {
-	return pages_per_view() * BITS_PER_ISV_PAGE;
+	return pages_spanned() * BITS_PER_ISV_PAGE;
 }
 
 unsigned long perspective_isv_base(void)
@@ -52,14 +62,9 @@ static void free_bitmap(struct page **bitmap)
 	kvfree(bitmap);
 }
 
-static struct page *page_of(struct page **bitmap, unsigned long index)
-{
-	return bitmap && bitmap[index] ? bitmap[index] : ZERO_PAGE(0);
-}
-
 static int map_page(pte_t *pte, unsigned long addr, void *bitmap)
 {
-	unsigned long index = ((addr - isv_base) >> PAGE_SHIFT) % pages_per_view();
+	unsigned long index = ((addr - isv_base) >> PAGE_SHIFT) % pages_spanned();
 
 	set_pte_at(&init_mm, addr, pte, mk_pte(page_of(bitmap, index), PAGE_KERNEL_RO));
 	return 0;
@@ -72,7 +77,7 @@ static int map_page(pte_t *pte, unsigned long addr, void *bitmap)
 static int install(struct perspective_domain *dom, struct page **bitmap)
 {
 	unsigned long size = pages_per_view() << PAGE_SHIFT;
-	unsigned long start = isv_base + dom->id * size;
+	unsigned long start = isv_base + dom->id * (pages_spanned() << PAGE_SHIFT);
 	int err = apply_to_page_range(&init_mm, start, size, map_page, bitmap);
 
 	flush_tlb_kernel_range(start, start + size);
@@ -82,22 +87,13 @@ static int install(struct perspective_domain *dom, struct page **bitmap)
 	return err;
 }
 
-static int set_range(struct page **bitmap, unsigned long start, unsigned long end)
+/* Parts are checked where they are taken. */
+static bool is_whole(const struct perspective_isv_blob *blob, size_t size)
 {
-	unsigned long first, nr;
-	struct page **page;
-
-	for (; start < end; start += nr) {
-		page = &bitmap[start / BITS_PER_ISV_PAGE];
-		if (!*page)
-			*page = alloc_page(GFP_PERSPECTIVE | __GFP_ZERO);
-		if (!*page)
-			return -ENOMEM;
-		first = start % BITS_PER_ISV_PAGE;
-		nr = min(end - start, BITS_PER_ISV_PAGE - first);
-		bitmap_set(page_address(*page), first, nr);
-	}
-	return 0;
+	if (WITH_LOADED && le32_to_cpu(blob->version) == PERSPECTIVE_ISV_VERSION_PARTS)
+		return size >= struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges));
+	return le32_to_cpu(blob->version) == PERSPECTIVE_ISV_VERSION &&
+	       size == struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges));
 }
 
 static int parse(const struct perspective_isv_blob *blob, size_t size, struct page **bitmap)
@@ -107,8 +103,7 @@ static int parse(const struct perspective_isv_blob *blob, size_t size, struct pa
 
 	if (size < sizeof(*blob) ||
 	    memcmp(blob->magic, PERSPECTIVE_ISV_MAGIC, sizeof(blob->magic)) ||
-	    le32_to_cpu(blob->version) != PERSPECTIVE_ISV_VERSION ||
-	    size != struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges)))
+	    !is_whole(blob, size))
 		return -EINVAL;
 	if (memcmp(blob->build_id, build_id, sizeof(build_id)))
 		return -ENOEXEC;
@@ -162,6 +157,8 @@ int perspective_isv_load(struct perspective_domain *dom, const void *data, size_
 	remove_denied(bitmap);
 	if (!err && !may_widen && !is_subset(bitmap, dom->isv))
 		err = -EPERM;
+	if (WITH_LOADED && !err)
+		err = perspective_loaded_trust(dom, data, size, may_widen);
 	if (!err)
 		return install(dom, bitmap);
 	free_bitmap(bitmap);
@@ -176,6 +173,8 @@ int perspective_deny_load(const void *data, size_t size)
 	struct perspective_domain *dom;
 	unsigned long id = 0;
 
+	if (WITH_LOADED && !err)
+		err = perspective_loaded_deny(data, size);
 	if (!err) {
 		swap(denied, bitmap);
 		rcu_read_lock();
@@ -200,12 +199,14 @@ void perspective_deny_show(struct seq_file *m)
 			seq_printf(m, "%pS %lu\n", _stext + i * BITS_PER_ISV_PAGE + start,
 				   end - start);
 	}
+	if (WITH_LOADED)
+		perspective_loaded_deny_show(m);
 }
 
 /* How much text the view trusts. */
 unsigned long perspective_isv_bytes(struct perspective_domain *dom)
 {
-	unsigned long i, bytes = 0;
+	unsigned long i, bytes = WITH_LOADED ? perspective_loaded_bytes(dom) : 0;
 
 	for (i = 0; dom->isv && i < pages_per_view(); i++) {
 		if (dom->isv[i])
@@ -217,21 +218,32 @@ unsigned long perspective_isv_bytes(struct perspective_domain *dom)
 /* A new domain trusts no code. */
 int perspective_isv_create(struct perspective_domain *dom)
 {
-	return install(dom, NULL);
+	return install(dom, NULL) ?: WITH_LOADED ? perspective_loaded_create(dom) : 0;
 }
 
 void perspective_isv_destroy(struct perspective_domain *dom)
 {
+	if (WITH_LOADED)
+		perspective_loaded_destroy(dom);
 	if (dom->isv)
 		install(dom, NULL);
 }
 
 int __init perspective_isv_init(void)
 {
+	unsigned long size = PERSPECTIVE_NR_VIEWS * pages_spanned() << PAGE_SHIFT;
+	unsigned long past_window = VMALLOC_START + BIT_ULL(PERSPECTIVE_WINDOW_SHIFT);
 	struct vm_struct *area;
 
-	/* VM_IOREMAP keeps /proc/kcore out of the parts that are not mapped yet. */
-	area = get_vm_area(PERSPECTIVE_NR_VIEWS * pages_per_view() << PAGE_SHIFT, VM_IOREMAP);
+	/*
+	 * VM_IOREMAP keeps /proc/kcore out of the parts that are not mapped yet. An area
+	 * that spans module space would use up the DSVMT's window of vmalloc space.
+	 */
+	if (WITH_LOADED)
+		area = __get_vm_area_caller(size, VM_IOREMAP, past_window, VMALLOC_END,
+					    perspective_isv_init);
+	else
+		area = get_vm_area(size, VM_IOREMAP);
 	if (!area)
 		return -ENOMEM;
 	isv_base = (unsigned long)area->addr;

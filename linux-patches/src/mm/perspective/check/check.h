@@ -14,6 +14,10 @@ enum perspective_finding {
 	FINDING_PRIVATE_PAGE,
 	FINDING_POOL_PAGE,
 	FINDING_KERNEL_TABLE,
+#ifdef CONFIG_PERSPECTIVE_LOADED
+	FINDING_MODULE_PAGE,
+	FINDING_FREED_CODE,
+#endif
 	NR_FINDINGS,
 };
 
@@ -43,6 +47,10 @@ void perspective_list_findings(struct seq_file *m);
 
 /* events.c */
 void perspective_check_view(void);
+
+/* loaded.c */
+void perspective_check_module_space(void);
+void perspective_check_loaded_text(struct perspective_domain *dom);
 
 /* uses.c */
 void perspective_check_use(struct page *head, u16 owner);

@@ -14,6 +14,10 @@ static const char *const finding_names[NR_FINDINGS] = {
 	[FINDING_PRIVATE_PAGE] = "private-page-of-another",
 	[FINDING_POOL_PAGE] = "pool-page-in-a-view",
 	[FINDING_KERNEL_TABLE] = "kernel-table-in-a-view",
+#ifdef CONFIG_PERSPECTIVE_LOADED
+	[FINDING_MODULE_PAGE] = "module-page-in-a-view",
+	[FINDING_FREED_CODE] = "freed-code-trusted",
+#endif
 };
 
 static const char *const effort_names[NR_EFFORTS] = {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The whole state, compared while the machine is stopped. No hook sleeps between a
- * change and its invalidation, so without preemption every disagreement is a bug.
+ * change and its invalidation, so without forced preemption every
+ * disagreement is a bug.
  */
 #include <linux/memblock.h>
 #include <linux/mm.h>
@@ -135,11 +136,15 @@ static int scan_on_cpu(void *unused)
 		if (leads) {
 			scan_view(dom);
 			scan_aliases(dom);
+			if (IS_ENABLED(CONFIG_PERSPECTIVE_LOADED))
+				perspective_check_loaded_text(dom);
 		}
 	}
 	if (leads) {
 		scan_frames();
 		perspective_check_kernel_tables();
+		if (IS_ENABLED(CONFIG_PERSPECTIVE_LOADED))
+			perspective_check_module_space();
 	}
 	rcu_read_unlock();
 	return 0;
