@@ -27,7 +27,15 @@ from isvgen.strace import read_strace
 from isvgen.subsystems import Share, by_subsystem
 from isvgen.syzkaller import syzkaller_settings
 from isvgen.textfile import as_file
-from isvgen.view import Isv, KernelIdentity, Member, empty_view, full_view, named_view
+from isvgen.view import (
+    Isv,
+    KernelIdentity,
+    Member,
+    ModuleIdentity,
+    empty_view,
+    full_view,
+    named_view,
+)
 
 __all__ = [
     "Difference",
@@ -43,6 +51,7 @@ __all__ = [
     "KernelImage",
     "LostEventsError",
     "Member",
+    "ModuleIdentity",
     "NoInlineFramesError",
     "ProgramCalls",
     "Pruning",

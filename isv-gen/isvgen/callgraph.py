@@ -26,8 +26,9 @@ def kernel_address(instruction: Instruction) -> int | None:
 
 def all_code(kernel: KernelImage) -> Iterator[Instruction]:
     """With the code that runs only at boot."""
-    boot = kernel.sections.get(".init.text", range(0))
-    pieces = [(f.address, f.size) for f in kernel.functions] + [(boot.start, len(boot))]
+    files = [kernel.sections, *(module.sections for module in kernel.modules.values())]
+    boot = (sections.get(".init.text", range(0)) for sections in files)
+    pieces = [(f.address, f.size) for f in kernel.functions] + [(b.start, len(b)) for b in boot]
     for address, size in pieces:
         yield from Decoder(64, kernel.read(address, size), ip=address) if size else ()
 
@@ -37,7 +38,9 @@ class CallGraph:
         self._kernel = kernel
         # Code that the kernel may copy into a function at boot, as (address, size).
         self._replacements: dict[Function | None, list[tuple[int, int]]] = defaultdict(list)
-        records = kernel.table("__alt_instructions", "__alt_instructions_end", ALTERNATIVE)
+        records = kernel.table(
+            "__alt_instructions", "__alt_instructions_end", ALTERNATIVE, ".altinstructions"
+        )
         for address, (site, replacement, _, _, size) in records:
             if size:
                 patched = kernel.function_at(address + site)
@@ -45,9 +48,15 @@ class CallGraph:
 
         # Where the kernel may patch a function to go.
         self._patched_targets: dict[Function | None, set[int]] = defaultdict(set)
-        labels = kernel.table("__start___jump_table", "__stop___jump_table", JUMP_LABEL)
+        labels = kernel.table(
+            "__start___jump_table", "__stop___jump_table", JUMP_LABEL, "__jump_table"
+        )
         for address, (site, target, _) in labels:
             self._patched_targets[kernel.function_at(address + site)].add(address + 4 + target)
+
+        # The kernel patches a call through this table into a direct one.
+        table = kernel.symbol("pv_ops") if kernel.has_symbol("pv_ops") else 0
+        self._paravirt = range(table, table and kernel.symbol_after(table))
 
     def add_static_call_updates(self) -> None:
         """Let each trampoline lead to all that `__static_call_update(key, trampoline, function)`
@@ -68,6 +77,12 @@ class CallGraph:
         for instruction in Decoder(64, self._kernel.read(address, size), ip=address):
             if instruction.op0_kind == OpKind.NEAR_BRANCH64:
                 yield instruction.near_branch_target
+            elif (
+                instruction.is_call_near_indirect
+                and instruction.is_ip_rel_memory_operand
+                and (slot := instruction.ip_rel_memory_address) in self._paravirt
+            ):
+                yield int.from_bytes(self._kernel.read(slot, 8), "little")
 
     def callees(self, function: Function) -> set[Function]:
         """With tail calls and .cold parts, on any CPU. Indirect calls are not followed."""

@@ -15,11 +15,11 @@ def _holders(isv: Isv, name: str, resolver: Resolver | None) -> list[Member]:
         named = [member for member in isv.functions if member.name == name]
         return named or [member for member in isv.functions if member.name.startswith(f"{name}.")]
     kernel = resolver.kernel
-    isv.require_build(kernel)
+    isv.require_code(kernel)
     is_one_part = "." in name and kernel.has_symbol(name)  # such as NAME.cold
     functions = kernel.functions_named(name) if is_one_part else resolver.require(name)
-    offsets = {function.address - kernel.text_start for function in functions}
-    return [member for member in isv.functions if member.offset in offsets]
+    places = set(map(kernel.place_of, functions))
+    return [member for member in isv.functions if member.place in places]
 
 
 def why(isv: Isv, name: str, resolver: Resolver | None = None) -> list[list[Member]]:
@@ -37,6 +37,8 @@ def why(isv: Isv, name: str, resolver: Resolver | None = None) -> list[list[Memb
         path = [member]
         while caller := CALLER.fullmatch(path[0].reason):
             candidates = [each for each in by_name[caller[1]] if each not in path]
+            # The kernel calls no module directly.
+            candidates = [each for each in candidates if path[0].module or not each.module]
             if not candidates:
                 break
             path.insert(

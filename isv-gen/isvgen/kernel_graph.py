@@ -16,6 +16,7 @@ from isvgen.output import write_file
 
 MAX_BYTES = 256 << 20
 DATA_SECTIONS = (".rodata", ".data", ".data..percpu", ".init.data", "__param")
+MAKERS = ("kernel_graph", "callgraph", "kernel", "module", "symbols")
 # These call every system call's handler directly.
 DISPATCHERS = ("x64_sys_call", "x32_sys_call", "ia32_sys_call")
 
@@ -41,7 +42,10 @@ def _addresses_taken(kernel: KernelImage, table_entries: int) -> set[int | None]
     if kernel.has_symbol("__start_mcount_loc"):
         ignored.append(range(*map(kernel.symbol, ("__start_mcount_loc", "__stop_mcount_loc"))))
     taken = set(map(kernel_address, all_code(kernel)))
-    for section in (kernel.sections[name] for name in DATA_SECTIONS if name in kernel.sections):
+    sections = [kernel.sections[name] for name in DATA_SECTIONS if name in kernel.sections]
+    for module in kernel.modules.values():
+        sections += (s for name, s in module.sections.items() if name.startswith(DATA_SECTIONS))
+    for section in filter(None, sections):
         words = struct.iter_unpack("<Q", kernel.read(section.start, len(section) // 8 * 8))
         for slot, (word,) in zip(count(section.start, 8), words):
             if word >= kernel.text_start and not any(slot in area for area in ignored):
@@ -66,11 +70,13 @@ def _make(kernel: KernelImage) -> KernelGraph:
 
 
 def graph_of(kernel: KernelImage, cache: Path | None = None) -> KernelGraph:
-    """With a `cache` folder, a graph is made once for each build and release of this package."""
+    """With a `cache` folder, a graph is made once for each build, set of modules, and release of
+    this package."""
     if cache is None:
         return _make(kernel)
-    makers = (Path(__file__).with_name(f"{n}.py") for n in ("kernel_graph", "callgraph", "kernel"))
-    version = hashlib.sha256(b"".join(path.read_bytes() for path in makers)).hexdigest()[:12]
+    makers = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in MAKERS)
+    modules = (module.build_id.encode() for module in kernel.modules.values())
+    version = hashlib.sha256(b"".join([*makers, *modules])).hexdigest()[:12]
     path = cache / f"{kernel.build_id}-{version}.json"
     with suppress(IsvError):
         return read_json(path, KernelGraph, MAX_BYTES, str(path))

@@ -23,16 +23,17 @@ def _is_padding(gap: bytes) -> bool:
 def with_padding(isv: Isv, kernel: KernelImage) -> Isv:
     """The view, and the no-ops that align each function after one of its own."""
     isv.require_build(kernel)
-    padded_size = {}
+    places, padded_size = {member.place for member in isv.functions}, {}
     for function, following in pairwise(kernel.functions):
-        end = function.address + function.size
-        gap = kernel.read(end, min(following.address - end, LONGEST_PADDING + 1))
-        if _is_padding(gap):
-            padded_size[function.address - kernel.text_start] = function.size + len(gap)
+        if (place := kernel.place_of(function)) in places and function.module == following.module:
+            end = function.address + function.size
+            gap = kernel.read(end, min(following.address - end, LONGEST_PADDING + 1))
+            if _is_padding(gap):
+                padded_size[place] = function.size + len(gap)
     members = (
-        m.model_copy(update={"size": padded_size.get(m.offset, m.size)}) for m in isv.functions
+        m.model_copy(update={"size": padded_size.get(m.place, m.size)}) for m in isv.functions
     )
-    return Isv.of(kernel, isv.kind, isv.origin, members)
+    return isv.with_functions(members)
 
 
 def link_order(
@@ -53,11 +54,11 @@ def link_order(
         for address in (address for address, count in counts.items() if count >= least):
             hot_in.setdefault(address, [False] * len(profiles))[index] = True
 
-    trusted = [{kernel.text_start + m.offset for m in view.functions} for view in views]
+    trusted = [{member.place for member in view.functions} for view in views]
     hot = (function for function in kernel.functions if function.address in hot_in)
     ordered = sorted(
         hot,
-        key=lambda f: ([f.address in view for view in trusted], hot_in[f.address]),
+        key=lambda f: ([kernel.place_of(f) in view for view in trusted], hot_in[f.address]),
         reverse=True,
     )
     return list(dict.fromkeys(function.name for function in ordered))

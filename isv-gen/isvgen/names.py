@@ -2,10 +2,11 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from isvgen import bpf
 from isvgen.errors import IsvError, NoInlineFramesError
 from isvgen.gadgets.gadget import Gadget
 from isvgen.kernel import Function, KernelImage
@@ -18,34 +19,49 @@ class Resolver:
     function that it was inlined into.
 
     `cache` keeps the kernel's inline frames. A kernel that has none is refused, unless
-    `symbols_only` accepts that inlined copies are missed.
+    `symbols_only` accepts that inlined copies are missed. With `modules`, inlined copies are
+    looked for only in those, beside the kernel itself.
     """
 
     def __init__(
-        self, kernel: KernelImage, cache: Path | None = None, *, symbols_only: bool = False
+        self,
+        kernel: KernelImage,
+        cache: Path | None = None,
+        *,
+        symbols_only: bool = False,
+        modules: Collection[str] | None = None,
     ) -> None:
         self.kernel, self._cache, self._symbols_only = kernel, cache, symbols_only
+        self._modules = [m for m in kernel.modules.values() if modules is None or m.name in modules]
 
     @cached_property
-    def _copies(self) -> dict[str, set[tuple[Stack, Function]]]:
-        """Each place where a name's code was inlined, with the frames from it outwards."""
+    def _copies(self) -> dict[str, list[tuple[Stack, Function]]]:
+        """Each stack of inline frames that has a name, and the function that it is in."""
         if self._symbols_only:
             return {}
-        if not has_inline_frames(self.kernel):
+        lacking = [] if has_inline_frames(self.kernel) else [self.kernel.path]
+        lacking += (module.path for module in self._modules if not module.has_debug_info)
+        if lacking:
             raise NoInlineFramesError(
-                f"{self.kernel.path} has no debug information, so inlined code cannot be found"
+                f"{lacking[0]} has no debug information, so inlined code cannot be found"
             )
-        found, bare = defaultdict(set), lru_cache(maxsize=None)(source_name)
-        for function, stacks in inlined_code(self.kernel, self._cache).items():
-            for stack in (tuple(map(bare, each)) for each in stacks):
-                for depth, name in enumerate(stack[:-1]):
-                    found[name].add((stack[depth:], function))
+        found, bare = defaultdict(list), lru_cache(maxsize=None)(source_name)
+        for module in (None, *self._modules):
+            for function, stacks in inlined_code(self.kernel, self._cache, module).items():
+                for copy in ((tuple(map(bare, stack)), function) for stack in stacks):
+                    for name in copy[0][:-1]:
+                        found[name].append(copy)
         return found
+
+    def _inlined(self, name: str) -> Iterator[tuple[Stack, Function]]:
+        """Each place where a name's code was inlined, with the frames from it outwards."""
+        for stack, function in self._copies.get(name, ()):
+            yield from ((stack[n:], function) for n, each in enumerate(stack[:-1]) if each == name)
 
     def _holding(self, frames: Stack) -> set[Function]:
         """Where the first frame's code is, as far as the frames around it agree."""
         for each in (frames, tuple(map(str.lower, frames))):
-            copies = self._copies.get(each[0], ())
+            copies = self._inlined(each[0])
             inlined = {f for stack, f in copies if stack[: len(each)] == each[: len(stack)]}
             if found := inlined | self.kernel.functions_of_family(each[0]):
                 return found
@@ -67,9 +83,10 @@ class Resolver:
 
     def view_of(self, names: Iterable[str]) -> Isv:
         """All that must not be trusted, if these functions are not to be."""
-        found = {function for name in names for function in self.require(name)}
+        names = list(names)
+        found = {f for name in names if not bpf.tag_of(name) for f in self.require(name)}
         members = (Member.of(self.kernel, function, "named") for function in found)
-        return Isv.of(self.kernel, "named", "by name", members)
+        return Isv.of(self.kernel, "named", "by name", members, bpf.tags_among(names))
 
     def locate(self, gadget: Gadget) -> set[Function]:
         """The report may be of a kernel that was inlined in another way."""
@@ -89,8 +106,17 @@ class Resolver:
 
 
 def inlined_into(
-    kernel: KernelImage, names: Iterable[str], cache: Path | None = None
+    kernel: KernelImage,
+    names: Iterable[str],
+    cache: Path | None = None,
+    modules: Collection[str] = (),
 ) -> dict[str, set[Function]]:
-    """Of names that are no symbols here, those that the kernel is known to have inlined."""
-    resolver = Resolver(kernel, cache, symbols_only=not has_inline_frames(kernel))
-    return {name: found for name in names if (found := resolver.find(name))}
+    """Of names that are no symbols here, those that the kernel or those modules are known to have
+    inlined."""
+    known = [m.name for m in kernel.modules.values() if m.name in modules and m.has_debug_info]
+    resolver = Resolver(kernel, cache, symbols_only=not has_inline_frames(kernel), modules=known)
+    found = {
+        name: {f for f in resolver.find(name) if not f.module or f.module in modules}
+        for name in names
+    }
+    return {name: hosts for name, hosts in found.items() if hosts}

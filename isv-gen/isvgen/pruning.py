@@ -7,10 +7,11 @@ from pathlib import Path
 
 from iced_x86 import Decoder
 
+from isvgen import bpf
 from isvgen.gadgets.gadget import Gadget
-from isvgen.kernel import Function, KernelImage
+from isvgen.kernel import Function, KernelImage, Place
 from isvgen.names import Resolver
-from isvgen.view import Isv, Member
+from isvgen.view import Isv, Member, as_text
 
 LONGEST_INSTRUCTION = 15
 
@@ -46,25 +47,32 @@ def prune(
 
     `origin` says whose findings they are. `cache` and `symbols_only` are the Resolver's.
     """
-    isv.require_build(kernel)
-    resolver = Resolver(kernel, cache, symbols_only=symbols_only)
-    members, trusts = {member.offset for member in isv.functions}, isv.trust()
+    isv.require_code(kernel)
+    resolver = Resolver(kernel, cache, symbols_only=symbols_only, modules=isv.modules_used)
+    members, trusts = {member.place for member in isv.functions}, isv.trust()
     inside, outside, unmatched = list[Gadget](), list[Gadget](), list[Gadget]()
-    cut, loads = set[int](), defaultdict[int, set[int]](set)
+    cut, loads, programs = set[Place](), defaultdict[Place, set[int]](set), set[str]()
     for gadget in gadgets:
-        functions = {f.address - kernel.text_start: f for f in resolver.locate(gadget)}
+        functions = {kernel.place_of(f): f for f in resolver.locate(gadget)}
         if gadget.build_id == kernel.build_id and not whole_functions:
             was_inside = trusts(gadget.offset)
-            for offset, function in functions.items():
-                loads[offset].update(_bytes_of_instruction(kernel, function, gadget.offset))
+            for place, function in functions.items():
+                loads[place].update(_bytes_of_instruction(kernel, function, gadget.offset))
         else:
             was_inside = not members.isdisjoint(functions)
             cut.update(functions)
-        (inside if was_inside else outside if functions else unmatched).append(gadget)
+        programs |= (tags := bpf.tags_among(gadget.frames[:1]))
+        was_inside |= not tags.isdisjoint(isv.bpf_programs)
+        (inside if was_inside else outside if functions or tags else unmatched).append(gadget)
 
-    before = [member for member in isv.functions if member.offset not in cut]
-    after = [m.lacking(m.untrusted_bytes | loads[m.offset]) for m in before]
-    view = Isv.of(kernel, "pruned", f"{isv.origin}, without the gadgets of {origin}", after)
+    before = [member for member in isv.functions if member.place not in cut]
+    after = [m.lacking(m.untrusted_bytes | loads[m.place]) for m in before]
+    view = isv.with_functions(
+        after,
+        kind="pruned",
+        origin=as_text(f"{isv.origin}, without the gadgets of {origin}"),
+        bpf_programs=[tag for tag in isv.bpf_programs if tag not in programs],
+    )
     return Pruning(
         view=view,
         removed=isv.without(view).functions,

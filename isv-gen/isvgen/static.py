@@ -20,12 +20,12 @@ RARE_CALLS = 1
 def syscalls_of(isv: Isv, kernel: KernelImage, graph: KernelGraph | None = None) -> list[str]:
     """Those whose handlers are in the view, but for the ones that this kernel leaves out."""
     isv.require_build(kernel)
-    inside = {kernel.text_start + member.offset for member in isv.functions}
+    inside = {member.place for member in isv.functions}
     handlers = (kernel.functions[index] for index in (graph or graph_of(kernel)).handlers)
     return sorted(
         syscalls.NAMES[number]
         for number, handler in enumerate(handlers)
-        if handler.address in inside and number in syscalls.NAMES
+        if kernel.place_of(handler) in inside and number in syscalls.NAMES
         if not handler.name.endswith("ni_syscall")
     )
 
@@ -33,6 +33,13 @@ def syscalls_of(isv: Isv, kernel: KernelImage, graph: KernelGraph | None = None)
 def _hot_functions(kernel: KernelImage) -> set[int]:
     section = kernel.sections.get(HOT_SECTION, range(0))
     return {number for number, f in enumerate(kernel.functions) if f.address in section}
+
+
+def _functions_of(modules: Iterable[str], kernel: KernelImage) -> set[int]:
+    names = {name.replace("-", "_") for name in modules}
+    if unknown := sorted(names - kernel.modules.keys()):
+        raise IsvError(f"no module {unknown[0]!r} was given with {kernel.path}")
+    return {number for number, f in enumerate(kernel.functions) if f.module in names}
 
 
 def _handlers_of(names: Iterable[str], graph: KernelGraph) -> dict[int, str]:
@@ -53,17 +60,21 @@ def from_syscalls(
     *,
     direct: bool = False,
     indirect: bool = False,
+    modules: Iterable[str] = (),
 ) -> Isv:
     """The likely paths of those calls, by the kernel's link order: a pointer leads only to hot
     code, and a path soon ends where it leaves that.
 
     With `direct`, or in a kernel that has no link order, all that direct calls reach. With
     `indirect`, also every function whose address is taken, and all that those call.
+    Only pointers lead into a module, so all that could is taken for each of `modules`.
     """
     graph, functions = graph or graph_of(kernel), kernel.functions
     index = {function: number for number, function in enumerate(functions)}
     uses_of_name = Counter(function.name for function in functions)
     hot = set() if direct or indirect else _hot_functions(kernel)
+    of_modules = _functions_of(modules, kernel)
+    hot |= {number for number in of_modules if hot and ".cold" not in functions[number].name}
     reasons = {index[function]: "entry" for function in kernel.entry_functions}
     calls_left: dict[int, float] = {}
 
@@ -80,7 +91,7 @@ def from_syscalls(
         callers = deque(roots)
         while callers:
             caller = functions[number := callers.popleft()]
-            offset = caller.address - kernel.text_start
+            _, offset = kernel.place_of(caller)
             which = f" at {offset}" if uses_of_name[caller.name] > 1 else ""
             for callee in graph.callees[number]:
                 if (left := calls_left[number] - cost_of(callee)) > calls_left.get(callee, -1):
@@ -91,7 +102,7 @@ def from_syscalls(
     entries = dict(reasons)
     spread(_handlers_of(names, graph))
     spread({index[f]: "scheduler" for n in SCHEDULER for f in kernel.functions_like(n)} | entries)
-    taken = [number for number in graph.address_taken if indirect or number in hot]
+    taken = [n for n in graph.address_taken if indirect or n in hot or n in of_modules]
     spread(dict.fromkeys(taken, "indirect: its address is taken"), rare_calls=0)
     members = (Member.of(kernel, functions[number], reason) for number, reason in reasons.items())
     return Isv.of(kernel, "static", origin, members)

@@ -18,6 +18,7 @@ SOURCE_FILE = re.compile(
     rb"(?:^|/)(arch|block|crypto|drivers|fs|init|io_uring|ipc|kernel|lib|mm|net|security|sound|virt)/[^\0]*\.c\0"
 )
 UNKNOWN = "unknown"
+OTHER_MODULES = "[others]"
 
 
 class Share(NamedTuple):
@@ -46,14 +47,19 @@ def subsystems(kernel: KernelImage) -> dict[Function, str]:
         around = records[max(index - 1, 0) : index + 1]
         return min(around, key=lambda r: abs(r[0] - function.address), default=(0, UNKNOWN))[1]
 
-    return {function: nearest(function) for function in kernel.functions}
+    return {function: nearest(function) for function in kernel.own_functions}
 
 
 def by_subsystem(isv: Isv, kernel: KernelImage) -> dict[str, Share]:
-    """The largest first."""
+    """The largest first. Then each module that the view uses, and all the others as one."""
     isv.require_build(kernel)
-    offsets, placed = {member.offset for member in isv.functions}, subsystems(kernel)
-    in_view = Counter(s for f, s in placed.items() if f.address - kernel.text_start in offsets)
-    return {
+    places, placed = {member.place for member in isv.functions}, subsystems(kernel)
+    in_view = Counter(s for f, s in placed.items() if kernel.place_of(f) in places)
+    shares = {
         name: Share(in_view[name], all_) for name, all_ in Counter(placed.values()).most_common()
     }
+    used = Counter(member.module for member in isv.functions)
+    shares |= {f"[{m.name}]": Share(used[m.name], m.functions) for m in isv.modules if used[m.name]}
+    if unused := sum(module.functions for module in isv.modules if not used[module.name]):
+        shares[OTHER_MODULES] = Share(0, unused)
+    return shares

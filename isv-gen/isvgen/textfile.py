@@ -34,7 +34,7 @@ def _too_large(path: Path, max_bytes: int) -> IsvError:
     return IsvError(f"{path} is larger than the limit of {max_bytes:,} bytes")
 
 
-def _blocks(path: Path, max_bytes: int) -> Iterator[bytes]:
+def blocks_of(path: Path, max_bytes: int) -> Iterator[bytes]:
     total = 0
     try:
         with unpacked(path) as file:
@@ -50,7 +50,7 @@ def _blocks(path: Path, max_bytes: int) -> Iterator[bytes]:
 
 def _pieces(path: Path, max_bytes: int, errors: str) -> Iterator[str]:
     """UTF-8, or UTF-16 with a byte order mark. Every line end becomes a newline."""
-    pieces, _ = webencodings.iter_decode(_blocks(path, max_bytes), webencodings.UTF8, errors)
+    pieces, _ = webencodings.iter_decode(blocks_of(path, max_bytes), webencodings.UTF8, errors)
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     yield from map(line_ends.decode, pieces)
     yield line_ends.decode("", final=True)

@@ -1,16 +1,19 @@
 """An ISV: functions of one build of the kernel, perhaps less some of their instructions."""
 
 import bisect
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from isvgen.errors import IsvError
-from isvgen.kernel import Function, KernelImage
+from isvgen.kernel import Function, KernelImage, Place
 
 # Nothing that a terminal would act on.
 Text = Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
+BuildId = Annotated[str, StringConstraints(to_lower=True, pattern=r"^([0-9a-fA-F]{2}){1,20}$")]
+Tag = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{16}$")]
 
 
 def as_text(text: str) -> str:
@@ -34,7 +37,7 @@ class _Record(BaseModel):
 
 
 class KernelIdentity(_Record):
-    build_id: Annotated[str, StringConstraints(to_lower=True, pattern=r"^([0-9a-fA-F]{2}){1,20}$")]
+    build_id: BuildId
     release: Text
     text_bytes: int = Field(gt=0, lt=1 << 32)
     functions: int = Field(gt=0)
@@ -45,14 +48,23 @@ class KernelIdentity(_Record):
             build_id=kernel.build_id,
             release=kernel.release,
             text_bytes=kernel.text_size,
-            functions=len(kernel.functions),
+            functions=len(kernel.own_functions),
         )
 
 
+class ModuleIdentity(_Record):
+    name: Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_]{1,64}$")]
+    build_id: BuildId
+    text_bytes: int = Field(ge=0, lt=1 << 32)
+    functions: int = Field(ge=0)
+
+
 class Member(_Record):
-    """A function in the view. Names repeat in a kernel, so the offset from _stext identifies it."""
+    """A function in the view. Names repeat in a kernel, so its place identifies it: the offset
+    from _stext, or from the start of its module's text."""
 
     name: Text
+    module: Text = ""
     offset: int = Field(ge=0)
     size: int = Field(gt=0)
     reason: Text
@@ -65,8 +77,17 @@ class Member(_Record):
             raise ValueError(f"the holes of {self.name} are empty, out of order, or outside it")
         return self
 
+    @property
+    def place(self) -> Place:
+        return self.module, self.offset
+
+    @property
+    def label(self) -> str:
+        """As the kernel prints it."""
+        return f"{self.name} [{self.module}]" if self.module else self.name
+
     def extents(self) -> Iterator[Extent]:
-        """The trusted parts, counted from _stext."""
+        """The trusted parts, counted like `offset`."""
         bounds = [0, *(bound for hole in self.holes for bound in hole), self.size]
         for start, end in zip(bounds[::2], bounds[1::2], strict=True):
             if start < end:
@@ -83,50 +104,97 @@ class Member(_Record):
 
     @classmethod
     def of(cls, kernel: KernelImage, function: Function, reason: str) -> Self:
-        offset = function.address - kernel.text_start
-        return cls(name=function.name, offset=offset, size=function.size, reason=reason)
+        (module, offset), name = kernel.place_of(function), function.name
+        return cls(name=name, module=module, offset=offset, size=function.size, reason=reason)
 
 
 class Isv(_Record):
     kernel: KernelIdentity
     kind: Text
     origin: Text
+    modules: tuple[ModuleIdentity, ...] = ()  # all that it was made among, used or not
+    bpf_programs: tuple[Tag, ...] = ()
     functions: tuple[Member, ...]
 
     @model_validator(mode="after")
     def _functions_fit_the_text(self) -> Self:
-        end = 0
-        for member in sorted(self.functions, key=lambda m: m.offset):
-            if member.offset < end:
-                raise ValueError(f"{member.name} overlaps another function, or is listed twice")
-            end = member.offset + member.size
-            if end > self.kernel.text_bytes:
-                raise ValueError(f"{member.name} lies outside the kernel's text")
+        sizes = {module.name: module.text_bytes for module in self.modules}
+        if len({len(self.modules), len(sizes), len({m.build_id for m in self.modules})}) > 1:
+            raise ValueError("a module is listed twice")
+        sizes[""], end = self.kernel.text_bytes, ("", 0)
+        for member in sorted(self.functions, key=lambda m: m.place):
+            if member.module not in sizes:
+                raise ValueError(f"{member.label} is in a module that the view does not list")
+            if member.place < end:
+                raise ValueError(f"{member.label} overlaps another function, or is listed twice")
+            end = (member.module, member.offset + member.size)
+            if end[1] > sizes[member.module]:
+                whose = "module" if member.module else "kernel"
+                raise ValueError(f"{member.label} lies outside the {whose}'s text")
         return self
 
     @classmethod
-    def of(cls, kernel: KernelImage, kind: str, origin: str, members: Iterable[Member]) -> Self:
-        functions = tuple(sorted(members, key=lambda m: m.offset))
-        identity = KernelIdentity.of(kernel)
-        return cls(kernel=identity, kind=kind, origin=as_text(origin), functions=functions)
+    def of(
+        cls,
+        kernel: KernelImage,
+        kind: str,
+        origin: str,
+        members: Iterable[Member],
+        bpf_programs: Iterable[str] = (),
+    ) -> Self:
+        modules = tuple(
+            ModuleIdentity(
+                name=m.name, build_id=m.build_id, text_bytes=len(m.text), functions=len(m.functions)
+            )
+            for m in kernel.modules.values()
+        )
+        return cls(
+            kernel=KernelIdentity.of(kernel),
+            kind=kind,
+            origin=as_text(origin),
+            modules=modules,
+            bpf_programs=tuple(sorted(set(bpf_programs))),
+            functions=tuple(sorted(members, key=lambda m: m.place)),
+        )
 
     @property
     def text_bytes(self) -> int:
-        return sum(end - start for start, end in self.extents())
+        return sum(end - start for member in self.functions for start, end in member.extents())
+
+    @property
+    def out_of(self) -> int:
+        """The number of functions in its kernel and modules."""
+        return self.kernel.functions + sum(module.functions for module in self.modules)
+
+    @property
+    def modules_used(self) -> set[str]:
+        return {member.module for member in self.functions if member.module}
 
     def extents(self) -> list[Extent]:
-        """The trusted code, counted from _stext."""
-        return joined(extent for member in self.functions for extent in member.extents())
+        """The trusted code of the kernel itself, counted from _stext."""
+        return joined(e for member in self.functions if not member.module for e in member.extents())
+
+    def extents_of_modules(self) -> dict[ModuleIdentity, list[Extent]]:
+        found = defaultdict[str, list[Extent]](list)
+        for member in self.functions:
+            found[member.module] += member.extents()
+        return {module: joined(found[module.name]) for module in self.modules if found[module.name]}
 
     def trust(self) -> Callable[[int], bool]:
         """A test of whether the view has the byte at that distance from _stext."""
         bounds = [bound for extent in self.extents() for bound in extent]
         return lambda offset: bisect.bisect_right(bounds, offset) % 2 == 1
 
+    def with_functions(self, members: Iterable[Member], **changes: object) -> Self:
+        """It keeps its modules, of which the kernel at hand may have only some."""
+        functions = tuple(sorted(members, key=lambda m: m.place))
+        return self.model_validate(dict(self) | changes | {"functions": functions})
+
     def without(self, other: "Isv") -> Self:
-        offsets = {member.offset for member in other.functions}
-        kept = tuple(member for member in self.functions if member.offset not in offsets)
-        return self.model_copy(update={"functions": kept})
+        places = {member.place for member in other.functions}
+        kept = tuple(member for member in self.functions if member.place not in places)
+        programs = tuple(tag for tag in self.bpf_programs if tag not in other.bpf_programs)
+        return self.model_copy(update={"functions": kept, "bpf_programs": programs})
 
     def require_build(self, kernel: KernelImage) -> None:
         if self.kernel.build_id != kernel.build_id:
@@ -134,6 +202,18 @@ class Isv(_Record):
                 f"the ISV is for kernel build {self.kernel.build_id}, "
                 f"but this kernel is build {kernel.build_id}"
             )
+        for module in self.modules:
+            if (given := kernel.modules.get(module.name)) and given.build_id != module.build_id:
+                raise IsvError(
+                    f"the ISV is for build {module.build_id} of the module {module.name}, "
+                    f"but {given.path} is build {given.build_id}"
+                )
+
+    def require_code(self, kernel: KernelImage) -> None:
+        """For work that would be wrong if it skipped one of the view's modules."""
+        self.require_build(kernel)
+        if absent := sorted(self.modules_used - kernel.modules.keys()):
+            raise IsvError(f"the ISV has code of modules that were not given: {', '.join(absent)}")
 
 
 def empty_view(kernel: KernelImage) -> Isv:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 def readers():
     import isvgen
+    from isvgen.module import Module
     from isvgen.program.binary import Binary
     from isvgen.program.code import Code
     from isvgen.program.numbers import Tracer
@@ -24,6 +25,11 @@ def readers():
         reach = Reach([Code(Binary("program", path))], [])
         return [Tracer(reach).numbers(site) for site in reach.syscalls]
 
+    def module(path):
+        found = Module(path)
+        found.place(1 << 20, lambda _: None)
+        return [found.read(function.address, function.size) for function in found.functions]
+
     found = {
         "isv": lambda path: isvgen.pack(isvgen.load(path)),
         "ftrace": lambda path: (isvgen.read_ftrace(path), isvgen.read_ftrace(path, ["41"])),
@@ -32,6 +38,7 @@ def readers():
         "gadgets": lambda path: isvgen.read_gadgets([path]),
         "image": image,
         "program": program,
+        "module": module,
     }
     return {name: suppressing(read, isvgen.IsvError) for name, read in found.items()}
 

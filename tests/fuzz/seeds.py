@@ -19,6 +19,14 @@ def program():
         return Path(scratch, "main").read_bytes()
 
 
+def module():
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = ("-DNAME=disk", '-DRELEASE="6.1"', "-r", "-nostdlib", "-no-pie", "-Wl,--build-id")
+        source = TESTS / "isv_gen/tiny_module.c"
+        subprocess.run(["gcc", *flags, source, "-o", f"{scratch}/disk.ko"], check=True)
+        return Path(scratch, "disk.ko").read_bytes()
+
+
 def seeds():
     layer = tar({"bin/sh": b"\x7fELF", "start": b"#!/bin/sh\n", "l": Link("bin"), "l/.wh.x": b""})
     rule = {"names": ["read"], "action": "SCMP_ACT_ALLOW", "includes": {"caps": ["CAP_KILL"]}}
@@ -33,6 +41,7 @@ def seeds():
         b"== Covert channel 1: MDS\n== Function Offset: f+0x1/0x9\nvfs_write\n",
         "image": tar(docker_files([layer.rstrip(b"\0") + bytes(1024)], Cmd=["/start"])),
         "program": program(),
+        "module": module(),
     }
 
 

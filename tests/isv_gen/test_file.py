@@ -78,7 +78,7 @@ def test_a_file_saved_another_way_reads_the_same(isv, path, resave):
         (lambda text: text[:-20], "not a whole perspective-isv file"),
         (lambda text: "[" * 100_000, "nested too deeply"),
         (lambda text: "[]", "lacks"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "version 4"),
         (lambda text: text.replace('"size": 8', '"size": 8, "holes": [[4, 9]]'), "holes of"),
         (lambda text: text.replace('"size": 8', '"size": 8, "holes": [[4, 4]]'), "holes of"),
         (lambda text: text.replace('"offset": 48', '"offset": 47'), "vfs_read.cold overlaps"),
@@ -123,10 +123,13 @@ def test_a_blob_has_the_views_bytes_in_the_fewest_ranges(isv, slots):
 
 def test_the_blobs_constants_are_the_kernels():
     header = (LINUX_PATCHES / "src/include/uapi/linux/perspective.h").read_text()
-    defined = dict(re.findall(r"#define PERSPECTIVE_ISV_(\w+)\s+(.*)", header))
+    defined = dict(re.findall(r"#define PERSPECTIVE_ISV_(\w+)\s+([^\t\n]*)", header))
     assert defined == {
         "MAGIC": f'"{blob.MAGIC.decode()}"',
         "VERSION": str(blob.VERSION),
+        "VERSION_PARTS": str(blob.WITH_PARTS),
+        "MODULE": str(blob.MODULE),
+        "BPF": str(blob.BPF),
         "MAX_BYTES": f"(1 << {blob.MAX_BYTES.bit_length() - 1})",
     }
 

@@ -19,3 +19,5 @@ long sys_limit(long index) { return do_limit(index) ^ everywhere(index); }
 long sys_poll(long index) { return only_inlined(index) - everywhere(index); }
 
 long a_name_that_is_longer_than_thirty_letters(void) { return table[4]; }
+
+long (*const sys_call_table[])(long) = {sys_poll};
