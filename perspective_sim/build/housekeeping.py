@@ -31,6 +31,7 @@ KINDS = {
     "job": "guests' jobs",
     "kernel": "built kernels",
     "kernel-graph": "kernels' call graphs",
+    "kernel-modules": "built modules",
     "kernel-sources": "kernel sources that were made from profiles",
     "leaks": "finished columns of leak tests",
     "linux-tree": "Linux sources, and their objects",

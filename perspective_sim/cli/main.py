@@ -67,7 +67,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--kernel-config",
         metavar="FILE",
-        help=f"a config fragment for every kernel (default: ${CONFIG_VARIABLE})",
+        help="a config fragment for every kernel, or debian for Debian's cloud configuration "
+        f"(default: ${CONFIG_VARIABLE})",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMANDS:

@@ -14,6 +14,7 @@ RELEASES = (USUAL_LINUX, "5.10")
 USUAL_COMPILER = "gcc"
 LINUX_VARIABLE = "PERSPECTIVE_LINUX"
 CONFIG_VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
+DEBIAN_CONFIG = Path("debian")  # no file, since a file's path is kept absolute
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class KernelChoice:
     """What one command asks of every kernel that it builds."""
 
     linux: str | None = None  # a release, or the folder of a tree
-    config: Path | None = None  # a fragment that has the last word
+    config: Path | None = None  # a fragment that has the last word, or DEBIAN_CONFIG
 
     @classmethod
     def of(cls, linux: str | None = None, config: str | None = None) -> Self:
@@ -30,6 +31,8 @@ class KernelChoice:
         config = config or os.environ.get(CONFIG_VARIABLE)
         if linux and linux not in RELEASES:
             linux = str(Path(linux).resolve())
+        if config and config.lower() == str(DEBIAN_CONFIG):
+            return cls(linux, DEBIAN_CONFIG)
         return cls(linux, Path(config).absolute() if config else None)
 
     def arguments(self) -> list[str]:
@@ -61,6 +64,11 @@ class KernelSpec:
     flags: tuple[str, ...] = ()
     profiling: Profiling | None = field(default=None, hash=False)
     last_fragment: Path | None = None
+
+    @property
+    def is_debians(self) -> bool:
+        """Whether it starts from Debian's configuration, in place of our base."""
+        return self.last_fragment == DEBIAN_CONFIG
 
     def with_fragments(self, *names: str) -> "KernelSpec":
         return replace(self, fragments=(*self.fragments, *names))

@@ -61,6 +61,7 @@ def test_a_variable_for_make_adds_to_ours_however_it_is_spaced(line, tmp_path):
         ("--linux 5.4", "is no Linux tree: give a tree's folder, or 6.1 or 5.10"),
         ("--linux newer", "its Makefile says 6.12"),
         ("--linux linux", "run `make mrproper`"),
+        ("--linux 5.10 --kernel-config debian", "needs Linux 6.1, not 5.10"),
         ("--kernel-config absent", "cannot read"),
         ("--kernel-config bad.config", "line 2: want CONFIG_NAME=VALUE"),
     ],
@@ -124,3 +125,13 @@ def test_the_backport_applies_to_debians_5_10():
         series.of("5.10", KernelSpec()).apply(work)
     assert "perspective_select_cache" in (work / "mm/slab.h").read_text()
     assert "Linux 5.10" in (work / "mm/perspective/release.h").read_text()
+
+
+def test_debians_configuration_takes_the_place_of_ours_and_runs_images_as_it_is():
+    spec = KernelSpec().under(KernelChoice.of(config="Debian"))
+    chosen = configuration.options(configuration.combined("6.1", spec))
+    assert (chosen["CONFIG_PERSPECTIVE"], chosen["CONFIG_MTD_PHRAM"]) == ("y", "y")
+    assert not {"CONFIG_HZ_100", "CONFIG_SWAP"} & chosen.keys()
+    assert configuration.fragments_of(spec.with_fragments("images", "check")) == ("check",)
+    assert KernelChoice.of(config="debian").arguments() == ["--kernel-config=debian"]
+    assert not KernelSpec().under(KernelChoice.of(config="./debian")).is_debians

@@ -3,13 +3,15 @@
 import re
 from pathlib import Path
 
+from perspective_sim.build.kernel import distribution
 from perspective_sim.config import reader
-from perspective_sim.config.kernel import KernelSpec
+from perspective_sim.config.kernel import USUAL_LINUX, KernelSpec
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text
 from perspective_sim.paths import LINUX_PATCHES
 
 FRAGMENTS = LINUX_PATCHES / "config"
+IMAGES = "images"
 MAX_BYTES = 1 << 20
 OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
 
@@ -50,10 +52,30 @@ def _read(fragment: str) -> str:
     return reader.locate("kernel config fragment", fragment, ours).read_text()
 
 
+def fragments_of(spec: KernelSpec) -> tuple[str, ...]:
+    """Debian's kernel runs users' images as it is."""
+    return tuple(name for name in spec.fragments if not (spec.is_debians and name == IMAGES))
+
+
+def _start(release: str, spec: KernelSpec) -> list[str]:
+    if not spec.is_debians:
+        backport = (LINUX_PATCHES / release).glob("*.config")
+        return [_read("base"), *(path.read_text() for path in backport)]
+    if release != USUAL_LINUX:
+        raise InputError(f"--kernel-config debian needs Linux {USUAL_LINUX}, not {release}")
+    # What that fragment switches off, it does only to keep a small kernel small.
+    needed = (f"{name}={value}\n" for name, value in options(_read(IMAGES)).items() if value != "n")
+    return [_read("debian"), "".join(needed)]
+
+
+def defaults(spec: KernelSpec) -> str:
+    """What lies below `combined`. Kconfig may drop these lines."""
+    return distribution.cloud_config() if spec.is_debians else ""
+
+
 def combined(release: str, spec: KernelSpec) -> str:
-    backport = [path.read_text() for path in (LINUX_PATCHES / release).glob("*.config")]
-    parts = [_read("base"), *backport, *map(_read, spec.fragments)]
+    parts = [*_start(release, spec), *map(_read, fragments_of(spec))]
     parts += [f"# make: KCFLAGS={flag}\n" for flag in spec.flags]
-    if spec.last_fragment:
+    if spec.last_fragment and not spec.is_debians:
         parts.append(_read_own(spec.last_fragment))
     return "\n".join(parts)

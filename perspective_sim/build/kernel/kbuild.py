@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from perspective_sim.build import tools
@@ -62,9 +64,7 @@ def variables(config: str, compiler: str) -> list[str]:
     return [f"{name}={value}" for name, value in chosen.items()]
 
 
-def compile_in(objects: Path, config: str, compiler: str) -> None:
-    """`objects` is at the top of a tree whose lock the caller holds."""
-    tree = objects.parent
+def _make(objects: Path, config: str, compiler: str, *targets: str) -> None:
     environment = {n: os.environ[n] for n in INHERITED if n in os.environ} | REPRODUCIBLE
     isolated = (
         "env",
@@ -72,12 +72,28 @@ def compile_in(objects: Path, config: str, compiler: str) -> None:
         "LC_ALL=C",
         *(f"{name}={value}" for name, value in environment.items()),
     )
+    settings = (f"-j{tools.cores()}", f"O={objects}", *variables(config, compiler))
+    tools.run(*isolated, "make", "-s", *settings, *targets, cwd=objects.parent)
 
-    def make(*targets: str) -> None:
-        settings = (f"-j{tools.cores()}", f"O={objects}", *variables(config, compiler))
-        tools.run(*isolated, "make", "-s", *settings, *targets, cwd=tree)
 
-    if seed := None if objects.exists() else _nearest_build(tree, config):
+def _over(defaults: str, config: str) -> str:
+    chosen = options(config)
+    kept = (f"{name}={value}\n" for name, value in options(defaults).items() if name not in chosen)
+    return "".join(kept) + config
+
+
+def is_built_in(objects: Path, module: str) -> bool:
+    return f"kernel/{module}" in (objects / "modules.builtin").read_text().split()
+
+
+def compile_in(
+    objects: Path, config: str, compiler: str, defaults: str = "", modules: Sequence[str] = ()
+) -> None:
+    """`objects` is at the top of a tree whose lock the caller holds. `modules` are paths of .ko
+    files, which are made too."""
+    tree, wanted = objects.parent, _over(defaults, config)
+    make = partial(_make, objects, config, compiler)
+    if seed := None if objects.exists() else _nearest_build(tree, wanted):
         # Most variants differ in a few files, and `make` finds out which.
         draft = objects.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
@@ -86,7 +102,7 @@ def compile_in(objects: Path, config: str, compiler: str) -> None:
     if (objects / UNFINISHED).exists():
         _drop_half_written(objects)
     (objects / UNFINISHED).touch()
-    (objects / WANTED).write_text(config)
+    (objects / WANTED).write_text(wanted)
     file_times.set_for(objects)
     make(f"KCONFIG_ALLCONFIG={WANTED}", "alldefconfig")
     if dropped := unhonoured(config, (objects / ".config").read_text()):
@@ -98,4 +114,6 @@ def compile_in(objects: Path, config: str, compiler: str) -> None:
         for path in files_below(objects / OBJTOOL.parent):
             os.utime(path, ns=(made, made))
     make("bzImage")
+    if loadable := [path for path in modules if not is_built_in(objects, path)]:
+        make(*loadable)
     (objects / UNFINISHED).unlink()
