@@ -4,6 +4,7 @@ import csv
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from perspective_sim.build import kernel, tools
 from perspective_sim.build.kernel import Kernel, configuration, series
 from perspective_sim.build.kernel.source import release_of
 from perspective_sim.build.store import Input, cached
-from perspective_sim.config.kernel import USUAL_COMPILER, USUAL_LINUX, Profiling
+from perspective_sim.config.kernel import USUAL_COMPILER, USUAL_LINUX, KernelSpec, Profiling
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import BuildError, InputError
@@ -74,11 +75,20 @@ def require_buildable(scheme: Scheme) -> None:
             load_workload(name).size(tracing.TRACE_SIZE)
 
 
-def kernel_of(scheme: Scheme, *fragments: str) -> Kernel:
-    """With further config fragments of ours, such as the one that plants gadgets."""
+def _spec_of(scheme: Scheme, fragments: Sequence[str]) -> KernelSpec:
     require_buildable(scheme)
     spec = scheme.kernel
     if spec.profiling:
         generated = _generated_sources(scheme, spec.profiling)
         spec = replace(spec, sources=(*spec.sources, generated), profiling=None)
-    return kernel.build(spec.with_fragments(*fragments))
+    return spec.with_fragments(*fragments)
+
+
+def kernel_of(scheme: Scheme, *fragments: str) -> Kernel:
+    """With further config fragments of ours, such as the one that plants gadgets."""
+    return kernel.build(_spec_of(scheme, fragments))
+
+
+def modules_of(scheme: Scheme, names: Collection[str], *fragments: str) -> list[Path]:
+    """Those of that kernel's modules and all that they need, in an order that loads."""
+    return kernel.build_modules(_spec_of(scheme, fragments), names)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 from perspective_sim.build import compiler, debian, plugin, qemu, radare2
+from perspective_sim.build.kernel import distribution
 from perspective_sim.build.kernel.source import Packaged
 from perspective_sim.config.kernel import RELEASES
 from perspective_sim.config.scheme import with_baselines
@@ -21,6 +22,8 @@ def _debian_packages(experiment: Experiment) -> Iterator[debian.Packages | None]
     for scheme in with_baselines(experiment.schemes):
         if scheme.kernel.linux in RELEASES:
             yield Packaged(scheme.kernel.linux).package
+        if scheme.kernel.is_debians:
+            yield distribution.config_package()
         if scheme.view and scheme.view.isv == "static":
             yield radare2.packages()
         if scheme.kernel_profile:

@@ -11,7 +11,7 @@ from perspective_sim.build.debian import pins
 from perspective_sim.build.debian.pool import Package
 from perspective_sim.config import reader
 from perspective_sim.config.goal import Goal
-from perspective_sim.config.kernel import RELEASES, KernelChoice
+from perspective_sim.config.kernel import DEBIAN_CONFIG, RELEASES, KernelChoice
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baselines
 from perspective_sim.config.scheme_file import paths_in
@@ -53,7 +53,7 @@ def absent_files(result: Result, given: KernelChoice) -> list[str]:
     """A sentence on each of the user's own files that the schemes need, and that is not there."""
     choice = _choice(result, given)
     needed = [Path(choice.linux)] if choice.linux and choice.linux not in RELEASES else []
-    needed += [choice.config] if choice.config else []
+    needed += [choice.config] if choice.config and choice.config != DEBIAN_CONFIG else []
     for scheme in _schemes(result, choice):
         needed += paths_in(scheme.model_dump())
     return [f"{path}: there is no such file" for path in dict.fromkeys(needed) if not path.exists()]

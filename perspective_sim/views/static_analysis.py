@@ -28,9 +28,12 @@ def view_of_calls(
     *,
     direct: bool = False,
     indirect: bool = False,
+    modules: Iterable[str] = (),
 ) -> isvgen.Isv:
     graph = isvgen.graph_of(kernel, graph_cache())
-    return isvgen.from_syscalls(kernel, calls, origin, graph, direct=direct, indirect=indirect)
+    return isvgen.from_syscalls(
+        kernel, calls, origin, graph, direct=direct, indirect=indirect, modules=modules
+    )
 
 
 def workload_calls(

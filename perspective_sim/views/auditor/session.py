@@ -75,7 +75,8 @@ def run(target: Target, driver: Driver, watch: Watch) -> Session:
     engine, start = QemuEngine(), target.image.text_start
     domain = Domain(isvgen.empty_view(target.image))
     guest = workload_guest(target.kernel, target.options, driver.workload, driver.size, domain)
-    branches = [(start + m.offset, start + m.offset + m.size) for m in target.view.functions]
+    own = (member for member in target.view.functions if not member.module)
+    branches = [(start + m.offset, start + m.offset + m.size) for m in own]
 
     def audit(out: Path) -> None:
         trial = Trial(guest, target.machine, None, out)
