@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import isvgen
+from isvgen import bpf
 from isvgen.gadgets.reader import report_files
 from perspective_sim.cli import arguments, isv_output, isv_shared
 from perspective_sim.errors import InputError
@@ -75,7 +76,10 @@ def prune(args: argparse.Namespace) -> int:
     return isv_shared.save(
         args,
         found.view,
-        removed=[member.name for member in found.removed],
+        removed=[
+            *(member.label for member in found.removed),
+            *bpf.symbols_of(isv.without(found.view).bpf_programs),
+        ],
         without_their_gadgets_loads=[member.name for member in found.trimmed],
         matched_nothing=[gadget.label for gadget in found.unmatched],
         lines_passed_over=reports.passed_over + ([f"and {unlisted:,} more"] if unlisted else []),

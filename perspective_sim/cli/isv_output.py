@@ -59,7 +59,8 @@ def check(
     if not os.access(target, os.W_OK):
         raise InputError(f"{target} is read-only")
     sources = Path(args.kernel.linux) if args.kernel.linux else None
-    of_kernel = [getattr(args, "vmlinux", None), args.kernel.config, sources]
+    given = [getattr(args, "vmlinux", None), *getattr(args, "kernel_modules", ())]
+    of_kernel = [*map(Path, filter(None, given)), args.kernel.config, sources]
     for path in (path for path in (*inputs, *of_kernel) if path and path.exists()):
         is_part = path.is_dir() and _is_inside(target, path) and not is_earlier_output(target)
         if is_part or path.samefile(target):

@@ -10,6 +10,7 @@ from isvgen.layers import looks_like_archive
 from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.seccomp import read_profile
 from perspective_sim.build import radare2
+from perspective_sim.build.kernel.configuration import IMAGES
 from perspective_sim.cli import arguments, isv_output, isv_shared
 from perspective_sim.config.workload import built_in_workloads, load_workload
 from perspective_sim.errors import InputError
@@ -36,6 +37,8 @@ def register(commands: arguments.Commands) -> None:
         ("--indirect", "that, and all that the kernel calls through pointers"),
     ):
         reach.add_argument(flag, action="store_true", help=about)
+    about = "a kernel module that the container uses: all that a pointer into it can reach"
+    add("--through", action="append", default=[], metavar="MODULE", help=about)
     isv_shared.add_kernel(parser)
 
 
@@ -47,13 +50,21 @@ def _refuse_settings(source: Path) -> None:
         raise InputError(f"{source} is no program, root folder or image{other}")
 
 
-def _analyse(args: argparse.Namespace, source: Path) -> isvgen.ProgramCalls:
+def _is_workload(source: Path) -> bool:
     is_named = not source.exists() and str(source).lower() in built_in_workloads()
-    if is_named or source.suffix.lower() == ".toml":
+    return is_named or source.suffix.lower() == ".toml"
+
+
+def _is_program(source: Path) -> bool:
+    return source.is_file() and not looks_like_archive(source)
+
+
+def _analyse(args: argparse.Namespace, source: Path) -> isvgen.ProgramCalls:
+    if _is_workload(source):
         workload = load_workload(str(source))
         isv_output.check(args, isv_output.files_of_workload(workload))
         return static_analysis.workload_calls(workload, args.program, args.module)
-    if source.is_file() and not looks_like_archive(source):
+    if _is_program(source):
         _refuse_settings(source)
         host = isvgen.FolderRoot(Path("/"))
         host.name, host.working_folder = "this system", str(Path.cwd())
@@ -75,9 +86,11 @@ def static(args: argparse.Namespace) -> int:
     logged = frozenset(call for path in args.strace for call in isvgen.read_strace(path))
     limits = [logged] if args.strace else []
     report: dict[str, Sequence[str]] = {}
+    is_image = False
     if args.source:
         with isvgen.as_file(args.source, layers.MAX_BYTES) as source:
             found = _analyse(args, source)
+            is_image = not (_is_workload(source) or _is_program(source))
         limits.append(found.names)
         report = {
             "programs": found.programs,
@@ -87,7 +100,8 @@ def static(args: argparse.Namespace) -> int:
             "users_of_dlopen": found.dlopen_users,
             "logged_but_not_reachable": sorted(logged - found.names),
         }
-    kernel = isv_shared.kernel_of(args)
+    # An image's view is for the kernel that `run --image` boots.
+    kernel = isv_shared.kernel_of(args, *[IMAGES] * is_image, modules=args.through)
     if profiles:
         allowed = (profile.calls(args.cap_add, kernel.release) for profile in profiles)
         limits.append(frozenset[str]().union(*allowed))
@@ -98,7 +112,8 @@ def static(args: argparse.Namespace) -> int:
         raise InputError(f"no system call is left by {sources}")
     origin = f"{len(calls)} system calls of {sources}"
     origin += ", with indirect calls" * args.indirect + ", by direct calls" * args.direct
+    origin += f", through {', '.join(args.through)}" if args.through else ""
     view = static_analysis.view_of_calls(
-        kernel, calls, origin, direct=args.direct, indirect=args.indirect
+        kernel, calls, origin, direct=args.direct, indirect=args.indirect, modules=args.through
     )
     return isv_shared.save(args, view, system_calls=calls, **report)

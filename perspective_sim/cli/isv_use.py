@@ -1,13 +1,14 @@
 """The `isv` commands that read, combine and pack views."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 import isvgen
+from isvgen import bpf
 from isvgen.names import inlined_into
 from isvgen.source_lines import has_inline_frames, source_name
 from isvgen.view import as_text
-from perspective_sim.build import kernel
 from perspective_sim.cli import arguments, isv_output, isv_shared, output
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis
@@ -17,7 +18,7 @@ def register(commands: arguments.Commands) -> None:
     def command(name: str, handler: arguments.Handler, summary: str) -> argparse.ArgumentParser:
         parser = arguments.add_command(commands, name, handler, summary)
         parser.add_argument("file", type=Path, help="an ISV file")
-        parser.add_argument("--vmlinux", type=Path, help="refuse a view for another kernel")
+        isv_shared.add_kernel(parser, "a view for another kernel is refused")
         return parser
 
     parser = command("show", show, "Say what is in a view.")
@@ -56,24 +57,21 @@ def register(commands: arguments.Commands) -> None:
 def _load(args: argparse.Namespace, *others: Path) -> list[isvgen.Isv]:
     views = [isvgen.load(path) for path in (args.file, *others)]
     if args.vmlinux:
-        image = isvgen.KernelImage(args.vmlinux)
+        image = isv_shared.given_kernel(args)
         for view in views:
             view.require_build(image)
     return views
 
 
-def _kernel_at_hand(args: argparse.Namespace, isv: isvgen.Isv) -> isvgen.KernelImage | None:
-    """Without building one."""
-    if args.vmlinux:
-        return isv_shared.kernel_of_view(args, isv)
-    return kernel.built(isv.kernel.build_id)
+def _labels(members: Iterable[isvgen.Member], bpf_programs: Iterable[str]) -> list[str]:
+    return sorted([*(member.label for member in members), *bpf.symbols_of(bpf_programs)])
 
 
 def show(args: argparse.Namespace) -> int:
     isv = isvgen.load(args.file)
-    image = _kernel_at_hand(args, isv) if args.vmlinux or not args.functions else None
+    image = isv_shared.kernel_at_hand(args, isv) if args.vmlinux or not args.functions else None
     if args.functions:
-        names = sorted(member.name for member in isv.functions)
+        names = _labels(isv.functions, isv.bpf_programs)
         output.emit(args, names, "\n".join(names))
         return 0
     if image is None:
@@ -83,7 +81,7 @@ def show(args: argparse.Namespace) -> int:
 
 def _paths(args: argparse.Namespace, isv: isvgen.Isv) -> list[list[isvgen.Member]]:
     """The view's own names can show that it has a function, but not that it lacks one."""
-    image, by_name = _kernel_at_hand(args, isv), isvgen.why(isv, args.function)
+    image, by_name = isv_shared.kernel_at_hand(args, isv), isvgen.why(isv, args.function)
     if image and (has_inline_frames(image) or not by_name):
         with isv_shared.needing_inline_frames():
             return isvgen.why(isv, args.function, isv_shared.resolver(args, image))
@@ -95,13 +93,22 @@ def _paths(args: argparse.Namespace, isv: isvgen.Isv) -> list[list[isvgen.Member
     )
 
 
+def _why_program(args: argparse.Namespace, isv: isvgen.Isv, is_named: bool) -> int:
+    verdict = f"{args.function} is {'named by' if is_named else 'not in'} the view"
+    data = {"origin": isv.origin, "paths": [[{"name": args.function}]] if is_named else []}
+    output.emit(args, data, f"{isv.kind} view: {isv.origin}\n{verdict}")
+    return 0 if is_named else 1
+
+
 def why(args: argparse.Namespace) -> int:
     isv = isvgen.load(args.file)
+    if tag := bpf.tag_of(args.function):
+        return _why_program(args, isv, tag in isv.bpf_programs)
     paths, name = _paths(args, isv), as_text(args.function)
     lines = [] if paths else [f"{name} is not in the view"]
     for path in paths:
         first, *called = path
-        lines += [f"{first.name} ({first.reason})", *(f"  calls {each.name}" for each in called)]
+        lines += [f"{first.label} ({first.reason})", *(f"  calls {each.label}" for each in called)]
         if source_name(path[-1].name).lower() != source_name(name).lower():
             lines.append(f"  has the code of {name}")
         lines += (f"  but not its bytes {start:#x} to {end:#x}" for start, end in path[-1].holes)
@@ -111,8 +118,10 @@ def why(args: argparse.Namespace) -> int:
 
 
 def diff(args: argparse.Namespace) -> int:
-    found = isvgen.diff(*_load(args, args.other))
-    first, second = (sorted(m.name for m in only) for only in (found.only_first, found.only_second))
+    one, other = _load(args, args.other)
+    found = isvgen.diff(one, other)
+    first = _labels(found.only_first, one.without(other).bpf_programs)
+    second = _labels(found.only_second, other.without(one).bpf_programs)
     lines = [*(f"- {name}" for name in first), *(f"+ {name}" for name in second)]
     counts = f"{len(first):,} only in the first, {len(second):,} only in the second"
     lines.append(f"{counts}, {found.common:,} in both")
@@ -131,9 +140,9 @@ def port(args: argparse.Namespace) -> int:
     old, image = isvgen.load(args.file), isv_shared.kernel_of(args)
     isv, unmatched = isvgen.port(old, image)
     # Their hosts are not added: the old view may have been pruned of them.
-    inlined = inlined_into(image, unmatched, static_analysis.graph_cache())
+    inlined = inlined_into(image, unmatched, static_analysis.graph_cache(), isv.modules_used)
     absent = [name for name in unmatched if name not in inlined]
-    trimmed = [m.name for m in old.functions if m.holes and isv.kernel != old.kernel]
+    trimmed = [m.name for m in old.functions if m.holes and isv is not old]
     return isv_shared.save(
         args,
         isv,
@@ -145,8 +154,8 @@ def port(args: argparse.Namespace) -> int:
 
 def pack(args: argparse.Namespace) -> int:
     isv_output.check(args, [args.file])
-    [isv] = _load(args)
-    if image := _kernel_at_hand(args, isv):
+    isv = isvgen.load(args.file)
+    if image := isv_shared.kernel_at_hand(args, isv):
         isv = isvgen.with_padding(isv, image)
     else:
         output.stderr.print("To pad the view, which makes it faster, give its kernel as --vmlinux.")
@@ -159,7 +168,7 @@ def deny(args: argparse.Namespace) -> int:
     isv_output.check(args)
     with isv_shared.needing_inline_frames():
         denied = isv_shared.resolver(args, isv_shared.kernel_of(args)).view_of(args.functions)
-    size, names = _write_blob(args, denied), [member.name for member in denied.functions]
+    size, names = _write_blob(args, denied), _labels(denied.functions, denied.bpf_programs)
     lines = [f"Wrote {size:,} bytes to {args.output}", *isv_shared.listing("denied", names)]
     isv_output.emit(args, {"bytes": size, "denied": names}, "\n".join(lines))
     return 0
