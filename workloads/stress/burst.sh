@@ -11,6 +11,10 @@ case $((${1#turn=} % 8)) in
 6) set -- futex=100 eventfd=300 timerfd=100 ;;
 7) set -- brk=1000 malloc=500 sendfile=10 ;;
 esac
+# On a host with a disk and a network: see host/host.sh.
+if [ -d /shared ]; then
+    host-work.sh || exit
+fi
 options=
 for stressor; do
     options="$options --${stressor%=*} 1 --${stressor%=*}-ops ${stressor#*=}"

@@ -7,10 +7,14 @@
 seconds=$1
 SLOTS="0 1 2 3 4 5 6 7"
 
+# On a distribution's kernel, root also does a host's work.
+host() { [ ! -e host.sh ] || sh -e host.sh "$@"; }
+
 # The containers share one image, as real ones do, or unpacking it would be most of their work.
 share_image() {
     mkdir image links
     tar -xf root.tar -C image
+    host start
     exec 8<image
     for folder in image/*; do
         ln -s "/proc/self/fd/8/${folder#*/}" links
@@ -71,6 +75,7 @@ for slot in $SLOTS; do
 done
 for second in $(seq "$seconds"); do
     usleep 750000
+    host disturb
     echo 1 >/proc/sys/vm/compact_memory
     [ "$second" != "$seconds" ] || guestctl ready
     usleep 250000
@@ -86,4 +91,5 @@ for slot in $SLOTS; do
     done
 done
 wait
+host report
 sed -n 's/^\(oom_kill\|pgmigrate_success\|pgscan_direct\) /@perspective vmstat &/p' /proc/vmstat

@@ -54,7 +54,8 @@ class Checker(OnEngine, Study):
         if self.size:
             raise InputError("--size needs a workload")
         seconds = self.seconds or SOAK_SECONDS
-        chosen = reader.pick("condition", self.under or guests.CONDITIONS, guests.CONDITIONS)
+        conditions = guests.conditions_for(scheme)
+        chosen = reader.pick("condition", self.under or conditions, conditions)
         soaks = {name: guests.soak(each, seconds, scheme) for name, each in chosen.items()}
         return "soak", soaks, seconds * SOAK_TIME_LIMIT_PER_SECOND
 
