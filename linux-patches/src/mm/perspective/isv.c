@@ -87,24 +87,22 @@ static int install(struct perspective_domain *dom, struct page **bitmap)
 	return err;
 }
 
-/* Parts are checked where they are taken. */
-static bool is_whole(const struct perspective_isv_blob *blob, size_t size)
-{
-	if (WITH_LOADED && le32_to_cpu(blob->version) == PERSPECTIVE_ISV_VERSION_PARTS)
-		return size >= struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges));
-	return le32_to_cpu(blob->version) == PERSPECTIVE_ISV_VERSION &&
-	       size == struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges));
-}
-
 static int parse(const struct perspective_isv_blob *blob, size_t size, struct page **bitmap)
 {
 	unsigned long i, start, end = 0;
 	int err;
 
 	if (size < sizeof(*blob) ||
-	    memcmp(blob->magic, PERSPECTIVE_ISV_MAGIC, sizeof(blob->magic)) ||
-	    !is_whole(blob, size))
+	    memcmp(blob->magic, PERSPECTIVE_ISV_MAGIC, sizeof(blob->magic)))
 		return -EINVAL;
+	if (WITH_LOADED && le32_to_cpu(blob->version) == PERSPECTIVE_ISV_VERSION_PARTS) {
+		/* Parts are checked where they are taken. */
+		if (size < struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges)))
+			return -EINVAL;
+	} else if (le32_to_cpu(blob->version) != PERSPECTIVE_ISV_VERSION ||
+		   size != struct_size(blob, ranges, le32_to_cpu(blob->nr_ranges))) {
+		return -EINVAL;
+	}
 	if (memcmp(blob->build_id, build_id, sizeof(build_id)))
 		return -ENOEXEC;
 
