@@ -50,11 +50,9 @@ bytes() { say "$1" "$(field a isv_bytes)"; }
 found() { say "$1" "$(awk -v kind="$2" '$2 == kind { print $3 }' /proc/perspective_check)"; }
 """
 SAFEGUARDS = r"""
-inside bpf filter cat /proc/perspective_check >/dev/null
-found filter_pages module-page-in-a-view
-
 load both
-insmod /job/brd.ko
+inside insmod /job/brd.ko
+found module_pages module-page-in-a-view
 rmmod brd
 found freed_module freed-code-trusted
 bytes after_unloading
@@ -212,7 +210,7 @@ def test_a_bpf_program_is_only_in_a_view_that_names_it(seen):
 
 
 def test_the_checker_finds_nothing(seen):
-    assert (seen["filter_pages"], seen["freed_module"], seen["findings"]) == ("0", "0", "0")
+    assert (seen["module_pages"], seen["freed_module"], seen["findings"]) == ("0", "0", "0")
 
 
 def test_control_without_the_safeguards_it_finds_both_mistakes(tmp_path):
@@ -220,7 +218,7 @@ def test_control_without_the_safeguards_it_finds_both_mistakes(tmp_path):
     seen = unsafe.observe(SAFEGUARDS, {}, tmp_path)
     assert int(seen["after_unloading"]) == unsafe.both.text_bytes
     assert int(seen["freed_module"]) > 0
-    assert int(seen["filter_pages"]) > 0
+    assert int(seen["module_pages"]) > 0
 
 
 WORK = {

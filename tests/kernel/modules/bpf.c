@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // usage: bpf hold FILE COMMAND...    Load the instructions in FILE, for as long as COMMAND runs.
 //        bpf run FILE TIMES          Load them, and run them.
-//        bpf filter COMMAND...       Run COMMAND under a seccomp filter.
 #include <fcntl.h>
 #include <linux/bpf.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,26 +33,14 @@ static void run(int program, long times) {
     TRY(syscall(SYS_bpf, BPF_PROG_TEST_RUN, &request, sizeof(request)));
 }
 
-static void filter(void) {
-    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    TRY(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    TRY(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}));
-}
-
 int main(int argc, char **argv) {
-    EXPECT(argc > 2);
-    char **command = argv + 2;
-    if (strcmp(argv[1], "filter") == 0) {
-        filter();
-    } else {
-        EXPECT(argc > 3);
-        const int program = load(*command++);
-        if (strcmp(argv[1], "run") == 0) {
-            run(program, strtol(*command, NULL, 10));
-            return 0;
-        }
-        TRY(fcntl(program, F_SETFD, 0));
+    EXPECT(argc > 3);
+    const int program = load(argv[2]);
+    if (strcmp(argv[1], "run") == 0) {
+        run(program, strtol(argv[3], NULL, 10));
+        return 0;
     }
-    execvp(*command, command);
-    err(127, "%s", *command);
+    TRY(fcntl(program, F_SETFD, 0));
+    execvp(argv[3], argv + 3);
+    err(127, "%s", argv[3]);
 }
