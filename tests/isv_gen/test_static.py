@@ -95,13 +95,13 @@ def test_the_graph_is_made_once_and_again_if_its_file_is_damaged(
     assert (isvgen.graph_of(kernel_image, tmp_path), len(made)) == (graph, 2)
 
 
-def test_a_profile_and_a_log_supply_or_narrow_the_calls(command, tmp_path):
+def test_a_profile_and_a_log_supply_or_narrow_the_calls(command, kernel_image, tmp_path):
     rules = [{"names": ["read", "mount", "kcmp"], "action": "SCMP_ACT_ALLOW"}]
     (tmp_path / "p").write_text(json.dumps({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": rules}))
     (tmp_path / "log").write_text("read(0) = 0\nkcmp() = 0\nwrite(1) = 0\n")
     busybox = rootfs.busybox().root
     assert command("static --seccomp p -o v")["system_calls"] == ["kcmp", "mount", "read"]
-    found = command(f"static {busybox} --seccomp p --strace log -o v")
+    found = command(f"static {busybox} --seccomp p --strace log -o v --vmlinux {kernel_image.path}")
     assert found["programs"] == ["/bin/busybox"]
     assert (found["system_calls"], found["logged_but_not_reachable"]) == (["read"], ["kcmp"])
 
