@@ -1,12 +1,16 @@
 // Enough of a module for tiny_kernel.c. Built with -DNAME=..., and with -DPROVIDER for one that
 // another calls.
 
+#ifndef RELEASE
+#define RELEASE "5.10.3-tiny"
+#endif
+
 #define TEXT(name) #name
 #define QUOTED(name) TEXT(name)
 #define JOINED(first, second) first##second
 #define PREFIXED(first, second) JOINED(first, second)
 #define OWN(name) PREFIXED(NAME, name)
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 #define IN(name) __attribute__((section(name), used))
 
 IN(".modinfo")
