@@ -76,6 +76,7 @@ class ImageWorkload(Workload):
 
     containers: dict[Role, InstanceOf[Container]]
     ready: list[str]  # in the client's container, it succeeds once the server is ready
+    is_neighbour: bool = False  # so its command need not end
 
     @property
     def timed(self) -> Role:

@@ -22,7 +22,9 @@ def _load(word: str) -> Workload:
     path = Path(word)
     is_ours = not reader.is_path(word) and word.lower() in built_in_workloads()
     is_workload = is_ours or path.suffix.lower() == ".toml" or (path / "workload.toml").is_file()
-    return load_workload(word) if is_workload or not path.exists() else image_workload(path)
+    if is_workload or not path.exists():
+        return load_workload(word)
+    return image_workload(path).model_copy(update={"is_neighbour": True})
 
 
 def load_neighbours(given: Iterable[str]) -> list[Workload]:

@@ -17,6 +17,7 @@ LAUNCH = ("--init", "/bin/launch")
 FILTER_FD = 7
 MARKERS_FD = 9  # as in workloads/guest/marker.h
 NEIGHBOURS_SIZE = "quick-x32"  # so that little of their time goes to starting again
+NEIGHBOURS_TRACE_SECONDS = 5
 MOST_OUTPUT_BYTES = 256 << 10
 # So that no line of a container's can pass for a report.
 QUOTED = f"""tr -d '\\r' | awk '{{ print "{OUTPUT_PREFIX}" $0 }}'"""
@@ -161,6 +162,8 @@ def workload_guest(
         scene.add_neighbour(f"neighbour-{number}", neighbour)
     if isinstance(workload, ImageWorkload):
         scene.add_measured_image(workload, size, {"workload": domain, "client": client})
+        if workload.is_neighbour:  # which runs alone only to be traced
+            scene.lines.append(f"end_after {NEIGHBOURS_TRACE_SECONDS} workload")
         command = scene.command(workload.timed)
         reports += "echo @perspective region 0 command 1\n"
         reports += f"tail -c {MOST_OUTPUT_BYTES} {workload.timed}.log | {QUOTED}\n"

@@ -181,3 +181,12 @@ def test_a_seccomp_profile_is_enforced(plain, tmp_path):
     assert run(plain, tmp_path / "free", *command).schemes["unsafe"].output == ""
     confined = run(plain, tmp_path / "out", *command, "--seccomp", tmp_path / "profile.json")
     assert confined.schemes["unsafe"].output.count("Numerical argument out of domain") == 1
+
+
+def test_a_server_can_be_a_neighbour_though_it_never_ends(busybox, plain, tmp_path):
+    server = tmp_path / "server.tar"
+    server.write_bytes(tar(docker_files([busybox], Cmd=["sh", "-c", SERVER])))
+    options = ("--command", "true", "--neighbour", f"{server}:2", "--time-limit", 300)
+    result = run(plain, tmp_path / "out", *options, schemes="perspective")
+    assert result.inputs.neighbours == [str(server)] * 2
+    assert result.schemes["perspective"].totals["domain_view_id"] == 3

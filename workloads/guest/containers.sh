@@ -53,6 +53,9 @@ freeze_all() {
 # Its process 1 is the other one in its cgroup, until it is started.
 network_of() { echo "/proc/$(grep -vxf "$1.pid" "$CGROUPS/$1/cgroup.procs")/ns/net"; }
 
+# usage: end_after SECONDS NAME
+end_after() { (sleep "$1" && echo "$2 0" >&8) & }
+
 # usage: run_until_the_end_of NAME
 # Starts all that are set up. If another ends first, or that one fails, `failed` says which and how.
 run_until_the_end_of() {
