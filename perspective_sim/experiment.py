@@ -67,10 +67,9 @@ class Experiment:
     def kernel_of(self, scheme: Scheme) -> Kernel:
         return kernel_of(scheme, *kernel_fragments(self.workload, *self.neighbours))
 
-    def domain_of(self, scheme: Scheme) -> Domain | None:
+    def domain_of(self, scheme: Scheme, built: Kernel) -> Domain | None:
         """That of the measured container."""
-        built, limit = self.kernel_of(scheme), self.time_limit_seconds
-        return domain_of(scheme, built, self.workload, self.isv, limit)
+        return domain_of(scheme, built, self.workload, self.isv, self.time_limit_seconds)
 
     def configuration_hash(self, scheme: Scheme) -> str:
         parts = (scheme.machine(self.machine), scheme, self.size)
@@ -79,8 +78,8 @@ class Experiment:
 
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
-    built, domain = experiment.kernel_of(scheme), experiment.domain_of(scheme)
-    workload = experiment.workload
+    built, workload = experiment.kernel_of(scheme), experiment.workload
+    domain = experiment.domain_of(scheme, built)
 
     def views(of: Workload, role: Role = "workload") -> Domain | None:
         return domain_of(scheme, built, of, None, experiment.time_limit_seconds, role)
@@ -112,12 +111,13 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
 
 def what_the_kernel_lacked(experiment: Experiment, scheme: Scheme, console: Console) -> str:
     """A line to add to a run's error, or nothing. It traces the image's container that failed."""
-    workload, failed = experiment.workload, [name for name, _ in console.reports("failed")]
+    workload, failed = experiment.workload, {name for name, _ in console.reports("failed")}
     roles = workload.containers if isinstance(workload, ImageWorkload) else {}
-    for role in (role for role in roles if role in failed):
-        built, limit = experiment.kernel_of(scheme), experiment.time_limit
-        return tracing.lacking_calls(built, scheme.kernel_options, workload, limit, role)
-    return ""
+    role = next((role for role in roles if role in failed), None)
+    if role is None:
+        return ""
+    built, limit = experiment.kernel_of(scheme), experiment.time_limit
+    return tracing.lacking_calls(built, scheme.kernel_options, workload, limit, role)
 
 
 def timings(

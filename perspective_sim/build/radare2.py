@@ -21,9 +21,8 @@ def get() -> Radare2:
     if (debians := packages()) is None:
         return Radare2((str(tools.find(PROGRAM)),))
     usr = debians.root / "usr"
-    libraries = usr / "lib/x86_64-linux-gnu"
-    loader = (f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries))
-    return Radare2((*loader, f"{usr}/bin/{PROGRAM}"), {"R2_PREFIX": str(usr)})
+    words, environment = debian.starting(debians.root, usr / "bin" / PROGRAM)
+    return Radare2(words, environment | {"R2_PREFIX": str(usr)})
 
 
 def version() -> str:

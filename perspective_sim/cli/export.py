@@ -29,7 +29,7 @@ def export(args: argparse.Namespace) -> int:
     plan = chosen.experiment([scheme])
     folder = arguments.claimed_folder(args, "export")
     trial, _ = prepare(plan, scheme, folder.path)
-    domain = plan.domain_of(scheme)
+    domain = plan.domain_of(scheme, trial.guest.kernel)
     view = isvgen.pack(domain.isv) if domain else None
     ids = files.write(
         trial, view, f"{scheme.name}-{plan.workload.name}", folder.begin(), folder.path

@@ -73,7 +73,7 @@ def backport_source(name: str) -> Packages:
 
 
 def starting(root: Path, program: Path) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The words and the variables that start a program of `backports_for_host`."""
+    """The words and the variables that start a program that was unpacked with its libraries."""
     folders = [root / "usr/lib/x86_64-linux-gnu", root / "lib/x86_64-linux-gnu"]
     libraries = ":".join(map(str, folders))
     for loader in (folder / "ld-linux-x86-64.so.2" for folder in folders):
