@@ -9,7 +9,6 @@ import isvgen
 from perspective_sim.build import policies
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.build.store import digest, file_hash
-from perspective_sim.config.container import Role
 from perspective_sim.config.goal import ONE_BOOT, Goal
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme, with_baselines
@@ -26,7 +25,7 @@ from perspective_sim.kernels import kernel_of
 from perspective_sim.results.kbest import k_best
 from perspective_sim.results.record import Hashes, Timing
 from perspective_sim.views import tracing
-from perspective_sim.views.of_scheme import domain_of
+from perspective_sim.views.of_scheme import domain_of, domains_of
 
 DEFAULT_SCHEMES = ("bookkeeping", "fence", "perspective")
 
@@ -79,30 +78,27 @@ class Experiment:
 def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, Hashes]:
     """Build all that the scheme needs to run the workload."""
     built, workload = experiment.kernel_of(scheme), experiment.workload
-    domain = experiment.domain_of(scheme, built)
-
-    def views(of: Workload, role: Role = "workload") -> Domain | None:
-        return domain_of(scheme, built, of, None, experiment.time_limit_seconds, role)
-
-    others = experiment.neighbours
-    distinct = {id(each): each for each in others}
-    neighbours = {key: Neighbour(each, views(each)) for key, each in distinct.items()}
-    has_client = isinstance(workload, ImageWorkload) and workload.timed == "client"
+    others, limit = experiment.neighbours, experiment.time_limit_seconds
+    domains = domains_of(scheme, built, workload, experiment.isv, limit)
+    neighbours = {
+        key: Neighbour(each, domains_of(scheme, built, each, None, limit))
+        for key, each in {id(each): each for each in others}.items()
+    }
     guest = workload_guest(
         built,
         scheme.kernel_options,
         workload,
         experiment.size,
-        domain,
-        client=views(workload, "client") if has_client else None,
+        domains,
         neighbours=[neighbours[id(each)] for each in others],
         beforehand=confirming_script(scheme),
     )
     trial = Trial.under(scheme, replace(guest, seed=experiment.seed), experiment.machine, out)
+    views = [isvgen.pack(domain.isv) for domain in domains.values() if domain]
     hashes = Hashes(
         kernel=file_hash(built.vmlinux),
         image=digest([guest.initramfs, *map(image.identity, (workload, *others))]),
-        view=digest([isvgen.pack(domain.isv)]) if domain else None,
+        view=digest(views) if views else None,
         configuration=experiment.configuration_hash(scheme),
         policy=file_hash(trial.library) if trial.library else None,
     )

@@ -25,7 +25,7 @@ def _executed(first: Kernel, options: tuple[str, ...], step: Profiling) -> Count
     counts = Counter[int]()
     for workload in map(load_workload, step.workloads):
         size = workload.size(tracing.TRACE_SIZE)
-        counts.update(tracing.kernel_profile(first, options, workload, size))
+        counts.update(tracing.kernel_profile(first, options, workload, size, None, workload.roles))
     return counts
 
 

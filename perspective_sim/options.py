@@ -20,7 +20,7 @@ from perspective_sim.engines.gem5.engine import Gem5Engine
 from perspective_sim.errors import InputError
 from perspective_sim.experiment import Experiment
 from perspective_sim.guest.images import volumes
-from perspective_sim.guest.images.runtime import Changes, Client, image_workload
+from perspective_sim.guest.images.runtime import Changes, ClientOptions, image_workload
 from perspective_sim.guest.neighbours import load_neighbours, usual_size
 from perspective_sim.measuring import USUAL_BUDGET_SECONDS
 
@@ -208,7 +208,7 @@ class OfImage:
         changes = Changes(
             self.command, self.entrypoint, self.user, self.env, self.volume, self.seccomp
         )
-        client = Client(self.client, self.client_image, self.ready) if self.client else None
+        client = ClientOptions(self.client, self.client_image, self.ready) if self.client else None
         return image_workload(self.image, changes, client)
 
 

@@ -10,8 +10,8 @@ from isvgen.layers import looks_like_archive
 from isvgen.mistaken import LOOKED_AT, what_it_is
 from isvgen.seccomp import read_profile
 from perspective_sim.build import radare2
-from perspective_sim.build.kernel.configuration import IMAGES
 from perspective_sim.cli import arguments, isv_output, isv_shared
+from perspective_sim.config.kernel import IMAGES
 from perspective_sim.config.workload import built_in_workloads, load_workload
 from perspective_sim.errors import InputError
 from perspective_sim.views import static_analysis

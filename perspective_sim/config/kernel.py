@@ -12,6 +12,7 @@ from perspective_sim.config.reader import Section
 USUAL_LINUX = "6.1"
 RELEASES = (USUAL_LINUX, "5.10")
 USUAL_COMPILER = "gcc"
+IMAGES = "images"  # the fragment that users' images need
 LINUX_VARIABLE = "PERSPECTIVE_LINUX"
 CONFIG_VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
 DEBIAN_CONFIG = Path("debian")  # no file, since a file's path is kept absolute

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, InstanceOf, PositiveInt
+from pydantic import Field, InstanceOf, PositiveInt, model_validator
 
 from perspective_sim.config import reader
 from perspective_sim.config.container import Container, Role
+from perspective_sim.config.kernel import IMAGES
 from perspective_sim.config.reader import AnyCase, Name, Section
 from perspective_sim.errors import InputError
 from perspective_sim.paths import WORKLOADS
@@ -40,6 +41,13 @@ class Debian(Section):
     programs: list[str] = Field(default_factory=list)  # copied in with the libraries they need
 
 
+class Client(Section):
+    """It puts load on the workload's command, from a container of its own with the same files."""
+
+    command: list[str] = Field(min_length=1)
+    binaries: list[str] = Field(default_factory=list)  # its own, if it does not run the server's
+
+
 class Workload(Section):
     name: Name
     folder: Path
@@ -47,12 +55,28 @@ class Workload(Section):
     statistic: Annotated[Literal["k-best", "mean"], AnyCase]
     command: list[str] = Field(min_length=1)
     sizes: dict[Name, Size]
+    client: Client | None = None
 
     # The container's files, beside busybox. Programs and libraries map a name to its C sources.
     programs: dict[Name, list[str]] = Field(default_factory=dict)
     libraries: dict[Name, list[str]] = Field(default_factory=dict)
     scripts: list[str] = Field(default_factory=list)
     debian: Debian = Debian()
+
+    @model_validator(mode="after")
+    def _has_its_clients_binaries(self) -> Self:
+        for path in self.client.binaries if self.client else ():
+            if path not in self.binaries():
+                raise ValueError(reader.unknown("binary of the client", path, self.binaries()))
+        return self
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return ("workload", "client") if self.client else ("workload",)
+
+    @property
+    def timed(self) -> Role:
+        return self.roles[-1]
 
     def size(self, name: str) -> Size:
         """One of `sizes`. NAME-x4 is that size with four times its load."""
@@ -63,12 +87,19 @@ class Workload(Section):
         return self.sizes[base].times(times)
 
     def command_line(self, size: Size) -> list[str]:
-        return [*self.command, *size.arguments, *(f"{t}={n}" for t, n in size.tests.items())]
+        """That of the container which is timed."""
+        command = self.client.command if self.client else self.command
+        return [*command, *size.arguments, *(f"{t}={n}" for t, n in size.tests.items())]
 
     def binaries(self) -> list[str]:
         """The paths of its programs and libraries in the container."""
         own = [*(f"/bin/{name}" for name in self.programs), *(f"/lib/{n}" for n in self.libraries)]
         return [*own, *self.debian.programs]
+
+    def binaries_of(self, role: Role) -> list[str]:
+        clients = self.client.binaries if self.client else []
+        others = [path for path in self.binaries() if path not in clients]
+        return clients if role == "client" and clients else others
 
 
 class ImageWorkload(Workload):
@@ -78,14 +109,10 @@ class ImageWorkload(Workload):
     ready: list[str]  # in the client's container, it succeeds once the server is ready
     is_neighbour: bool = False  # so its command need not end
 
-    @property
-    def timed(self) -> Role:
-        return "client" if "client" in self.containers else "workload"
-
 
 def kernel_fragments(*workloads: Workload) -> tuple[str, ...]:
     """What a kernel needs to run these, of linux-patches/config/."""
-    return ("images",) * any(isinstance(each, ImageWorkload) for each in workloads)
+    return (IMAGES,) * any(isinstance(each, ImageWorkload) for each in workloads)
 
 
 def built_in_workloads() -> dict[str, Path]:

@@ -38,7 +38,8 @@ def tail(text: str, lines: int = TAIL_LINES) -> str:
 
 def _ending(name: str, status: int) -> str:
     """That of a container which ended the job."""
-    who = {"workload": "the container", "client": "the client"}.get(name, name.replace("-", " "))
+    neighbour = name.replace("-client", "'s client").replace("-", " ")
+    who = {"workload": "the container", "client": "the client"}.get(name, neighbour)
     if status == 0:
         return f"{who} ended before its client had. A server must stay in the foreground"
     if status - SIGNALLED in signal.valid_signals():

@@ -13,9 +13,10 @@ from perspective_sim.guest.console import OUTPUT_PREFIX, WORKLOAD_ENDED
 from perspective_sim.guest.job import Domain, Guest, script_guest, windows_of
 
 Domains = Mapping[Role, Domain | None]
-LAUNCH = ("--init", "/bin/launch")
+SEED = '--seed "$seed"'
 FILTER_FD = 7
 MARKERS_FD = 9  # as in workloads/guest/marker.h
+NO_MARKERS = f"{MARKERS_FD}<&-"
 NEIGHBOURS_SIZE = "quick-x32"  # so that little of their time goes to starting again
 NEIGHBOURS_TRACE_SECONDS = 5
 MOST_OUTPUT_BYTES = 256 << 10
@@ -35,7 +36,16 @@ class Neighbour:
     """It runs over and over beside the measured workload, and its markers mark nothing."""
 
     workload: Workload
-    domain: Domain | None
+    domains: Domains
+
+
+def for_all(domain: Domain | None) -> Domains:
+    """The same views for a server and its client, which are still two domains."""
+    return {"workload": domain, "client": domain}
+
+
+def _to_log(name: str) -> str:
+    return f'>>"$(log_of {name})" 2>&1'
 
 
 class _Scene:
@@ -68,65 +78,73 @@ class _Scene:
         traced = ["--traced"] if name == self._traced else []
         return shlex.join(["container", *views, *traced, "--keep-root"])
 
-    def own(self, workload: Workload, size: Size, domain: Domain | None) -> tuple[str, str]:
-        """One that marks its own regions: its `container` command, before and after its options."""
-        archive = self._file(image.root_archive(workload).read_bytes(), "tar")
-        command = shlex.join(["workload", archive, *workload.command_line(size)])
-        return f'{self._start_of("workload", domain)} --seed "$seed"', command
+    def _in_archive(self, name: str, workload: Workload, command: Sequence[str]) -> list[str]:
+        return [name, self._file(image.root_archive(workload).read_bytes(), "tar"), *command]
 
-    def set_up(self, name: str, start: str, rest: str) -> None:
-        self.lines.append(f"set_up {name} {start} --pause {rest}")
+    def alone(self, workload: Workload, size: Size, domain: Domain | None) -> str:
+        """The command of a scene with no other container, for one that marks its own regions."""
+        words = self._in_archive("workload", workload, workload.command_line(size))
+        return f"{self._start_of('workload', domain)} {SEED} {shlex.join(words)}"
 
-    def add_image(
-        self,
-        name: str,
-        container: Container,
-        size: Size,
-        domain: Domain | None,
-        launch: Sequence[str],
-        options: str = "",
-    ) -> None:
-        """`launch` ends the options of workloads/guest/launch.c, and `options` are the shell's."""
-        words = [*LAUNCH]
+    def _launch_in_image(self, name: str, container: Container, launch: Sequence[str]) -> str:
+        words = []
         for volume in container.volumes:
             device = self._device(volume.disk) if volume.disk else ""
             words += ["--volume", f"{device}:{'ro' if volume.read_only else 'rw'}:{volume.target}"]
         words += [name, self._device(container.disk), "launch", f"--folder={container.folder}"]
         words += [f"--user={container.user.id}", *(f"--group={g}" for g in container.user.groups)]
         words += [f"--env={key}={value}" for key, value in container.environment.items()]
-        files = f'>>"$(log_of {name})" 2>&1'
+        files = ""
         if container.seccomp_filter:
             words.append(f"--filter={FILTER_FD}")
-            files += f" {FILTER_FD}<{self._file(container.seccomp_filter, 'bpf')}"
-        command = shlex.join([*words, *launch, *container.command])
-        start = "taskset -c 0 " * isinstance(size, OneCoreSize) + self._start_of(name, domain)
-        self.set_up(name, start, f"{options} {command} {files}")
+            files = f" {FILTER_FD}<{self._file(container.seccomp_filter, 'bpf')}"
+        return shlex.join([*words, *launch, *container.command]) + files
 
-    def add_neighbour(self, name: str, neighbour: Neighbour) -> None:
-        workload, domain = neighbour.workload, neighbour.domain
-        size, launch = workload.size(NEIGHBOURS_SIZE), ["--repeat", "--"]
+    def _launch(
+        self, name: str, workload: Workload, role: Role, size: Size, options: Sequence[str]
+    ) -> str:
+        """What follows the options of `container`. These `options` are those of `launch`."""
+        ready = workload.ready if isinstance(workload, ImageWorkload) and role == "client" else []
+        awaited = [f"--await={len(ready)}" if ready else "--await-listener"] * (role == "client")
+        launch = [*options, *awaited, "--", *ready]
         if isinstance(workload, ImageWorkload):
-            container = workload.containers["workload"]
-            self.add_image(name, container, size, domain, launch, f"{MARKERS_FD}<&-")
-            return
-        archive = self._file(image.root_archive(workload).read_bytes(), "tar")
-        command = shlex.join(
-            [*LAUNCH, name, archive, "launch", *launch, *workload.command_line(size)]
-        )
-        files = f'{MARKERS_FD}<"$(markers_of {name})" >>"$(log_of {name})" 2>&1'
-        self.set_up(name, self._start_of(name, domain), f"{command} {files}")
-        self.lines.append(f"run_until_ready {name}")
+            return self._launch_in_image(name, workload.containers[role], launch)
+        server = [*workload.command, *size.arguments]
+        command = workload.command_line(size) if role == workload.timed else server
+        return shlex.join(self._in_archive(name, workload, ["launch", *launch, *command]))
 
-    def add_measured_image(self, workload: ImageWorkload, size: Size, domains: Domains) -> None:
-        timed, options, ready = workload.timed, '--seed "$seed"', workload.ready
-        launch = [f"--time={size.tests['command']}"]
-        if timed == "client":
-            server = workload.containers["workload"]
-            self.add_image("workload", server, size, domains["workload"], ["--"])
-            options += ' --network "$(network_of workload)"'
-            launch.append(f"--await={len(ready)}" if ready else "--await-listener")
-        launch += ["--", *ready]
-        self.add_image(timed, workload.containers[timed], size, domains[timed], launch, options)
+    def _set_up(self, name: str, size: Size, domain: Domain | None, rest: str) -> None:
+        start = "taskset -c 0 " * isinstance(size, OneCoreSize) + self._start_of(name, domain)
+        self.lines.append(f"set_up {name} {start} --pause --init /bin/launch {rest}")
+
+    def _add_server(self, name: str, workload: Workload, size: Size, domains: Domains) -> str:
+        """If the workload has one. Gives the option with which its client shares its loopback."""
+        if not workload.client:
+            return ""
+        command = self._launch(name, workload, "workload", size, ())
+        self._set_up(name, size, domains["workload"], f"{command} {NO_MARKERS} {_to_log(name)}")
+        return f'--network "$(network_of {name})"'
+
+    def add_measured(self, workload: Workload, size: Size, domains: Domains) -> None:
+        timed, network = workload.timed, self._add_server("workload", workload, size, domains)
+        if isinstance(workload, ImageWorkload):
+            samples = f"--time={size.tests['command']}"
+            command = f"{self._launch(timed, workload, timed, size, [samples])} {_to_log(timed)}"
+        else:
+            command = self._launch(timed, workload, timed, size, ())
+        self._set_up(timed, size, domains[timed], f"{SEED} {network} {command}")
+
+    def add_neighbour(self, first: str, neighbour: Neighbour) -> None:
+        workload, domains = neighbour.workload, neighbour.domains
+        size, marks = workload.size(NEIGHBOURS_SIZE), not isinstance(workload, ImageWorkload)
+        network = self._add_server(first, workload, size, domains)
+        name = f"{first}-client" if workload.client else first
+        command = self._launch(name, workload, workload.timed, size, ["--repeat"])
+        markers = f'{MARKERS_FD}<"$(markers_of {name})"' if marks else NO_MARKERS
+        rest = f"{network} {command} {markers} {_to_log(name)}"
+        self._set_up(name, size, domains[workload.timed], rest)
+        if marks:
+            self.lines.append(f"run_until_ready {name} {first if network else ''}")
 
     def command(self, timed: Role) -> str:
         """The one that runs all that has been added."""
@@ -142,9 +160,8 @@ def workload_guest(
     options: Sequence[str],
     workload: Workload,
     size: Size,
-    domain: Domain | None,
+    domains: Domains,
     *,
-    client: Domain | None = None,
     neighbours: Sequence[Neighbour] = (),
     traced: Role | None = None,
     afterwards: str = "",
@@ -160,19 +177,18 @@ def workload_guest(
         scene.lines.append("export HAS_NEIGHBOURS=1")
     for number, neighbour in enumerate(neighbours, 1):
         scene.add_neighbour(f"neighbour-{number}", neighbour)
-    if isinstance(workload, ImageWorkload):
-        scene.add_measured_image(workload, size, {"workload": domain, "client": client})
-        if workload.is_neighbour:  # which runs alone only to be traced
+    is_image = isinstance(workload, ImageWorkload)
+    if is_image or workload.client or neighbours:
+        scene.add_measured(workload, size, domains)
+        if isinstance(workload, ImageWorkload) and workload.is_neighbour:  # alone only to be traced
             scene.lines.append(f"end_after {NEIGHBOURS_TRACE_SECONDS} workload")
         command = scene.command(workload.timed)
+    else:
+        command = scene.alone(workload, size, domains["workload"])
+    if is_image:
         reports += "echo @perspective region 0 command 1\n"
         reports += f"tail -c {MOST_OUTPUT_BYTES} {workload.timed}.log | {QUOTED}\n"
-    elif neighbours:
-        scene.set_up("workload", *scene.own(workload, size, domain))
-        command = scene.command("workload")
-    else:
-        command = " ".join(scene.own(workload, size, domain))
-    if domain:
+    if domains["workload"]:
         reports += "sed 's/^/@perspective stat /' /sys/fs/cgroup/workload/perspective.stat\n"
     script = [
         f"{beforehand}read -r seed <seed",
@@ -184,5 +200,4 @@ def workload_guest(
         reports + afterwards,
     ]
     guest = script_guest(kernel, options, "\n".join(script), scene.files)
-    keeps_output = isinstance(workload, ImageWorkload)
-    return replace(guest, disks=tuple(scene.disks), keeps_output=keeps_output)
+    return replace(guest, disks=tuple(scene.disks), keeps_output=is_image)

@@ -7,7 +7,7 @@ from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import Workload
 from perspective_sim.kernels import kernel_of
 from perspective_sim.views import tracing
-from perspective_sim.views.of_scheme import domain_of
+from perspective_sim.views.of_scheme import domains_of
 
 HEADER = """\
 /* SPDX-License-Identifier: GPL-2.0-only */
@@ -22,9 +22,10 @@ HEADER = """\
 def header_for(scheme: Scheme, workloads: Sequence[Workload]) -> str:
     """By the scheme's views, and by what runs at the size that they are traced at."""
     built = kernel_of(scheme)
-    views = [domain.isv for w in workloads if (domain := domain_of(scheme, built, w))]
+    views = [d.isv for w in workloads for d in domains_of(scheme, built, w).values() if d]
+    options = scheme.kernel_options
     profiles = [
-        tracing.kernel_profile(built, scheme.kernel_options, w, w.size(tracing.TRACE_SIZE))
+        tracing.kernel_profile(built, options, w, w.size(tracing.TRACE_SIZE), None, w.roles)
         for w in workloads
     ]
     names = isvgen.link_order(isvgen.KernelImage(built.vmlinux), views, profiles)

@@ -7,6 +7,7 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.workload import Workload
 from perspective_sim.guest.job import Domain
+from perspective_sim.guest.scene import Domains
 from perspective_sim.views import static_analysis, tracing
 from perspective_sim.views.auditor import runner as audit_runner
 from perspective_sim.views.auditor.session import Target
@@ -41,3 +42,18 @@ def domain_of(
     if scheme.view.padded:
         isv = isvgen.with_padding(isv, isvgen.KernelImage(built.vmlinux))
     return Domain(isv, scheme.view.dsv)
+
+
+def domains_of(
+    scheme: Scheme,
+    built: kernel.Kernel,
+    workload: Workload,
+    given: isvgen.Isv | None = None,
+    time_limit_seconds: float | None = None,
+) -> Domains:
+    """Those of the workload and of its client. A given ISV is not the client's."""
+    isvs = {"workload": given, "client": None}
+    return {
+        role: domain_of(scheme, built, workload, isvs[role], time_limit_seconds, role)
+        for role in workload.roles
+    }

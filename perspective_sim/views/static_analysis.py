@@ -45,32 +45,40 @@ def container_calls(container: Container) -> isvgen.ProgramCalls:
         return isvgen.reachable_calls(root, programs, (), radare2.get())
 
 
+def _name_of(workload: Workload, role: Role) -> str:
+    return workload.name if role == "workload" else f"the client of {workload.name}"
+
+
 def workload_calls(
-    workload: Workload, programs: Iterable[str] = (), modules: Iterable[str] = ()
+    workload: Workload,
+    programs: Iterable[str] = (),
+    modules: Iterable[str] = (),
+    role: Role = "workload",
 ) -> isvgen.ProgramCalls:
-    """Those of the workload's own programs, or some of them. Busybox, which only sets a run up, is
-    left out. Every library that the workload lists counts as a module."""
-    listed = workload.binaries()
+    """Those of the container's own programs, or some of them. Busybox, which only sets a run up,
+    is left out. Every library that the workload lists for it counts as a module."""
+    listed = workload.binaries_of(role)
     modules = [*modules, *filter(isvgen.is_library_name, listed)]
     programs = list(programs) or [path for path in listed if path not in modules]
     if not programs:
-        raise InputError(f"{workload.name} lists no programs to make a static ISV from")
+        raise InputError(f"{_name_of(workload, role)} lists no programs to make a static ISV from")
     with isvgen.open_root(image.root_archive(workload)) as root:
         return isvgen.reachable_calls(root, programs, modules, radare2.get())
 
 
 def static_isv(kernel: Kernel, workload: Workload, role: Role = "workload") -> isvgen.Isv:
+    name = _name_of(workload, role)
+
     def analyse(out: Path) -> None:
         if isinstance(workload, ImageWorkload):
             calls = container_calls(workload.containers[role])
         else:
-            calls = workload_calls(workload)
-        origin = f"the programs of {workload.name}"
+            calls = workload_calls(workload, role=role)
+        origin = f"the programs of {name}"
         view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls.names, origin)
         isvgen.save(view, out / "view.isv")
 
-    inputs: list[Input] = [kernel.vmlinux, image.identity(workload), role, *workload.binaries()]
-    inputs += [workload.name, *workload.command, Path(isvgen.__file__).parent, Path(__file__)]
-    inputs.append(radare2.version())
-    entry = cached("isv", inputs, analyse, f"Finding the system calls of {workload.name}")
+    inputs: list[Input] = [kernel.vmlinux, image.identity(workload), *workload.binaries_of(role)]
+    inputs += [name, radare2.version(), Path(isvgen.__file__).parent, Path(__file__)]
+    entry = cached("isv", inputs, analyse, f"Finding the system calls of {name}")
     return isvgen.load(entry / "view.isv")

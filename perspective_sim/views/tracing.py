@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from perspective_sim.errors import RunError
 from perspective_sim.guest import lacking
 from perspective_sim.guest.console import FILE_NAME, Console
 from perspective_sim.guest.job import Domain, Guest
-from perspective_sim.guest.scene import workload_guest
+from perspective_sim.guest.scene import for_all, workload_guest
 
 # Other inputs than those that are measured, so that a view is not fitted to its test.
 TRACE_SIZE = "trace"
@@ -39,7 +40,7 @@ def _traced_guest(
     """Its containers are domains, so that a view has Perspective's own bookkeeping in it."""
     empty = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
     domain = empty if WITH_VIEWS in options else None
-    return workload_guest(kernel, options, workload, size, domain, client=domain, traced=role)
+    return workload_guest(kernel, options, workload, size, for_all(domain), traced=role)
 
 
 def _addresses(console: Console) -> list[int]:
@@ -98,17 +99,17 @@ def kernel_profile(
     workload: Workload,
     size: Size,
     time_limit_seconds: float | None = None,
-    role: Role = "workload",
+    roles: Sequence[Role] = ("workload",),
 ) -> dict[int, int]:
-    """How often the container ran each kernel instruction, by address, once it was ready.
+    """How often those containers ran each kernel instruction, by address, once they were ready.
 
-    Without views the container cannot be told from the rest, so all of the kernel's work counts.
+    Without views they cannot be told from the rest, so all of the kernel's work counts.
     """
     watch = Watch(time_limit_seconds or size.time_limit_minutes * 60)
     empty = Domain(isvgen.empty_view(isvgen.KernelImage(kernel.vmlinux)))
     domain = empty if WITH_VIEWS in options else None
-    own, client = (domain, None) if role == "workload" else (None, domain)
-    guest = workload_guest(kernel, options, workload, size, own, client=client)
+    domains = {role: domain if role in roles else None for role in workload.roles}
+    guest = workload_guest(kernel, options, workload, size, domains)
     engine, machine = QemuEngine(), load_machine()
 
     def profile(out: Path) -> None:
@@ -130,6 +131,6 @@ def exact_isv(
     role: Role = "workload",
 ) -> isvgen.Isv:
     size = size or workload.size(TRACE_SIZE)
-    profile = kernel_profile(kernel, options, workload, size, time_limit_seconds, role)
+    profile = kernel_profile(kernel, options, workload, size, time_limit_seconds, [role])
     origin = f"the qemu engine's run of {workload.name} under {' '.join(options)}"
     return isvgen.from_executed(isvgen.KernelImage(kernel.vmlinux), profile, origin)

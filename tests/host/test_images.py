@@ -14,7 +14,7 @@ from perspective_sim.cli.main import main
 from perspective_sim.config.container import User
 from perspective_sim.errors import InputError
 from perspective_sim.guest.images import disks, ext4, runtime, seccomp, users
-from perspective_sim.guest.images.runtime import Changes, Client, image_workload
+from perspective_sim.guest.images.runtime import Changes, ClientOptions, image_workload
 from perspective_sim.guest.neighbours import load_neighbours
 
 PASSWD = "root:x:0:0::/root:/bin/sh\r\n\r\n# ours\r\napp:x:70:71::/home/app:/bin/sh\r\n"
@@ -65,7 +65,7 @@ def test_the_command_follows_the_entry_point(image, changes, command):
 
 
 def test_a_client_has_the_variables_but_no_entry_point(image):
-    workload = image_workload(image, Changes(user="0", env=["A=b=c"]), Client(["other"]))
+    workload = image_workload(image, Changes(user="0", env=["A=b=c"]), ClientOptions(["other"]))
     server, client = workload.containers.values()
     assert (server.user.id, client.user.id, client.command) == (0, 70, ("other",))
     assert server.environment["A"] == client.environment["A"] == "b=c"

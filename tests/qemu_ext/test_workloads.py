@@ -9,11 +9,14 @@ import pytest
 import isvgen
 from archives import Link, docker_files, tar
 from perspective_sim.cli.main import main
+from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.config.workload import load_workload
 from perspective_sim.guest import rootfs
 from perspective_sim.guest.console import Console
 from perspective_sim.paths import WORKLOADS
 from perspective_sim.results import metrics, record
 from perspective_sim.studies.survey.report import Survey
+from perspective_sim.views.of_scheme import domains_of
 
 pytestmark = pytest.mark.guest
 
@@ -34,6 +37,24 @@ def test_a_server_serves_its_requests(tmp_path, server):
     assert 20_000 < timing.cycles < 1_000_000
 
 
+def test_a_server_that_does_not_start_fails_its_run_with_its_own_words(tmp_path):
+    script = script_of_a_copy(tmp_path, "nginx")
+    script.write_text(script.read_text().replace("sendfile on", "sandfile on"))
+    error = run(tmp_path / "out", script.parent, "--scheme", "unsafe", status=1).failures["unsafe"]
+    assert error.startswith("the container ended with status 1")
+    assert 'unknown directive "sandfile"' in error
+
+
+def test_a_servers_view_has_nothing_of_its_client(built_kernel):
+    nginx = load_workload("nginx")
+    server, client = (
+        {member.name for member in domain.isv.functions}
+        for domain in domains_of(load_scheme("perspective"), built_kernel, nginx).values()
+    )
+    assert "inet_csk_accept" in server - client
+    assert "tcp_v4_connect" in client - server
+
+
 def test_a_server_that_serves_the_wrong_page_fails_its_run(tmp_path):
     script = script_of_a_copy(tmp_path, "nginx")
     script.write_text(script.read_text().replace("root /tmp", "root /etc"))
@@ -43,10 +64,11 @@ def test_a_server_that_serves_the_wrong_page_fails_its_run(tmp_path):
 
 def test_each_client_of_memcached_has_its_own_keys_and_the_same_under_every_scheme(tmp_path):
     script = script_of_a_copy(tmp_path, "memcached")
-    verbose = script.read_text().replace("--threads 1", "--threads 1 -vv")
-    script.write_text(
-        verbose + """awk '$2 == "get" { print "@perspective key", $1, $3 }' server.log\n"""
-    )
+    # The server hands its log to the client, over their loopback.
+    logging = "-vv 2>log &\nuntil netstat -ltn | grep -q $PORT; do usleep 1000; done"
+    script.write_text(f"{script.read_text().rstrip()} {logging}\nexec nc -ll -p 9 -e cat log\n")
+    with script.with_name("load-memcached").open("a") as client:
+        client.write("""nc 127.0.0.1 9 | awk '$2 == "get" { print "@perspective key", $1, $3 }'""")
     run(tmp_path / "out", script.parent, "--scheme", "unsafe,spot")
 
     def requests_under(scheme):

@@ -35,12 +35,12 @@ set_up() {
 # It stands in for physical memory. A marker then marks nothing, but gives this file a page.
 markers_of() { truncate -s 4G "$1.markers" && echo "$1.markers"; }
 
-# usage: run_until_ready NAME
+# usage: run_until_ready NAME [ITS_SERVER]
 # It waits there for the others, so that it is under load all the while that they are measured.
 run_until_ready() {
-    kill -CONT "$(cat "$1.pid")" 2>/dev/null || true
+    for name; do kill -CONT "$(cat "$name.pid")" 2>/dev/null || true; done
     while state_of "$1" >/dev/null && [ "$(stat -c %b "$1.markers")" = 0 ]; do usleep 10000; done
-    echo 1 >"$CGROUPS/$1/cgroup.freeze"
+    for name; do echo 1 >"$CGROUPS/$name/cgroup.freeze"; done
 }
 
 # usage: freeze_all 1|0

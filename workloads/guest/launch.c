@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Process 1 of a container: it starts a command that knows nothing of our markers.
+// Process 1 of a container: it starts a command, which need know nothing of our markers.
 #include <getopt.h>
 #include <grp.h>
 #include <linux/filter.h>
@@ -206,7 +206,6 @@ int main(int argc, char **argv) {
     } else if (l.repeats) {
         repeat(&l);
     } else {
-        close(PHYSICAL_MEMORY_FD);
         become(&l, l.command, NULL);
     }
     return 0;

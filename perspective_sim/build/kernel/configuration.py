@@ -5,13 +5,12 @@ from pathlib import Path
 
 from perspective_sim.build.kernel import distribution
 from perspective_sim.config import reader
-from perspective_sim.config.kernel import USUAL_LINUX, KernelSpec
+from perspective_sim.config.kernel import IMAGES, USUAL_LINUX, KernelSpec
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text
 from perspective_sim.paths import LINUX_PATCHES
 
 FRAGMENTS = LINUX_PATCHES / "config"
-IMAGES = "images"
 MAX_BYTES = 1 << 20
 OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
 

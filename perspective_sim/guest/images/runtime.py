@@ -9,7 +9,7 @@ from pathlib import Path
 import isvgen
 from isvgen.root import DEFAULT_PATH
 from perspective_sim.config.container import Container, Role
-from perspective_sim.config.workload import ImageWorkload, OneCoreSize, Size
+from perspective_sim.config.workload import Client, ImageWorkload, OneCoreSize, Size
 from perspective_sim.errors import InputError
 from perspective_sim.guest.images import disks, seccomp, users, volumes
 
@@ -88,13 +88,13 @@ def root_of(container: Container) -> Iterator[isvgen.Root]:
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientOptions:
     command: Sequence[str]
     image: Path | None = None  # else the server's
     ready: Sequence[str] = ()  # a command that succeeds once the server is
 
 
-def _client_container(server: disks.Image, changes: Changes, client: Client) -> Container:
+def _client_container(server: disks.Image, changes: Changes, client: ClientOptions) -> Container:
     image = disks.of_image(client.image) if client.image else server
     own = Changes(client.command, entrypoint="", env=changes.env, volumes=changes.volumes)
     container = _container(image, own, "client")
@@ -104,7 +104,7 @@ def _client_container(server: disks.Image, changes: Changes, client: Client) -> 
 
 
 def image_workload(
-    path: Path, changes: Changes | None = None, client: Client | None = None
+    path: Path, changes: Changes | None = None, client: ClientOptions | None = None
 ) -> ImageWorkload:
     """Its one test, `command`, is a run of the client, or else of the image's command."""
     image, changes = disks.of_image(path), changes or Changes()
@@ -115,7 +115,8 @@ def image_workload(
         name="image",
         folder=image.disk.file.parent,
         statistic="mean",
-        command=list(containers["client" if client else "workload"].command),
+        command=list(containers["workload"].command),
+        client=Client(command=list(containers["client"].command)) if client else None,
         sizes=SIZES,
         containers=containers,
         ready=list(client.ready) if client else [],

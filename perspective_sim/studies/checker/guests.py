@@ -44,8 +44,12 @@ def conditions_for(scheme: Scheme) -> dict[str, Condition]:
 def beside(workload: Workload, size: Size, scheme: Scheme | None = None) -> Guest:
     scheme = scheme or load_scheme(SCHEME)
     built = kernel_of(scheme, *CONDITIONS["calm"].kernel_fragments)
-    domain = Domain(tracing.dynamic_isv(built, scheme.kernel_options, workload))
-    return workload_guest(built, scheme.kernel_options, workload, size, domain, afterwards=REPORT)
+    options = scheme.kernel_options
+    domains = {
+        role: Domain(tracing.dynamic_isv(built, options, workload, role=role))
+        for role in workload.roles
+    }
+    return workload_guest(built, options, workload, size, domains, afterwards=REPORT)
 
 
 def _files_of_host(host: Workload, modules: list[Path]) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import Console
 from perspective_sim.guest.job import Domain
-from perspective_sim.guest.scene import workload_guest
+from perspective_sim.guest.scene import for_all, workload_guest
 from perspective_sim.studies.slabs.report import Slabs, Usage
 
 WITH_STATISTICS = KernelSpec(fragments=("slab-stats",))
@@ -47,7 +47,7 @@ def measure(
     def run(scheme: str, views: Domain | None) -> Console:
         options = load_scheme(scheme).kernel_options
         guest = workload_guest(
-            built, options, workload, size, views, beforehand=SAMPLER, afterwards=REPORT
+            built, options, workload, size, for_all(views), beforehand=SAMPLER, afterwards=REPORT
         )
         return vm.run_guest(guest, out / scheme, watch)
 

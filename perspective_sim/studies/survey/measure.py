@@ -69,7 +69,8 @@ def survey(
         found = _views(kernel, options, workload, watch.time_limit_seconds)
         size = workload.size(tracing.TRACE_SIZE)
         for path, made in logged_calls(kernel, options, workload, size, out, watch).items():
-            static = static_analysis.workload_calls(workload, [path])
+            role = next(role for role in workload.roles if path in workload.binaries_of(role))
+            static = static_analysis.workload_calls(workload, [path], role=role)
             found.programs[path] = Program(
                 reachable=sorted(static.names), made=sorted(made), unresolved=[*static.unresolved]
             )

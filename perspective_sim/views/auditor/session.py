@@ -16,7 +16,7 @@ from perspective_sim.engines.engine import Trial
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.guest.job import Domain
-from perspective_sim.guest.scene import workload_guest
+from perspective_sim.guest.scene import for_all, workload_guest
 from perspective_sim.views import static_analysis, tracing
 from perspective_sim.views.auditor.drivers import Driver
 
@@ -74,8 +74,8 @@ class Target:
 def run(target: Target, driver: Driver, watch: Watch) -> Session:
     """Raises RunError if the guest fails."""
     engine, start = QemuEngine(), target.image.text_start
-    domain = Domain(isvgen.empty_view(target.image))
-    guest = workload_guest(target.kernel, target.options, driver.workload, driver.size, domain)
+    domains = for_all(Domain(isvgen.empty_view(target.image)))
+    guest = workload_guest(target.kernel, target.options, driver.workload, driver.size, domains)
     own = (member for member in target.view.functions if not member.module)
     branches = [(start + m.offset, start + m.offset + m.size) for m in own]
 
