@@ -61,12 +61,14 @@ def from_syscalls(
     direct: bool = False,
     indirect: bool = False,
     modules: Iterable[str] = (),
+    hot_elsewhere: Iterable[str] = (),
 ) -> Isv:
     """The likely paths of those calls, by the kernel's link order: a pointer leads only to hot
     code, and a path soon ends where it leaves that.
 
-    With `direct`, or in a kernel that has no link order, all that direct calls reach. With
-    `indirect`, also every function whose address is taken, and all that those call.
+    With `direct`, all that direct calls reach. With `indirect`, also every function whose address
+    is taken, and all that those call. A kernel that has no link order gets all that direct calls
+    reach, and there a pointer leads to the functions that are named as `hot_elsewhere`.
     Only pointers lead into a module, so all that could is taken for each of `modules`.
     """
     graph, functions = graph or graph_of(kernel), kernel.functions
@@ -74,6 +76,7 @@ def from_syscalls(
     uses_of_name = Counter(function.name for function in functions)
     hot = set() if direct or indirect else _hot_functions(kernel)
     of_modules = _functions_of(modules, kernel)
+    likely = set[str]() if hot or direct else set(hot_elsewhere)
     hot |= {number for number in of_modules if hot and ".cold" not in functions[number].name}
     reasons = {index[function]: "entry" for function in kernel.entry_functions}
     calls_left: dict[int, float] = {}
@@ -102,7 +105,8 @@ def from_syscalls(
     entries = dict(reasons)
     spread(_handlers_of(names, graph))
     spread({index[f]: "scheduler" for n in SCHEDULER for f in kernel.functions_like(n)} | entries)
-    taken = [n for n in graph.address_taken if indirect or n in hot or n in of_modules]
+    pointed_to = hot | of_modules | {index[f] for f in functions if f.name in likely}
+    taken = [number for number in graph.address_taken if indirect or number in pointed_to]
     spread(dict.fromkeys(taken, "indirect: its address is taken"), rare_calls=0)
     members = (Member.of(kernel, functions[number], reason) for number, reason in reasons.items())
     return Isv.of(kernel, "static", origin, members)

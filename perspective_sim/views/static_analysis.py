@@ -1,5 +1,6 @@
 """Making static ISVs with the tools and the cache of this installation."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,7 +13,10 @@ from perspective_sim.config.workload import ImageWorkload, Workload
 from perspective_sim.errors import InputError
 from perspective_sim.guest import image
 from perspective_sim.guest.images import runtime
-from perspective_sim.paths import cache_dir
+from perspective_sim.paths import LINUX_PATCHES, cache_dir
+
+LINK_ORDER = LINUX_PATCHES / "src/include/linux/perspective_link_order.h"
+RECIPE = (Path(isvgen.__file__).parent, Path(__file__))
 
 
 def graph_cache() -> Path:
@@ -33,8 +37,16 @@ def view_of_calls(
     modules: Iterable[str] = (),
 ) -> isvgen.Isv:
     graph = isvgen.graph_of(kernel, graph_cache())
+    hot = re.findall(r"HOT\((.+)\)", LINK_ORDER.read_text())
     return isvgen.from_syscalls(
-        kernel, calls, origin, graph, direct=direct, indirect=indirect, modules=modules
+        kernel,
+        calls,
+        origin,
+        graph,
+        direct=direct,
+        indirect=indirect,
+        modules=modules,
+        hot_elsewhere=hot,
     )
 
 
@@ -66,19 +78,26 @@ def workload_calls(
         return isvgen.reachable_calls(root, programs, modules, radare2.get())
 
 
-def static_isv(kernel: Kernel, workload: Workload, role: Role = "workload") -> isvgen.Isv:
-    name = _name_of(workload, role)
+def calls_of(workload: Workload, role: Role = "workload") -> list[str]:
+    """The system calls that one of its containers can make."""
+    container = workload.containers[role] if isinstance(workload, ImageWorkload) else None
 
     def analyse(out: Path) -> None:
-        if isinstance(workload, ImageWorkload):
-            calls = container_calls(workload.containers[role])
-        else:
-            calls = workload_calls(workload, role=role)
-        origin = f"the programs of {name}"
-        view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls.names, origin)
+        calls = container_calls(container) if container else workload_calls(workload, role=role)
+        (out / "calls").write_text(" ".join(sorted(calls.names)))
+
+    files: Input = repr(container) if container else image.root_archive(workload)
+    inputs = [files, *workload.binaries_of(role), radare2.version(), *RECIPE]
+    doing = f"Finding the system calls of {_name_of(workload, role)}"
+    return (cached("isv", inputs, analyse, doing) / "calls").read_text().split()
+
+
+def static_isv(kernel: Kernel, workload: Workload, role: Role = "workload") -> isvgen.Isv:
+    calls, origin = calls_of(workload, role), f"the programs of {_name_of(workload, role)}"
+
+    def make(out: Path) -> None:
+        view = view_of_calls(isvgen.KernelImage(kernel.vmlinux), calls, origin)
         isvgen.save(view, out / "view.isv")
 
-    inputs: list[Input] = [kernel.vmlinux, image.identity(workload), *workload.binaries_of(role)]
-    inputs += [name, radare2.version(), Path(isvgen.__file__).parent, Path(__file__)]
-    entry = cached("isv", inputs, analyse, f"Finding the system calls of {name}")
+    entry = cached("isv", [kernel.vmlinux, origin, *calls, LINK_ORDER, *RECIPE], make, "")
     return isvgen.load(entry / "view.isv")

@@ -21,6 +21,10 @@ SOURCES = Path(__file__).parent / "sources"
 NOBODY, POSTGRES = 65534, 999
 POSTGRES_PROGRAMS, POSTGRES_DATA = "usr/lib/postgresql/15/bin", "var/lib/postgresql/data"
 JAVA = "usr/lib/jvm/java-17-openjdk-amd64"
+AB = ["--client-image", "ab.tar", "--client", "ab -q -c 4 -n 100 http://127.0.0.1:8080/"]
+PGBENCH = ["--client", "pgbench -h localhost -n -c 2 -t 25", "--ready", "pg_isready -h localhost"]
+# What each is measured with, in the folder that has the images.
+OPTIONS = {"python": [], "postgres": PGBENCH, "go": AB, "jvm": AB}
 
 
 def _install(root, *packages):

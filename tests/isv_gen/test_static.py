@@ -65,11 +65,14 @@ def test_the_likely_paths_have_hot_code_behind_pointers_and_no_slow_path(view_of
     assert [member.name for member in path] == ["__x64_sys_mount", "path_mount"]
 
 
-def test_a_kernel_with_no_link_order_gets_all_that_direct_calls_reach(
+def test_a_kernel_with_no_link_order_gets_all_that_direct_calls_reach_and_tcp(
     view_of, kernel_image, monkeypatch
 ):
     monkeypatch.delitem(kernel_image.sections, static.HOT_SECTION)
-    assert view_of("read") == view_of("read", direct=True)
+    found = names(view_of("read"))
+    assert names(view_of("read", direct=True)) < found < names(view_of("read", indirect=True))
+    assert "tcp_v4_rcv" in found
+    assert "udp_sendmsg" not in found
 
 
 def test_indirect_calls_add_operation_tables_but_no_system_call(view_of):
