@@ -65,7 +65,7 @@ def require_buildable(scheme: Scheme) -> None:
     series.of(release, spec)
     tunes = any(word.startswith("perspective_tune=") for word in scheme.boot_options)
     if release != USUAL_LINUX and (tunes or "tuning" in spec.fragments):
-        raise InputError(f"{scheme.name}: the backport to Linux {release} has no perspective_tune")
+        raise InputError(f"{scheme.name}: the port to Linux {release} has no perspective_tune")
     if spec.compiler != USUAL_COMPILER and not shutil.which(spec.compiler):
         raise InputError(f"{scheme.name}: there is no compiler {spec.compiler}")
     if step := spec.profiling:

@@ -36,6 +36,11 @@ def built_kernel():
 
 
 @pytest.fixture(scope="session")
+def kernel_with_faults():
+    return kernel.build(kernel.USUAL.under(KernelChoice.of()).with_fragments("check", "test"))
+
+
+@pytest.fixture(scope="session")
 def kernel_image(built_kernel):
     return isvgen.KernelImage(built_kernel.vmlinux)
 

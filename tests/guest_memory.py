@@ -19,9 +19,11 @@ IMAGE_BASE = 0xFFFFFFFF80000000
 VMEMMAP = 0xFFFFEA0000000000
 FRAME_BITS = 0x000FFFFFFFFFF000
 PRESENT, LARGE = 1, 1 << 7
-# struct page of Linux 6.1
+# struct page: flags, the head or a slab's cache, a slab's cache up to 6.1, type, references
 STRUCT_PAGE = struct.Struct("<QQ8xQ16xIi8x")
 PG_SLAB, PAGE_TYPE_MASK, BUDDY = 1 << 9, 0xF0000080, 0xF0000000
+# In 6.12 the type is a number in the top byte, and slabs have one.
+TYPE_SHIFT, BUDDY_TYPE, SLAB_TYPE = 24, 0xF0, 0xF5
 
 
 class GuestMemory:
@@ -29,6 +31,7 @@ class GuestMemory:
         with path.open("rb") as file:
             self.ram = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self.kernel = kernel_image
+        self.numbers_types = kernel_image.version >= (6, 12)
         self.top_table = kernel_image.symbol("init_top_pgt") - IMAGE_BASE
 
     def table(self, address):
@@ -75,13 +78,18 @@ class GuestMemory:
 
     def slab_cache(self, frame):
         """The address of the frame's kmem_cache, or None if it is no slab."""
-        flags, head, cache, _, _ = self._page(frame)
+        flags, head, cache, kind, _ = self._page(frame)
         if head & 1:
             return self.slab_cache((head - 1 - VMEMMAP) // 64)
+        if self.numbers_types:
+            return head if kind >> TYPE_SHIFT == SLAB_TYPE else None
         return cache if flags & PG_SLAB else None
 
     def starts_free_block(self, frame):
-        return self._page(frame)[3] & PAGE_TYPE_MASK == BUDDY
+        kind = self._page(frame)[3]
+        if self.numbers_types:
+            return kind >> TYPE_SHIFT == BUDDY_TYPE
+        return kind & PAGE_TYPE_MASK == BUDDY
 
     def root(self, view_register, window):
         return self.table((view_register >> 12 << 12) + window * PAGE)

@@ -9,8 +9,9 @@ from iced_x86 import Decoder, Instruction, Mnemonic, OpKind, Register
 from isvgen.kernel import Function, KernelImage
 
 # struct alt_instr: the site and its replacement, each relative to its own field; the CPU
-# feature; the length of each.
-ALTERNATIVE = "<iiHBB"
+# feature, with flags since Linux 6.3; the length of each.
+ALTERNATIVE, ALTERNATIVE_WITH_FLAGS = "<iiHBB", "<iiIBB"
+DIRECT_CALL = 2 << 16  # a flag: the replacement stands for a direct call of the site's own target
 # struct jump_entry: the site and its target, likewise; the key.
 JUMP_LABEL = "<iiq"
 
@@ -38,11 +39,12 @@ class CallGraph:
         self._kernel = kernel
         # Code that the kernel may copy into a function at boot, as (address, size).
         self._replacements: dict[Function | None, list[tuple[int, int]]] = defaultdict(list)
+        layout = ALTERNATIVE_WITH_FLAGS if kernel.version >= (6, 3) else ALTERNATIVE
         records = kernel.table(
-            "__alt_instructions", "__alt_instructions_end", ALTERNATIVE, ".altinstructions"
+            "__alt_instructions", "__alt_instructions_end", layout, ".altinstructions"
         )
-        for address, (site, replacement, _, _, size) in records:
-            if size:
+        for address, (site, replacement, feature, _, size) in records:
+            if size and not feature & DIRECT_CALL:
                 patched = kernel.function_at(address + site)
                 self._replacements[patched].append((address + 4 + replacement, size))
 

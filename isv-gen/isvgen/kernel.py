@@ -153,7 +153,8 @@ class KernelImage:
         for extent in extents:
             if len(extent) % record.size:
                 raise IsvError(
-                    f"{self.path}: the records at {start} have another layout than Linux 6.1"
+                    f"{self.path}: the records at {start} have a layout that is not known "
+                    f"for Linux {self.release}"
                 )
             for index, fields in enumerate(
                 record.iter_unpack(self.read(extent.start, len(extent)))
@@ -164,6 +165,11 @@ class KernelImage:
     def release(self) -> str:
         found = re.match(rb"Linux version (\S+)", self.read(self.symbol("linux_banner"), 80))
         return found[1].decode(errors="replace") if found else "unknown"
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """The first two numbers of its release."""
+        return tuple(map(int, re.findall(r"\d+", self.release)[:2]))
 
     @cached_property
     def own_functions(self) -> list[Function]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 ELF64_SYMBOL = struct.Struct("<IBBHQQ")
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STB_LOCAL = 0, 1, 2, 0
+PADDING = "__pfx_"  # names the no-ops ahead of a function, since Linux 6.2
 
 Symbol = tuple[str, int, int, int]  # its name, type and binding, address and size
 
@@ -33,7 +34,7 @@ def functions_in(text: range, symbols: Iterable[Symbol], module: str = "") -> li
     candidates = sorted(
         (address, -size, info >> 4 == STB_LOCAL, name)
         for name, info, address, size in symbols
-        if size and info & 0xF in (STT_FUNC, STT_NOTYPE)
+        if size and info & 0xF in (STT_FUNC, STT_NOTYPE) and not name.startswith(PADDING)
         if text.start <= address and address + size <= text.stop
     )
     found: list[Function] = []

@@ -28,7 +28,13 @@ from perspective_sim.cli import (
     sweep,
 )
 from perspective_sim.cli.parser import Parser
-from perspective_sim.config.kernel import CONFIG_VARIABLE, LINUX_VARIABLE, USUAL_LINUX, KernelChoice
+from perspective_sim.config.kernel import (
+    CONFIG_VARIABLE,
+    LINUX_VARIABLE,
+    RELEASES_IN_WORDS,
+    USUAL_LINUX,
+    KernelChoice,
+)
 from perspective_sim.errors import InputError, PerspectiveError
 from perspective_sim.version import __version__
 
@@ -61,7 +67,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--linux",
         metavar="SOURCE",
-        help="6.1 or 5.10 for Debian's, or the folder of your own tree "
+        help=f"{RELEASES_IN_WORDS} for Debian's, or the folder of your own tree "
         f"(default: ${LINUX_VARIABLE}, or {USUAL_LINUX})",
     )
     parser.add_argument(

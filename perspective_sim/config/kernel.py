@@ -10,7 +10,8 @@ from pydantic import Field
 from perspective_sim.config.reader import Section
 
 USUAL_LINUX = "6.1"
-RELEASES = (USUAL_LINUX, "5.10")
+RELEASES = (USUAL_LINUX, "5.10", "6.12")
+RELEASES_IN_WORDS = f"{', '.join(RELEASES[:-1])} or {RELEASES[-1]}"
 USUAL_COMPILER = "gcc"
 IMAGES = "images"  # the fragment that users' images need
 LINUX_VARIABLE = "PERSPECTIVE_LINUX"

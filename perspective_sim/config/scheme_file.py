@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perspective_sim.config import reader
-from perspective_sim.config.kernel import NO_CHOICE, RELEASES, KernelChoice
+from perspective_sim.config.kernel import NO_CHOICE, RELEASES, RELEASES_IN_WORDS, KernelChoice
 from perspective_sim.config.reader import Table
 from perspective_sim.config.scheme import UNSAFE, Scheme
 from perspective_sim.errors import InputError
@@ -50,7 +50,7 @@ def _anchored(value: Any, file: Path, key: str = "") -> Any:
         # Unlike pathlib's, these two raise nothing for a name that the system refuses.
         path = (file.parent / os.path.expanduser(value)).absolute()  # noqa: PTH111
         if not value or not os.path.exists(path):  # noqa: PTH110
-            hint = f"; the releases are {' and '.join(RELEASES)}" if key == "linux" else ""
+            hint = f"; a release is {RELEASES_IN_WORDS}" if key == "linux" else ""
             raise InputError(f"{file}: {key}: there is no {path if value else 'path'}{hint}")
         return str(path.parent.resolve() / path.name)
     return value

@@ -42,6 +42,12 @@ def test_linux_5_10_is_found_in_the_archive_whose_signatures_have_expired(mirror
     assert Packaged("5.10").fingerprint == "linux-source-5.10 2\n"
 
 
+def test_linux_6_12_comes_from_the_release_whose_own_kernel_it_is(mirrors):
+    mirrors.publish("debian", "trixie", {"linux-source-6.12": "1"})
+    mirrors.publish("debian-security", "trixie-security", {"linux-source-6.12": "2"})
+    assert Packaged("6.12").fingerprint == "linux-source-6.12 2\n"
+
+
 def test_a_release_serves_when_its_security_suite_is_nowhere(mirrors, caplog):
     mirrors.publish("archive", "bullseye", {"linux-source-5.10": "1"})
     assert Packaged("5.10").fingerprint == "linux-source-5.10 1\n"

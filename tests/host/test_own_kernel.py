@@ -3,9 +3,8 @@
 import os
 
 import pytest
-from filelock import FileLock
 
-from perspective_sim.build.kernel import configuration, kbuild, series
+from perspective_sim.build.kernel import configuration, kbuild
 from perspective_sim.build.kernel.series import Series
 from perspective_sim.build.kernel.source import source_of
 from perspective_sim.cli.main import main
@@ -58,10 +57,11 @@ def test_a_variable_for_make_adds_to_ours_however_it_is_spaced(line, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--linux 5.4", "is no Linux tree: give a tree's folder, or 6.1 or 5.10"),
-        ("--linux newer", "its Makefile says 6.12"),
+        ("--linux 5.4", "is no Linux tree: give a tree's folder, or 6.1, 5.10 or 6.12"),
+        ("--linux newer", "its Makefile says 6.18"),
         ("--linux linux", "run `make mrproper`"),
         ("--linux 5.10 --kernel-config debian", "needs Linux 6.1, not 5.10"),
+        ("--linux 6.12 --kernel-config debian", "needs Linux 6.1, not 6.12"),
         ("--kernel-config absent", "cannot read"),
         ("--kernel-config bad.config", "line 2: want CONFIG_NAME=VALUE"),
     ],
@@ -69,7 +69,7 @@ def test_a_variable_for_make_adds_to_ours_however_it_is_spaced(line, tmp_path):
 def test_what_cannot_be_built_is_named(arguments, cause, tree, tmp_path, capsys):
     (tree / "include/config").mkdir(parents=True)
     (tmp_path / "newer").mkdir()
-    (tmp_path / "newer/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 12\n")
+    (tmp_path / "newer/Makefile").write_text("VERSION = 6\nPATCHLEVEL = 18\n")
     (tmp_path / "bad.config").write_text("CONFIG_A=y\nHZ_1000\n")
     assert main([*arguments.split(), "run", "lebench"]) == 2
     assert cause in capsys.readouterr().err
@@ -116,15 +116,6 @@ def test_the_choice_of_kernel_leaves_the_environment_alone(tree):
     before = dict(os.environ)
     main(["--linux", str(tree), "--kernel-config", "mine.config", "doctor"])
     assert os.environ == before
-
-
-@pytest.mark.guest
-def test_the_backport_applies_to_debians_5_10():
-    work = source_of("5.10").working_tree()
-    with FileLock(work / ".in-use.lock"):
-        series.of("5.10", KernelSpec()).apply(work)
-    assert "perspective_select_cache" in (work / "mm/slab.h").read_text()
-    assert "Linux 5.10" in (work / "mm/perspective/release.h").read_text()
 
 
 def test_debians_configuration_takes_the_place_of_ours_and_runs_images_as_it_is():

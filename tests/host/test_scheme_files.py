@@ -51,7 +51,7 @@ def test_a_path_starts_from_the_file_that_names_it(scheme, tmp_path):
         ('kernel_patches = "mine.toml"', "valid list"),
         ('kernel_sources = ["~nobody-at-all/x"]', "there is no"),
         ('kernel_sources = [""]', "there is no path"),
-        ('linux = "6.6"', "the releases are 6.1 and 5.10"),
+        ('linux = "6.6"', "a release is 6.1, 5.10 or 6.12"),
         ('[view]\nisv = "full"\nstops = []', "view: the key 'stops' belongs in another table"),
         ('baseline = "unsave"', "mine.toml: baseline: .* did you mean 'unsafe'"),
         ('baseline = "mine.toml"', "goes round in a circle"),
@@ -72,6 +72,8 @@ def test_a_mistake_is_named(scheme, text, cause):
         ('kernel_compiler = "nocc"', "there is no compiler nocc"),
         ('kernel_sources = ["mine.toml"]', "is no folder of kernel sources"),
         ('linux = "5.10"\nkernel_fragments = ["tuning"]', "has no perspective_tune"),
+        ('linux = "6.12"\nkernel_fragments = ["tuning"]', "has no perspective_tune"),
+        ('linux = "6.12"\nkernel_fragments = ["slab-stats"]', "built with CONFIG_SLUB_STATS"),
         (
             'kernel_profile = { workloads = ["lebench"], program = "mine.toml" }',
             "not an executable",

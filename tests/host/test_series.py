@@ -3,9 +3,11 @@
 import os
 
 import pytest
+from filelock import FileLock
 
 from perspective_sim.build.kernel import file_times, series
 from perspective_sim.build.kernel.series import Series
+from perspective_sim.build.kernel.source import source_of
 from perspective_sim.config.kernel import KernelSpec
 from perspective_sim.errors import BuildError, InputError
 
@@ -110,6 +112,16 @@ def test_a_specs_patches_follow_ours_in_their_order(tree):
     assert chosen.patches[0].name.startswith("0001-perspective")
     with pytest.raises(InputError, match=r"has no \*\.patch"):
         series.of("6.1", KernelSpec(patches=(tree,)))
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize(("release", "allocator"), [("5.10", "mm/slab.h"), ("6.12", "mm/slub.c")])
+def test_a_port_applies_to_debians_sources(release, allocator, tmp_path):
+    work = source_of(release).working_tree()
+    with FileLock(work / ".in-use.lock"):
+        series.of(release, KernelSpec()).stage(work, tmp_path)
+    assert "perspective_select_cache" in (tmp_path / allocator).read_text()
+    assert f"Linux {release}" in (tmp_path / "mm/perspective/release.h").read_text()
 
 
 def test_a_file_looks_new_only_to_objects_that_saw_another_content(tree):

@@ -4,7 +4,6 @@ import pytest
 
 from fault_injection import inject
 from guest_shell import observe
-from perspective_sim.build import kernel
 
 pytestmark = pytest.mark.guest
 
@@ -22,10 +21,13 @@ sh -e /job/reader
 
 
 @pytest.fixture(scope="module")
-def seen(tmp_path_factory):
-    built = kernel.build(kernel.USUAL.with_fragments("check", "test"))
+def seen(kernel_with_faults, tmp_path_factory):
     return lambda *faults: observe(
-        built, ["perspective=on"], inject(*faults) + SCRIPT, {}, tmp_path_factory.mktemp("guest")
+        kernel_with_faults,
+        ["perspective=on"],
+        inject(*faults) + SCRIPT,
+        {},
+        tmp_path_factory.mktemp("guest"),
     )
 
 

@@ -15,6 +15,7 @@ from fault_injection import inject
 from guest_memory import PAGE, run_and_keep_memory
 from guest_shell import PRELUDE
 from perspective_sim.build import kernel
+from perspective_sim.config.kernel import CONFIG_VARIABLE, LINUX_VARIABLE, KernelChoice
 from perspective_sim.config.workload import load_workload
 from perspective_sim.guest import image
 from perspective_sim.guest.job import script_guest
@@ -81,7 +82,7 @@ def code_of(built):
 @pytest.fixture
 def run(tmp_path_factory):
     def in_guest(fragments, script, *faults):
-        built = kernel.build(kernel.USUAL.with_fragments(*fragments))
+        built = kernel.build(kernel.USUAL.under(KernelChoice.of()).with_fragments(*fragments))
         program = load_workload(str(Path(__file__).parent / "neighbours"))
         guest = script_guest(
             built,
@@ -154,6 +155,20 @@ def test_a_page_that_was_read_ahead_goes_to_the_domain_that_maps_it(run):
     assert int(outcome.seen["swap_ra_hit"]) > 0
     for domain in BOTH:
         assert len(outcome.tagged[domain] & outcome.granted[domain]) >= PAGES
+
+
+@pytest.mark.slow
+def test_a_large_folio_in_a_neighbours_address_space_is_in_no_view(run, monkeypatch):
+    monkeypatch.setenv(LINUX_VARIABLE, "6.12")
+    monkeypatch.setenv(CONFIG_VARIABLE, str(Path(__file__).with_name("everything.config")))
+    size = "/sys/kernel/mm/transparent_hugepage/hugepages-64kB"
+    script = f"put {size}/enabled always\n{meet('address-space')}"
+    script += f'say folios "$(cat {size}/stats/nr_anon)"\n'
+    safe, control = run(ORDINARY, script), run(ORDINARY, script, "any-address-space")
+    assert int(safe.seen["folios"]) >= PAGES // 16
+    assert (safe.exposed, safe.found) == (set(), {})
+    assert len(control.exposed) >= PAGES
+    assert set(control.found) == {"private-page-of-another"}
 
 
 def test_no_view_has_a_table_of_the_kernels(run):

@@ -7,7 +7,6 @@ import pytest
 import isvgen
 from fault_injection import inject
 from guest_shell import PRELUDE, observe
-from perspective_sim.build import kernel
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.qemu.engine import QemuEngine
@@ -24,8 +23,8 @@ ON = ["perspective=on"]
 
 
 @pytest.fixture(scope="module")
-def built():
-    return kernel.build(kernel.USUAL.with_fragments("check", "test"))
+def built(kernel_with_faults):
+    return kernel_with_faults
 
 
 @pytest.fixture(scope="module")

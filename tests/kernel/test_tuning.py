@@ -7,6 +7,7 @@ import pytest
 from guest_memory import PAGE
 from guest_shell import observe
 from perspective_sim.config.cases import load_cases
+from perspective_sim.config.kernel import KernelChoice
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import View
 from perspective_sim.config.scheme_file import load_scheme
@@ -19,7 +20,7 @@ from perspective_sim.studies.leaks import runner, stage
 from snapshot import Snapshot
 
 pytestmark = pytest.mark.guest
-DEFAULT = load_scheme("perspective")
+DEFAULT = load_scheme("perspective", KernelChoice.of())
 TUNED = load_scheme("perspective-tuned")
 IMAGE = 3
 

@@ -12,6 +12,8 @@ from perspective_sim.paths import LINUX_PATCHES
 
 FRAGMENTS = LINUX_PATCHES / "config"
 MAX_BYTES = 1 << 20
+# Options that Kconfig accepts, and with which a port does not compile.
+UNSUPPORTED = {"6.12": ("CONFIG_SLUB_STATS",)}
 OPTION = re.compile(r"^(?:(CONFIG_\w+)=(.*)|# (CONFIG_\w+) is not set.*)$", re.MULTILINE)
 
 
@@ -58,8 +60,8 @@ def fragments_of(spec: KernelSpec) -> tuple[str, ...]:
 
 def _start(release: str, spec: KernelSpec) -> list[str]:
     if not spec.is_debians:
-        backport = (LINUX_PATCHES / release).glob("*.config")
-        return [_read("base"), *(path.read_text() for path in backport)]
+        of_port = (LINUX_PATCHES / release).glob("*.config")
+        return [_read("base"), *(path.read_text() for path in of_port)]
     if release != USUAL_LINUX:
         raise InputError(f"--kernel-config debian needs Linux {USUAL_LINUX}, not {release}")
     # What that fragment switches off, it does only to keep a small kernel small.
@@ -77,4 +79,8 @@ def combined(release: str, spec: KernelSpec) -> str:
     parts += [f"# make: KCFLAGS={flag}\n" for flag in spec.flags]
     if spec.last_fragment and not spec.is_debians:
         parts.append(_read_own(spec.last_fragment))
-    return "\n".join(parts)
+    config = "\n".join(parts)
+    for name in UNSUPPORTED.get(release, ()):
+        if options(config).get(name, "n") != "n":
+            raise InputError(f"the port to Linux {release} cannot be built with {name}")
+    return config

@@ -111,7 +111,7 @@ def _patches_in(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def of(release: str, spec: KernelSpec) -> Series:
-    """Perspective's, and then the spec's own. A backport's files replace the usual ones."""
+    """Perspective's, and then the spec's own. A port's files replace the usual ones."""
     ours = LINUX_PATCHES if release == USUAL_LINUX else LINUX_PATCHES / release
     files = dict(ABI_HEADER)
     for folder in (LINUX_PATCHES / "src", ours / "src", *spec.sources):

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from perspective_sim.build import debian, tools
 from perspective_sim.build.store import cached, digest
-from perspective_sim.config.kernel import USUAL_LINUX
+from perspective_sim.config.kernel import RELEASES_IN_WORDS, USUAL_LINUX
 from perspective_sim.errors import InputError
 from perspective_sim.files import read_text, write_whole
 
-DEBIAN_RELEASE_WITH = {USUAL_LINUX: debian.RELEASE, "5.10": debian.PREVIOUS}
+DEBIAN_RELEASE_WITH = {USUAL_LINUX: debian.RELEASE, "5.10": debian.PREVIOUS, "6.12": debian.NEXT}
 ORIGINALS = ".originals"  # in a working tree: the patched files as they were
 ADDED = ".added"  # likewise: the names of the files that Linux itself lacks
 MAX_FILES = 200_000
@@ -107,14 +107,13 @@ def release_of(linux: str) -> str:
     if linux in DEBIAN_RELEASE_WITH:
         return linux
     folder = Path(linux)
-    releases = " or ".join(DEBIAN_RELEASE_WITH)
     if not (folder / "Makefile").is_file():
-        raise InputError(f"{folder} is no Linux tree: give a tree's folder, or {releases}")
+        raise InputError(f"{folder} is no Linux tree: give a tree's folder, or {RELEASES_IN_WORDS}")
     makefile = read_text(folder / "Makefile", 1 << 20)
     release = ".".join(re.findall(r"^(?:VERSION|PATCHLEVEL) *= *(\d+)", makefile, re.MULTILINE))
     if release not in DEBIAN_RELEASE_WITH:
         said = release or "nothing"
-        raise InputError(f"{folder} is not Linux {releases}: its Makefile says {said}")
+        raise InputError(f"{folder} is not Linux {RELEASES_IN_WORDS}: its Makefile says {said}")
     if (folder / "include/config").exists():
         raise InputError(f"{folder} has been built in: run `make mrproper` there, or give a copy")
     return release

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from perspective_sim.build.kernel.source import release_of
 from perspective_sim.config import reader
 from perspective_sim.config.cases import load_cases
+from perspective_sim.config.kernel import USUAL_LINUX
 from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.options import (
     OnEngine,
@@ -19,6 +21,7 @@ from perspective_sim.studies.leaks import runner
 from perspective_sim.studies.leaks.matrix import Matrix
 from perspective_sim.studies.study import Bench, Study
 
+TUNED = "perspective-tuned"  # which no port to another release can run
 DEFAULT_SCHEMES = (
     "spot",
     "spot-nopti",
@@ -32,7 +35,7 @@ DEFAULT_SCHEMES = (
     "perspective-weak",
     "perspective-static",
     "perspective++",
-    "perspective-tuned",
+    TUNED,
 )
 TIME_LIMIT_SECONDS = 3600
 
@@ -56,7 +59,11 @@ class LeakTest(OnEngine, Study):
 
     def run(self, bench: Bench) -> Matrix:
         cases = reader.pick("case", self.case or load_cases(), load_cases())
-        schemes = [load_scheme(name, bench.kernel) for name in self.scheme]
+        names = list(self.scheme)
+        is_port = release_of(bench.kernel.linux or USUAL_LINUX) != USUAL_LINUX
+        if is_port and names == list(DEFAULT_SCHEMES):
+            names.remove(TUNED)
+        schemes = [load_scheme(name, bench.kernel) for name in names]
         machine, engine = self.load_machine(), self.load_engine()
         return runner.run(
             engine,
