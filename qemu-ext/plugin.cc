@@ -271,6 +271,7 @@ std::unique_ptr<Task> makeTask(const Spec &spec) {
            : spec.task == "attribute" ? makeAttribution(spec, guest)
            : spec.task == "audit"     ? makeAudit(spec, guest)
            : spec.task == "observe"   ? makeObservation(spec, guest)
+           : spec.task == "compare"   ? makeComparison(spec, guest)
                                       : makeTiming(spec, guest);
 }
 

@@ -3,6 +3,7 @@
 The only argument is a JSON file as for simulate.py, with also:
 
 plays    folders, each with a file `mailbox` to be the payload
+lead_in  whether they start only at the guest's next begin marker
 
 Each play runs in a fork of the simulator, so all start from the very same state. Its
 folder gets trace.txt, from gem5's own debug output, and ending.json.
@@ -32,17 +33,24 @@ LIMIT_SECONDS = 0.02
 PR_SET_PDEATHSIG = 1
 
 
+def run_until(cause: str, doing: str) -> Any:
+    event = m5.simulate(m5.ticks.fromSeconds(LIMIT_SECONDS))
+    if event.getCause() != cause:
+        raise RuntimeError(f"the guest did not finish {doing}: {event.getCause()}")
+    return event
+
+
 def perform(spec: dict[str, Any], board: Any, play: Path) -> None:
     shutil.copy(play / "mailbox", spec["payload"]["file"])
+    if spec["lead_in"]:  # gem5 itself reads the payload only when it first simulates
+        board.payload.startup()
     m5.trace.output(str(play / "trace.txt"))
     for core in board.get_processor().get_cores():
         m5.trace.ignore(core.get_simobject().mmu.itb.path())  # half of the lines
     for flag in FLAGS[spec["machine"]["memory"]["caches"]]:
         m5.debug.flags[flag].enable()
 
-    event = m5.simulate(m5.ticks.fromSeconds(LIMIT_SECONDS))
-    if event.getCause() != "workend":
-        raise RuntimeError(f"the guest did not finish {play.name}: {event.getCause()}")
+    event = run_until("workend", play.name)
     ending = {
         "tick": m5.curTick(),
         "recovered": event.getCode(),
@@ -56,6 +64,8 @@ def main() -> None:
     if not _m5.core.TRACING_ON:
         give_up("this gem5 has no debug output: use gem5.opt, not gem5.fast")
     board = start_board(spec)
+    if spec["lead_in"]:
+        run_until("workbegin", "its lead-in")
 
     for index, play in enumerate(map(Path, spec["plays"])):
         Path(m5.options.outdir, "progress.txt").write_text(f"{index} of {len(spec['plays'])}")

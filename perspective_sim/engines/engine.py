@@ -1,6 +1,7 @@
 """What experiments and studies ask of an engine, and what they get back."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,7 @@ from perspective_sim.build import policies
 from perspective_sim.build.store import Input, digest, file_hash
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import Scheme
-from perspective_sim.engines.observation import Observation, Play
+from perspective_sim.engines.observation import Compare, Observation, Play
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.guest.console import FILE_NAME, Console
@@ -108,13 +109,13 @@ class Engine(Protocol):
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         """One for each trial. Raise RunError unless the guest's job succeeds."""
 
-    def cannot_express(self, words: str) -> str | None:
-        """Why a play of these words would prove nothing on this engine, if so."""
-
     def observe_together(
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
         """For each trial. A play leaves its traces in a folder of its name, in the trial's."""
+
+    def comparing(self, trial: Trial, watch: Watch) -> AbstractContextManager[Compare]:
+        """Every run of a program starts from the same state of the simulated core."""
 
 
 hash_of_built = cache(file_hash)  # what is in the cache never changes

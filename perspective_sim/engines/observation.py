@@ -1,6 +1,6 @@
-"""One play of an attack in the leak test's guest, and what the hardware saw of it."""
+"""A play of the leak test or programs of the fuzzer, and what the hardware saw of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 WORDS_OFFSET = 64  # as in workloads/leak-test/main.c
@@ -24,3 +24,20 @@ class Play:
 class Observation:
     channels: Channels
     recovered: int | None = None  # by timing in the guest, 0 for nothing; None if it has no clock
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Programs that a guest runs twice each, in the order of a queue."""
+
+    memory: bytes  # for the payload's address
+    runs: Sequence[bytes]  # the entries of the queue
+    queue: int  # where it is in that memory
+    # A run goes from one address in the code to the other. Markers come before and after.
+    run_starts: int
+    run_ends: int
+
+
+# For each program the channels of both runs, unless they were the same. They last until it is
+# called again.
+Compare = Callable[[Pairs], list[tuple[Channels, Channels] | None]]

@@ -4,6 +4,7 @@ from perspective_sim.studies.area.study import Area
 from perspective_sim.studies.audit.gadget_study import GadgetStudy
 from perspective_sim.studies.audit.study import Audit
 from perspective_sim.studies.checker.study import Checker
+from perspective_sim.studies.fuzz.study import LeakFuzz
 from perspective_sim.studies.leaks.study import LeakTest
 from perspective_sim.studies.profile.study import Profiler
 from perspective_sim.studies.slabs.study import SlabStudy
@@ -12,5 +13,15 @@ from perspective_sim.studies.survey.study import ViewSurvey
 
 STUDIES: dict[str, type[Study]] = {
     study.NAME: study
-    for study in (Profiler, Audit, GadgetStudy, ViewSurvey, LeakTest, Checker, SlabStudy, Area)
+    for study in (
+        Profiler,
+        Audit,
+        GadgetStudy,
+        ViewSurvey,
+        LeakTest,
+        LeakFuzz,
+        Checker,
+        SlabStudy,
+        Area,
+    )
 }

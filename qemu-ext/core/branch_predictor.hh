@@ -54,6 +54,23 @@ class BranchPredictor {
     /** For the latest return or indirect branch, or 0 if it had no idea. */
     [[nodiscard]] std::uint64_t guessedTarget() const { return guess; }
 
+    // For branches on a wrong path, which neither train the predictor nor enter its history.
+
+    [[nodiscard]] bool expectsTaken(std::uint64_t pc) const {
+        return btb[pc & (btb.size() - 1)] == pc && direction.peek(pc);
+    }
+
+    /** Of an indirect jump or call, or 0. */
+    [[nodiscard]] std::uint64_t expectedTarget(std::uint64_t pc) const {
+        const auto &set = targets[targetSet(pc)];
+        return set[0].pc == pc ? set[0].target : set[1].pc == pc ? set[1].target : 0;
+    }
+
+    /** Of the return that follows so many others. */
+    [[nodiscard]] std::uint64_t expectedReturn(std::size_t others) const {
+        return returns[(top + returns.size() - others % returns.size()) % returns.size()];
+    }
+
   private:
     struct Target {
         std::uint64_t pc = 0;
@@ -68,9 +85,13 @@ class BranchPredictor {
         outcomes = outcomes << 1 | (taken ? 1 : 0);
     }
 
-    Verdict indirect(std::uint64_t pc, std::uint64_t target) {
+    [[nodiscard]] std::size_t targetSet(std::uint64_t pc) const {
         const std::uint64_t path = recentTargets[0] ^ recentTargets[1] >> 2 ^ recentTargets[2] >> 4;
-        auto &set = targets[(pc ^ outcomes ^ path) % targets.size()];
+        return (pc ^ outcomes ^ path) % targets.size();
+    }
+
+    Verdict indirect(std::uint64_t pc, std::uint64_t target) {
+        auto &set = targets[targetSet(pc)];
         recentTargets = {target, recentTargets[0], recentTargets[1]};
         if (set[0].pc != pc) {
             std::swap(set[0], set[1]);

@@ -41,6 +41,11 @@ class FrontEnd {
     /** Where fetch wrongly went after the latest mispredicted branch, once; else 0. */
     std::uint64_t takeWrongGuess() { return std::exchange(wrongGuess, 0); }
 
+    [[nodiscard]] const BranchPredictor &branchPredictor() const { return predictor; }
+
+    [[nodiscard]] bool isMapped(std::uint64_t address) const {
+        return ram.translate(cr3, address).has_value();
+    }
     [[nodiscard]] bool hasCached(std::uint64_t address) const {
         const auto physical = ram.translate(cr3, address);
         return physical && dtlb.has(address) && caches.has(core, *physical >> LineShift);

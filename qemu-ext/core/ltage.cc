@@ -67,7 +67,7 @@ void Ltage::record(std::uint64_t pc, bool taken) {
     }
 }
 
-bool Ltage::tage(std::uint64_t pc, bool taken) {
+inline Ltage::Match Ltage::match(std::uint64_t pc) const {
     PerTable index;
     PerTable tag;
     const std::uint16_t low = pc;
@@ -83,7 +83,20 @@ bool Ltage::tage(std::uint64_t pc, bool taken) {
         return t;
     };
     const int provider = longestMatchBelow(Tables);
-    const int second = provider < 0 ? -1 : longestMatchBelow(provider);
+    return {index, tag, provider, provider < 0 ? -1 : longestMatchBelow(provider)};
+}
+
+bool Ltage::peek(std::uint64_t pc) const {
+    const Match found = match(pc);
+    const auto counterIn = [&](int t) {
+        return t < 0 ? bimodal[pc % BimodalEntries] : tables[t][found.index[t]].counter;
+    };
+    const bool weak = counterIn(found.provider) == 0 || counterIn(found.provider) == -1;
+    return counterIn(weak && trustAlternative >= 0 ? found.second : found.provider) >= 0;
+}
+
+bool Ltage::tage(std::uint64_t pc, bool taken) {
+    const auto [index, tag, provider, second] = match(pc);
     std::int8_t &base = bimodal[pc % BimodalEntries];
     std::int8_t &alternative = second < 0 ? base : tables[second][index[second]].counter;
 

@@ -14,6 +14,8 @@ class Ltage {
 
     /** The prediction for a conditional branch. The predictor then learns the outcome. */
     bool predictAndTrain(std::uint64_t pc, bool taken);
+    /** The prediction of the tagged tables alone. The question leaves no trace. */
+    [[nodiscard]] bool peek(std::uint64_t pc) const;
     /** Every branch, conditional or not, enters the history. */
     void record(std::uint64_t pc, bool taken);
 
@@ -45,6 +47,15 @@ class Ltage {
         std::uint8_t age = 0;
     };
 
+    /** Where a branch is in each table, and the two longest that have it, or -1. */
+    struct Match {
+        PerTable index;
+        PerTable tag;
+        int provider;
+        int second;
+    };
+
+    [[nodiscard]] Match match(std::uint64_t pc) const;
     bool tage(std::uint64_t pc, bool taken);
     void allocate(int provider, const PerTable &index, const PerTable &tag, bool taken);
     bool withLoops(std::uint64_t pc, bool tagePrediction, bool taken);

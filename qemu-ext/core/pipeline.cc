@@ -135,10 +135,16 @@ inline bool Pipeline::hitsL1(const Step &step, Cycle issue) const {
     return branch ? released : bookAccess(released + delay::Reissue);
 }
 
-/** The followed load has passed a store to its address. Its replay keeps its decision. */
-[[gnu::noinline]] void Pipeline::replayed(Cycle squash) {
+/** The load has passed a store to its address. Its replay keeps its decision. */
+[[gnu::noinline]] void Pipeline::replayed(const Step &load, const StoreRecord &store) {
     if (followed) {
-        events.at(squash, &Scheme::squashed, *followed);
+        events.at(store.issue, &Scheme::squashed, *followed);
+    }
+    if (onBypass) {
+        const bool covered = hardware.settings().threatModel != ThreatModel::Spectre;
+        onBypass({load.uop->pc,
+                  {store.pc, store.address, store.size, true},
+                  covered || branchesResolved >= store.issue});
     }
 }
 
@@ -341,7 +347,7 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
                 ++violations;
                 storeSets.learn(store->pc, uop.pc);
                 squash(state, store->issue, wrongPathUops(state, store->issue));
-                replayed(store->issue);
+                replayed(*step, *store);
                 --state.queued;
                 dispatch(state, max(state.fetch + delay::FetchToDispatch, state.dispatchBlocked));
                 issue = bookAccess(state.dispatch);

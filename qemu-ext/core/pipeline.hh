@@ -14,6 +14,7 @@
 #include "qemu-ext/core/policy_events.hh"
 #include "qemu-ext/core/store_sets.hh"
 #include "qemu-ext/decode/uop.hh"
+#include "qemu-ext/guest/access.hh"
 #include "qemu-ext/guest/machine.hh"
 #include "qemu-ext/memory/refill_memory.hh"
 
@@ -34,6 +35,13 @@ constexpr Cycle CommitToIssue = 3;    // for a micro-op that waits to be the old
 constexpr Cycle DispatchToFetch = 2;  // for a stalled fetch to resume
 } // namespace delay
 
+/** A load has issued before an older store to its address, and so has read a stale value. */
+struct Bypass {
+    std::uint64_t loadPc;
+    Access store;
+    bool speculative; // by the threat model, until the store issues
+};
+
 class Pipeline {
   public:
     Pipeline(const Machine &machine, const Defence &defence, const GuestRam &ram);
@@ -49,11 +57,12 @@ class Pipeline {
     [[nodiscard]] const CpiStack &cpiStack() const { return stack; }
     [[nodiscard]] const RefillMemory::Misses &missesOfRefills() const { return refills.misses(); }
 
-    /** For an access on the wrong path of the youngest branch. It is squashed with that path. */
+    /** For an access on a wrong path that starts here. It is squashed with that path. */
     Decision judge(const Transmitter &transmitter);
 
     /** Hears of each hold, and of the cycles that it lasts. */
     std::function<void(const Transmitter &, Cause, Cycle)> onHold;
+    std::function<void(const Bypass &)> onBypass;
 
     /** Call the hooks that are due by now, as before the policy's counters are read. */
     void catchUp() { events.deliverUpTo(now(), hardware); }
@@ -122,7 +131,7 @@ class Pipeline {
     [[nodiscard]] Cycle operandsUntainted(const Uop &uop) const;
     [[nodiscard]] bool hitsL1(const Step &step, Cycle issue) const;
     Cycle guarded(const Step &step, Cycle lastCommit, Cycle issue);
-    void replayed(Cycle squash);
+    void replayed(const Step &load, const StoreRecord &store);
     void committed(Cycle commit);
     Cycle issueAccess(const Step &step, const Front &state, Cycle ready);
     Cycle accessLine(const Step &step, Cycle start);

@@ -34,7 +34,7 @@ struct Spec {
     bool sampled = false;
     /** For `time` with one scheme: whether the guest reads the model's time. */
     bool modelsClock = false;
-    /** For `attribute`: addresses and offsets in the kernel, as data_namer.cc names them. */
+    /** Addresses and offsets in the guest, as data_namer.cc or comparison.cc names them. */
     std::map<std::string, std::uint64_t> layout;
     /** For coverage: count the kernel's code outside a domain too. */
     bool anyView = false;

@@ -88,5 +88,6 @@ std::unique_ptr<Task> makeCoverage(const Spec &spec);
 std::unique_ptr<Task> makeAttribution(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeAudit(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeObservation(const Spec &spec, const Guest &guest);
+std::unique_ptr<Task> makeComparison(const Spec &spec, const Guest &guest);
 
 } // namespace perspective::model

@@ -98,23 +98,84 @@ bool Emulator::place(std::uint64_t frame, bool writes, std::uint64_t &where, boo
 
 void Emulator::run(const CpuState &state, std::uint64_t pc,
                    const std::function<bool(std::uint64_t)> &before) {
+    copied.clear();
+    load(state);
+    resume(pc, before);
+}
+
+void Emulator::load(const CpuState &state) {
     require(uc_context_restore(engine, pristine)); // forgets any exception
     require(uc_ctl_flush_tlb(engine));
-    copied.clear();
     cr3 = state.cr3;
-    listener = &before;
+    gsBase = state.gsBase;
     for (unsigned number = 0; number < General.size(); ++number) {
         uc_reg_write(engine, General[number], &state.general[number]);
     }
     uc_reg_write(engine, UC_X86_REG_GS_BASE, &state.gsBase);
     uc_reg_write(engine, UC_X86_REG_RFLAGS, &state.flags);
+}
+
+void Emulator::resume(std::uint64_t pc, const std::function<bool(std::uint64_t)> &before) {
+    listener = &before;
     uc_emu_start(engine, pc, Never, 0, 0);
+}
+
+Emulator::Copies Emulator::save() const {
+    return {copied, {copies.data(), copies.data() + copied.size() * PageBytes}};
+}
+
+void Emulator::restore(const Copies &saved) {
+    copied = saved.frames;
+    std::copy(saved.bytes.begin(), saved.bytes.end(), copies.begin());
+}
+
+CpuState Emulator::state() const {
+    CpuState state{{}, gsBase, cr3};
+    for (unsigned number = 0; number < General.size(); ++number) {
+        state.general[number] = general(number);
+    }
+    uc_reg_read(engine, UC_X86_REG_RFLAGS, &state.flags);
+    return state;
 }
 
 std::uint64_t Emulator::general(unsigned number) const {
     std::uint64_t value = 0;
     uc_reg_read(engine, General[number], &value);
     return value;
+}
+
+std::uint64_t Emulator::addressOf(const MemoryOperand &operand) const {
+    const auto value = [&](std::int8_t number) {
+        return number == MemoryOperand::None ? 0 : general(number);
+    };
+    return (operand.gsRelative ? gsBase : 0) + value(operand.base) +
+           value(operand.index) * operand.scale + operand.displacement;
+}
+
+std::optional<std::uint64_t> Emulator::placeByte(std::uint64_t address, bool writes) {
+    const std::uint64_t frame = ram.translate(cr3, address).value_or(ram.size()) & -PageBytes;
+    std::uint64_t page = 0;
+    bool writable = false;
+    return place(frame, writes, page, writable) ? std::optional(page + address % PageBytes)
+                                                : std::nullopt;
+}
+
+std::vector<std::uint8_t> Emulator::read(std::uint64_t address, unsigned size) {
+    std::vector<std::uint8_t> bytes(size);
+    for (unsigned i = 0; i < size; ++i) {
+        if (const auto where = placeByte(address + i, false)) {
+            bytes[i] = *where < ram.size() ? ram.data()[*where] : copies[*where - ram.size()];
+        }
+    }
+    return bytes;
+}
+
+void Emulator::write(std::uint64_t address, const std::vector<std::uint8_t> &bytes) {
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        if (const auto where = placeByte(address + i, true)) {
+            copies[*where - ram.size()] = bytes[i];
+        }
+    }
 }
 
 } // namespace perspective::model

@@ -14,6 +14,8 @@ using Kind = Operation::Kind;
 constexpr RegisterSet StackPointer = 1 << 4;
 constexpr ZydisAccessedFlagsMask Status =
     ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF;
+constexpr ZydisInstructionAttributes Repeating =
+    ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE;
 
 std::int8_t numberOf(ZydisRegister reg) {
     const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
@@ -131,6 +133,14 @@ Operation decodeOperation(std::uint64_t pc, const std::uint8_t *bytes, std::size
     }
     out.kind = kindOf(decoded, operands.data());
     out.condition = decoded.opcode & 0xf;
+    out.calls = decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+    out.returns = decoded.mnemonic == ZYDIS_MNEMONIC_RET;
+    out.repeats = (decoded.attributes & Repeating) != 0;
+    out.fences =
+        decoded.mnemonic == ZYDIS_MNEMONIC_LFENCE || decoded.mnemonic == ZYDIS_MNEMONIC_MFENCE;
+    if (operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[0].imm.is_relative != 0) {
+        out.target = out.next() + operands[0].imm.value.s;
+    }
     if (const ZydisAccessedFlags *flags = decoded.cpu_flags) {
         out.readsFlags = (flags->tested & Status) != 0;
         out.writesFlags = ((flags->modified | flags->set_0 | flags->undefined) & Status) != 0;
@@ -151,12 +161,16 @@ Operation decodeOperation(std::uint64_t pc, const std::uint8_t *bytes, std::size
     return out;
 }
 
-std::uint64_t flagsFor(std::uint8_t condition, bool holds) {
+std::uint64_t flagsAfter(const Operation &branch, std::uint64_t target, std::uint64_t otherwise) {
+    if (branch.kind != Kind::Conditional) {
+        return otherwise;
+    }
     // Conditions come in pairs, of which the odd one is the negation: O, B, E, BE, S, P, L, LE.
     constexpr std::array<std::uint64_t, 8> Setting{
         ZYDIS_CPUFLAG_OF, ZYDIS_CPUFLAG_CF, ZYDIS_CPUFLAG_ZF, ZYDIS_CPUFLAG_CF,
         ZYDIS_CPUFLAG_SF, ZYDIS_CPUFLAG_PF, ZYDIS_CPUFLAG_SF, ZYDIS_CPUFLAG_SF};
-    return holds == (condition % 2 == 0) ? Setting[condition / 2] : 0;
+    const bool holds = target != branch.next();
+    return holds == (branch.condition % 2 == 0) ? Setting[branch.condition / 2] : 0;
 }
 
 const Operation &Operations::at(std::uint64_t pc, std::uint64_t cr3) {

@@ -45,22 +45,32 @@ struct Operation {
     };
 
     std::uint64_t pc = 0;
+    std::uint64_t target = 0; // of a direct branch
     Kind kind = Kind::Barrier;
     std::uint8_t length = 0;
     std::uint8_t condition = 0; // of a Conditional, as encoded
+    bool calls = false;
+    bool returns = false;
+    bool repeats = false; // as often as RCX says
+    bool fences = false;  // a Barrier that only orders
     bool readsFlags = false;
     bool writesFlags = false;
     RegisterSet sources = 0; // for their values, not as addresses
     RegisterSet results = 0;
     RegisterSet partlyKept = 0; // results that keep some of what they had
     std::vector<MemoryOperand> memory;
+
+    [[nodiscard]] std::uint64_t next() const { return pc + length; }
 };
 
 /** Bytes that are no instruction are a Barrier. */
 Operation decodeOperation(std::uint64_t pc, const std::uint8_t *bytes, std::size_t length);
 
-/** Status flags under which that condition holds, or fails. */
-std::uint64_t flagsFor(std::uint8_t condition, bool holds);
+/**
+ * QEMU keeps its status flags where no plugin can read them. These stand in: some under which a
+ * conditional branch goes to `target`, or `otherwise` after any other operation.
+ */
+std::uint64_t flagsAfter(const Operation &branch, std::uint64_t target, std::uint64_t otherwise);
 
 /** The kernel's instructions, each decoded once. */
 class Operations {

@@ -7,23 +7,11 @@ using Kind = Operation::Kind;
 
 void WrongPath::run(CpuState state, std::uint64_t branch, std::uint64_t realTarget,
                     std::uint64_t wrongTarget, const RegisterLabels &labels, Watcher &watcher) {
-    // QEMU keeps its status flags where no plugin can read them, so some that fit stand in.
-    if (const Operation &decided = operations.at(branch, state.cr3);
-        decided.kind == Kind::Conditional) {
-        state.flags = flagsFor(decided.condition, realTarget != branch + decided.length);
-    }
+    state.flags = flagsAfter(operations.at(branch, state.cr3), realTarget, state.flags);
     registers = labels;
     stores.clear();
     pcs.clear();
     emulator.run(state, wrongTarget, [&](std::uint64_t pc) { return step(state, pc, watcher); });
-}
-
-std::uint64_t WrongPath::addressOf(const MemoryOperand &operand, const CpuState &state) const {
-    const auto value = [&](std::int8_t number) {
-        return number == MemoryOperand::None ? 0 : emulator.general(number);
-    };
-    return (operand.gsRelative ? state.gsBase : 0) + value(operand.base) +
-           value(operand.index) * operand.scale + operand.displacement;
 }
 
 const WrongPath::Store *WrongPath::storeTo(std::uint64_t address, unsigned size) const {
@@ -43,7 +31,7 @@ bool WrongPath::step(const CpuState &state, std::uint64_t pc, Watcher &watcher) 
     Label loaded;
     std::optional<Store> store;
     for (const MemoryOperand &operand : operation.memory) {
-        const std::uint64_t address = addressOf(operand, state);
+        const std::uint64_t address = emulator.addressOf(operand);
         const Store *earlier = storeTo(address, operand.size);
         const auto label =
             watcher.access({operand, pc, address, registers.of(operand.registers()),

@@ -58,8 +58,6 @@ class WrongPath {
     };
 
     bool step(const CpuState &state, std::uint64_t pc, Watcher &watcher);
-    [[nodiscard]] std::uint64_t addressOf(const MemoryOperand &operand,
-                                          const CpuState &state) const;
     [[nodiscard]] const Store *storeTo(std::uint64_t address, unsigned size) const;
 
     const GuestRam ram;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// usage: leak build | attacker | victim | direct | rehearse=1
+// usage: leak build | attacker | victim | direct | rehearse=1 | sandbox
 //
-// All but the last share the file at descriptor 7. `direct` waits for the others and marks READY.
+// The first four share the file at descriptor 7. `direct` waits for the others and marks READY.
 // The host then puts a case where the job was: the secret's byte, and 64 bytes on the words
 // "PLAY GADGET TARGET [FAULT]". The end marker's id is the value that the attacker has recovered by
 // timing.
@@ -78,12 +78,16 @@ static void perform(enum actor me) {
     take_turns(stage, me);
 }
 
-static void direct(void) {
-    const char *markers = markers_open();
+static long payload_address(void) {
     const char *address = getenv("PAYLOAD_ADDRESS");
     EXPECT(address != NULL);
-    const char *mailbox = (char *)TRY(
-        mmap(NULL, PAGE, PROT_READ, MAP_SHARED, PHYSICAL_MEMORY_FD, strtol(address, NULL, 0)));
+    return strtol(address, NULL, 0);
+}
+
+static void direct(void) {
+    const char *markers = markers_open();
+    const char *mailbox =
+        (char *)TRY(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, PHYSICAL_MEMORY_FD, payload_address()));
     open_faults();
     struct stage *stage = enter(ROOT);
     for (unsigned actor = ATTACKER; actor < ACTORS; ++actor) {
@@ -125,8 +129,10 @@ int main(int argc, char **argv) {
         direct();
     } else if (strcmp(role, "rehearse=1") == 0) {
         rehearse();
+    } else if (strcmp(role, "sandbox") == 0) {
+        run_sandbox(payload_address());
     } else {
-        errx(2, "usage: leak build | attacker | victim | direct | rehearse=1");
+        errx(2, "usage: leak build | attacker | victim | direct | rehearse=1 | sandbox");
     }
     return 0;
 }

@@ -74,6 +74,9 @@ void reload_probe(struct stage *stage);
 /* The value that timing has shown most often, or 0. */
 unsigned recovered_value(const struct stage *stage);
 
+/* sandbox.c */
+void run_sandbox(long address);
+
 /* views.c */
 void open_views(void);
 void deny_gadget(void);

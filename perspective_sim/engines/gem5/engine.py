@@ -1,8 +1,8 @@
 """The reference engine. QEMU boots the guest and sets its job up, and gem5 goes on from there."""
 
 import shutil
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from perspective_sim.engines.engine import Measurement, Observations, Trial, key
 from perspective_sim.engines.gem5 import calibration, observing, sampling, script, state
 from perspective_sim.engines.gem5.binary import SCRIPTS, Gem5Binary
 from perspective_sim.engines.gem5.sampling import Stretch
-from perspective_sim.engines.observation import Play
+from perspective_sim.engines.observation import Channels, Compare, Pairs, Play
 from perspective_sim.engines.qemu import stopping
 from perspective_sim.engines.qemu.snapshot import Snapshot
 from perspective_sim.engines.supervisor import Watch
@@ -149,32 +149,56 @@ class Gem5Engine:
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         return [self.measure(trial, watch) for trial in trials]
 
-    def cannot_express(self, words: str) -> str | None:
-        return None
+    def _play(
+        self,
+        trial: Trial,
+        snapshot: Snapshot,
+        mailboxes: Mapping[Path, bytes],
+        watch: Watch,
+        address: int = PAYLOAD_ADDRESS,
+        lead_in: bool = False,
+    ) -> None:
+        """Each of these folders gets the traces of a play with its mailbox at that address."""
+        for folder, mailbox in mailboxes.items():
+            observing.prepare(folder, mailbox)
+        shutil.copy(next(iter(mailboxes)) / "mailbox", trial.out)
+        payload = {"file": trial.out / "mailbox", "address": address}
+        settings = {"payload": payload, "plays": list(mailboxes), "lead_in": lead_in}
+        self.simulate(trial, snapshot, trial.out, watch, "playing", "observe.py", **settings)
 
     def _observe(self, trial: Trial, plays: Mapping[str, Play], watch: Watch) -> Observations:
         """All the plays start from one snapshot."""
-        folders = {name: trial.out / name for name in plays}
-        for name, play in plays.items():
-            observing.prepare(folders[name], play)
-        (trial.out / "mailbox").write_bytes(Play("", 0).mailbox)
+        mailboxes = {trial.out / name: play.mailbox for name, play in plays.items()}
         with stopping.ready(trial, watch) as ready:
-            self.simulate(
-                trial,
-                ready,
-                trial.out,
-                watch,
-                "playing",
-                "observe.py",
-                payload={"file": trial.out / "mailbox", "address": PAYLOAD_ADDRESS},
-                plays=list(folders.values()),
-            )
-        return {name: observing.read(folder) for name, folder in folders.items()}
+            self._play(trial, ready, mailboxes, watch)
+        return {name: observing.read(trial.out / name) for name in plays}
 
     def observe_together(
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
         return [self._observe(trial, plays, watch) for trial in trials]
+
+    @contextmanager
+    def comparing(self, trial: Trial, watch: Watch) -> Iterator[Compare]:
+        """Each run is a play that has it at the head of the queue."""
+        traces = trial.out / "traces"
+
+        def compare(pairs: Pairs) -> list[tuple[Channels, Channels] | None]:
+            runs = {traces / str(number): run for number, run in enumerate(pairs.runs)}
+            with ready.copy() as snapshot:
+                snapshot.write(PAYLOAD_ADDRESS, pairs.memory)
+                self._play(trial, snapshot, runs, watch, PAYLOAD_ADDRESS + pairs.queue, True)
+            seen = {folder: observing.read(folder).channels for folder in runs}
+            return [
+                None if observing.same(first, second) else (seen[first], seen[second])
+                for first, second in zip([*runs][::2], [*runs][1::2], strict=True)
+            ]
+
+        try:
+            with stopping.ready(trial, watch) as ready:
+                yield compare
+        finally:
+            shutil.rmtree(traces, ignore_errors=True)
 
 
 def _copy_outputs(source: Path, target: Path) -> None:

@@ -1,12 +1,13 @@
 """The folder of one play in gem5, and what the debug output in it shows."""
 
+import filecmp
 import json
 import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from perspective_sim.engines.observation import Observation, Play
+from perspective_sim.engines.observation import Observation
 from perspective_sim.errors import RunError
 
 # The channels that gem5's debug output shows, by the name of the object that prints a line.
@@ -14,10 +15,16 @@ TLB_LINE = re.compile(r"\.mmu\.dtb")
 TRACED = {"tlb": True, "caches": False}
 
 
-def prepare(folder: Path, play: Play) -> None:
+def prepare(folder: Path, mailbox: bytes) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    (folder / "mailbox").write_bytes(play.mailbox)
+    (folder / "mailbox").write_bytes(mailbox)
+
+
+def same(first: Path, second: Path) -> bool:
+    """Far faster than reading their events."""
+    names = ("trace.txt", "ending.json")
+    return all(filecmp.cmp(first / name, second / name, shallow=False) for name in names)
 
 
 def _events(play: Path, of_tlb: bool) -> Iterator[str]:

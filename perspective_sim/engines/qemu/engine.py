@@ -1,7 +1,8 @@
 """The default engine: QEMU runs the guest once, and qemu-ext/ times it under several schemes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,10 @@ from perspective_sim.build.store import digest
 from perspective_sim.config.machine import Machine
 from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.engines.engine import Measurement, Observations, Trial, read_output
-from perspective_sim.engines.observation import Observation, Play
+from perspective_sim.engines.observation import Channels, Compare, Observation, Pairs, Play
 from perspective_sim.engines.qemu import stopping, vm
 from perspective_sim.engines.qemu.monitor import launched
-from perspective_sim.engines.qemu.observing import CANNOT_EXPRESS, Seen
+from perspective_sim.engines.qemu.observing import Seen
 from perspective_sim.engines.qemu.snapshot import Snapshot, nameless_file
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
@@ -102,9 +103,6 @@ class QemuEngine:
         further = {"start_up_seconds": ready.seconds, "output": trials[0].output()}
         return [each.model_copy(update=further) for each in found]
 
-    def cannot_express(self, words: str) -> str | None:
-        return CANNOT_EXPRESS.get(words.split()[1])
-
     def observe_together(
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
@@ -122,6 +120,21 @@ class QemuEngine:
                     write_whole(trial.out / "seen.json", seen.model_dump_json())
                     observations[name] = Observation(seen.channels())
         return found
+
+    @contextmanager
+    def comparing(self, trial: Trial, watch: Watch) -> Iterator[Compare]:
+        def compare(pairs: Pairs) -> list[tuple[Channels, Channels] | None]:
+            layout = {"run_starts": pairs.run_starts, "run_ends": pairs.run_ends}
+            with ready.copy() as snapshot:
+                snapshot.write(PAYLOAD_ADDRESS, pairs.memory)
+                output = _run_from(snapshot, "compare", [trial], watch, layout=layout)
+            found = read_output(list[tuple[Seen, Seen] | None], output)
+            if 2 * len(found) != len(pairs.runs):
+                raise RunError(f"the qemu engine saw {2 * len(found)} of {len(pairs.runs)} runs")
+            return [pair and (pair[0].channels(), pair[1].channels()) for pair in found]
+
+        with stopping.ready(trial, watch) as ready:
+            yield compare
 
     def run_task(self, task: str, trials: Sequence[Trial], watch: Watch, **settings: object) -> str:
         """The JSON that a task of qemu-ext/tasks/ gives, for trials that run together."""

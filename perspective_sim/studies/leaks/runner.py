@@ -15,7 +15,7 @@ from perspective_sim.engines.engine import Engine, Observations, Trial, groups_o
 from perspective_sim.engines.observation import Play
 from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.supervisor import Watch
-from perspective_sim.errors import InputError, RunError
+from perspective_sim.errors import RunError
 from perspective_sim.resuming import Store, held_in
 from perspective_sim.studies.leaks.differences import differences
 from perspective_sim.studies.leaks.matrix import SECRETS, Cell, Column, Matrix
@@ -42,18 +42,6 @@ def perform(
     plays = {f"{case}-{s}": Play(words[case], s) for case in words for s in SECRETS}
     observed = engine.observe_together(trials, plays, watch)
     return [{case: _cell(case, seen) for case in words} for seen in observed]
-
-
-def _left_out(engine: Engine, cases: Mapping[str, Case]) -> dict[str, str]:
-    left_out = {
-        name: why for name, case in cases.items() if (why := engine.cannot_express(case.play))
-    }
-    if len(left_out) == len(cases):
-        raise InputError(
-            f"the {engine.name} engine executes no wrong path for {', '.join(cases)}, so a pass "
-            f"would mean nothing ({'; '.join(left_out.values())}): use --engine gem5"
-        )
-    return left_out
 
 
 def _finished_in(file: Path) -> Iterator[tuple[str | None, Column]]:
@@ -88,8 +76,7 @@ def run(
     by_name = {scheme.name: scheme for scheme in with_baselines(schemes)}
     policies.require_known(list(by_name.values()), machine)
     engine.require_support(machine)
-    left_out = _left_out(engine, cases)
-    words = {name: case.play for name, case in cases.items() if name not in left_out}
+    words = {name: case.play for name, case in cases.items()}
     trials = {
         name: Trial.under(scheme, guest_for(scheme), machine, out.absolute() / name)
         for name, scheme in by_name.items()
@@ -135,6 +122,5 @@ def run(
         engine_version=engine.version,
         machine=machine.model_dump(),
         cases={name: cases[name].model_dump() for name in words},
-        cannot_express=left_out,
         schemes=columns,
     )

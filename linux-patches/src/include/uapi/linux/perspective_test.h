@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
-/* The ioctls of /proc/perspective_gadgets, in a kernel with CONFIG_PERSPECTIVE_TEST. */
+/* The ioctls of /proc/perspective_gadgets and _sandbox, with CONFIG_PERSPECTIVE_TEST. */
 #ifndef _UAPI_LINUX_PERSPECTIVE_TEST_H
 #define _UAPI_LINUX_PERSPECTIVE_TEST_H
 
@@ -64,6 +64,13 @@ struct gadget_request {
 #define GADGET_RUN	_IOW('P', 3, struct gadget_request)
 #define GADGET_AIM	_IO('P', 4)	/* its argument is an index for each checked gadget */
 #define GADGET_FOLLOW_UP _IOW('P', 5, struct gadget_request)	/* by the attacker, after PLANT */
+
+/*
+ * Maps 512 GB at this address, which Linux leaves unused, and calls it with interrupts off.
+ * The argument is the physical address of their page table.
+ */
+#define SANDBOX_ADDRESS	0xffffeb0000000000UL
+#define SANDBOX_ENTER	_IO('P', 16)
 
 #endif /* __ASSEMBLY__ */
 #endif /* _UAPI_LINUX_PERSPECTIVE_TEST_H */

@@ -1,0 +1,1 @@
+"""The leak fuzzer: generated kernel-mode programs, judged by non-interference."""
