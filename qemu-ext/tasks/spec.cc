@@ -68,6 +68,11 @@ Spec readSpec(const std::string &path) {
     spec.progressFile = file.at("progress");
     spec.task = file.at("task");
     spec.branches = file.value("branches", spec.branches);
+    spec.text = file.value("text", spec.text);
+    spec.aims = file.value("aims", spec.aims);
+    spec.programPipe = file.value("program_pipe", spec.programPipe);
+    spec.tallyPipe = file.value("tally_pipe", spec.tallyPipe);
+    spec.mailbox = file.value("mailbox", spec.mailbox);
     spec.sampled = file.value("sampled", spec.sampled);
     spec.modelsClock = file.value("models_clock", spec.modelsClock);
     spec.anyView = file.value("any_view", spec.anyView);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "qemu-ext/guest/machine.hh"
@@ -30,6 +31,13 @@ struct Spec {
 
     /** For `audit`: the end by the start, of each stretch of code whose branches it may force. */
     std::map<std::uint64_t, std::uint64_t> branches;
+    /** For `audit`: all of the kernel's code, and whether to rank and confirm what it finds. */
+    std::pair<std::uint64_t, std::uint64_t> text;
+    bool aims = false;
+    /** For `audit`, if the host makes programs as the guest runs: see audit/feed.hh. */
+    std::string programPipe;
+    std::string tallyPipe;
+    std::uint64_t mailbox = 0;
     /** For `time`: whether it may estimate a long run from parts of it. */
     bool sampled = false;
     /** For `time` with one scheme: whether the guest reads the model's time. */

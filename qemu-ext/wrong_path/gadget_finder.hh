@@ -3,11 +3,14 @@
 // that the user controls.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <tuple>
 #include <vector>
 
+#include "qemu-ext/wrong_path/aimer.hh"
+#include "qemu-ext/wrong_path/code_set.hh"
 #include "qemu-ext/wrong_path/wrong_path.hh"
 
 namespace perspective::model {
@@ -32,24 +35,44 @@ struct Gadget {
 struct Witness {
     std::uint64_t branch = 0;
     bool steered = false; // the user's data decides that branch
+    unsigned bits = 0;    // of the load's address, that the user controls
+    bool confirmed = false;
     std::vector<std::uint64_t> path;
+
+    [[nodiscard]] auto rank() const {
+        return std::tuple(bits, confirmed, steered, -std::int64_t(path.size()));
+    }
 };
 
 class GadgetFinder : Watcher {
   public:
-    GadgetFinder(WrongPath &path, ControlledMemory &memory) : path(path), memory(memory) {}
+    /** A path ends at a load outside `view`. Without an aimer, no witness has any bits. */
+    GadgetFinder(WrongPath &path, ControlledMemory &memory, const CodeSet &view, Aimer *aimer)
+        : path(path), memory(memory), view(view), aimer(aimer) {}
 
-    void force(const CpuState &state, std::uint64_t branch, std::uint64_t realTarget,
-               std::uint64_t wrongTarget, const RegisterLabels &labels) {
-        forced = {branch, labels.flags.controlled, {}};
-        path.run(state, branch, realTarget, wrongTarget, labels, *this);
+    void force(const Misprediction &from, const RegisterLabels &labels, const FreeBits &free) {
+        steered = labels.flags.controlled;
+        sightings.clear();
+        path.run(from.state, from.branch, from.realTarget, from.wrongTarget, labels, *this);
+        if (!sightings.empty()) {
+            keepSightings(from, free);
+        }
     }
 
-    /** Each with its best witness: a steered one, and then the shortest. */
+    /** Each with its best witness. */
     std::map<Gadget, Witness> found;
 
   private:
+    struct Sighting {
+        Gadget gadget;
+        unsigned load; // its position on the path, as in Label::marked
+        unsigned length;
+    };
+
     std::optional<Label> access(const TransientAccess &access) override {
+        if (access.operand.loads && !view.has(access.pc)) {
+            return std::nullopt;
+        }
         const Label address = access.addressLabel;
         if (address.marked != 0) {
             report(Channel::Cache, address);
@@ -73,20 +96,48 @@ class GadgetFinder : Watcher {
         return true;
     }
 
+    /** Aiming takes many runs, so only a sighting that is closer than all before it counts. */
     void report(Channel channel, Label secret) {
         const auto &trail = path.trail();
-        const auto [entry, isNew] =
-            found.try_emplace({channel, trail[secret.marked - 1], trail.back()});
-        Witness &best = entry->second;
-        if (isNew ||
-            (forced.steered == best.steered ? trail.size() < best.path.size() : forced.steered)) {
-            best = {forced.branch, forced.steered, trail};
+        const Gadget gadget{channel, trail[secret.marked - 1], trail.back()};
+        const Closeness closeness{steered, -std::int64_t(trail.size())};
+        const auto [entry, isNew] = closest.try_emplace(gadget, closeness);
+        if (isNew || closeness > entry->second) {
+            entry->second = closeness;
+            sightings.push_back({gadget, secret.marked, unsigned(trail.size())});
         }
     }
 
+    void keepSightings(const Misprediction &from, const FreeBits &free) {
+        const std::vector<std::uint64_t> trail = path.trail(); // which aiming overwrites
+        std::map<unsigned, Aim> aims;
+        for (const auto &[gadget, load, length] : sightings) {
+            const auto [entry, isNew] = aims.try_emplace(load);
+            Aim &aim = entry->second;
+            if (isNew && aimer != nullptr) {
+                const unsigned earlier = std::count(&trail[0], &trail[load - 1], gadget.load);
+                aim = aimer->examine(from, free, gadget.load, earlier);
+            }
+            const bool confirmed = gadget.channel == Channel::Mds
+                                       ? !aim.leaksAt.empty()
+                                       : aim.leaksAt.count(gadget.transmitter) != 0;
+            const Witness witness{
+                from.branch, steered, aim.bits, confirmed, {trail.begin(), trail.begin() + length}};
+            Witness &best = found.try_emplace(gadget, witness).first->second;
+            best = witness.rank() > best.rank() ? witness : best;
+        }
+    }
+
+    using Closeness = std::pair<bool, std::int64_t>; // steered, and then short
+
     WrongPath &path;
     ControlledMemory &memory;
-    Witness forced;
+    const CodeSet &view;
+    Aimer *const aimer;
+    std::map<Gadget, Closeness> closest;
+
+    bool steered = false;
+    std::vector<Sighting> sightings; // on the path that is running
 };
 
 } // namespace perspective::model

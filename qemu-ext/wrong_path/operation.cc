@@ -174,7 +174,12 @@ std::uint64_t flagsAfter(const Operation &branch, std::uint64_t target, std::uin
 }
 
 const Operation &Operations::at(std::uint64_t pc, std::uint64_t cr3) {
+    const Operation *&last = recent[pc % RecentCount];
+    if (last != nullptr && last->pc == pc) {
+        return *last;
+    }
     const auto [entry, isNew] = decoded.try_emplace(pc);
+    last = &entry->second;
     if (isNew) {
         std::array<std::uint8_t, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
         std::size_t length = 0;

@@ -82,6 +82,8 @@ class Operations {
   private:
     const GuestRam ram;
     std::unordered_map<std::uint64_t, Operation> decoded;
+    static constexpr std::size_t RecentCount = 1 << 20;
+    std::vector<const Operation *> recent = decltype(recent)(RecentCount); // neighbours stay near
 };
 
 } // namespace perspective::model

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 
 #include "hw/address.hh"
@@ -82,28 +83,49 @@ struct RegisterLabels {
 class ControlledMemory {
   public:
     [[nodiscard]] bool any(std::uint64_t address, unsigned size) {
-        if (isUserAddress(VirtAddr{address})) {
-            return true;
-        }
-        for (unsigned i = 0; i < size; ++i) {
-            const Page *page = find(address + i, false);
-            if (page != nullptr && (*page)[(address + i) % page->size()]) {
-                return true;
-            }
-        }
-        return false;
+        return read(address, size).has_value();
     }
 
-    void set(std::uint64_t address, unsigned size, bool controlled) {
-        for (unsigned i = 0; i < size && !isUserAddress(VirtAddr{address}); ++i) {
-            if (Page *page = find(address + i, controlled)) {
-                (*page)[(address + i) % page->size()] = controlled;
-            }
+    /** Nothing unless some byte is the user's. Else the bits that the user may choose freely. */
+    [[nodiscard]] std::optional<std::uint64_t> read(std::uint64_t address, unsigned size) {
+        if (isUserAddress(VirtAddr{address})) {
+            return ~0ULL;
+        }
+        std::uint64_t bits = 0;
+        unsigned all = 0;
+        forEach(address, size, false, [&](unsigned index, Byte byte) {
+            all |= byte;
+            bits |= std::uint64_t(byte & 0xff) << 8 * (index % 8);
+        });
+        return all != 0 ? std::optional(bits) : std::nullopt;
+    }
+
+    void write(std::uint64_t address, unsigned size, std::optional<std::uint64_t> bits) {
+        if (!isUserAddress(VirtAddr{address})) {
+            forEach(address, size, bits.has_value(), [&](unsigned index, Byte &byte) {
+                byte = bits ? Users | (*bits >> 8 * (index % 8) & 0xff) : 0;
+            });
         }
     }
 
   private:
-    using Page = std::array<bool, 1 << PageShift>;
+    using Byte = std::uint16_t; // 0, or Users and the free bits
+    static constexpr Byte Users = 1 << 8;
+    static constexpr unsigned PageBytes = 1 << PageShift;
+    using Page = std::array<Byte, PageBytes>;
+
+    template <class Visit>
+    void forEach(std::uint64_t address, unsigned size, bool make, Visit visit) {
+        for (unsigned index = 0; index < size;) {
+            Page *page = find(address + index, make);
+            const unsigned offset = (address + index) % PageBytes;
+            const unsigned count = std::min(size - index, PageBytes - offset);
+            for (unsigned i = 0; page != nullptr && i < count; ++i) {
+                visit(index + i, (*page)[offset + i]);
+            }
+            index += count;
+        }
+    }
 
     Page *find(std::uint64_t address, bool make) {
         const std::uint64_t number = address >> PageShift;

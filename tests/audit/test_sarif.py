@@ -49,6 +49,12 @@ def test_fingerprints_differ_between_findings_and_outlast_moved_code():
     assert len(set(fingerprints(10))) == 3
 
 
+def test_a_confirmed_finding_is_an_error_and_its_bits_are_its_rank():
+    aimed = finding().model_copy(update={"bits": 16, "confirmed": True})
+    results = run_of(aimed, finding())["results"]
+    assert [(each["level"], each["rank"]) for each in results] == [("error", 25), ("warning", -1)]
+
+
 def test_a_failed_audit_says_why():
     [invocation] = run_of(problems=["nginx failed: no {0}"])["invocations"]
     assert not invocation["executionSuccessful"]

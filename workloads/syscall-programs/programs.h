@@ -3,10 +3,16 @@
 
 #include <stdint.h>
 
-/* objects.c: descriptors from 3 up, and System V objects, for the calls to work on. */
-void open_objects(void);
+/* sandbox.c: as root, once. */
+void prepare_sandboxes(void);
+/* Returns in a new process: process 1 of new namespaces, in which it is root. Outside it is nobody.
+ * The caller ends when that process does, and as it does. */
+void enter_sandbox(void);
+/* In that process, before each program. */
+void mend_sandbox(void);
 
-/* arguments.c: all that is drawn follows from the seed. */
-void seed_draws(uint64_t seed);
-uint64_t draw_below(uint64_t limit);
-uint64_t draw_argument(void);
+/* listing.c: tells the host which files /proc and /sys have. */
+void list_files(void);
+
+/* steps.c */
+void run_steps(const uint64_t *words, const uint64_t *end, const char *markers);

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import isvgen
 from perspective_sim.config.workload import Workload
 from perspective_sim.engines.parallel import Pool
+from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.options import (
     OfWorkloads,
     workloads_named,
@@ -14,68 +15,75 @@ from perspective_sim.studies.audit.report import VIEWS, Counts, GadgetReport, Ra
 from perspective_sim.studies.audit.study import target_of
 from perspective_sim.studies.study import Bench, Study
 from perspective_sim.views import static_analysis, tracing
-from perspective_sim.views.auditor import drivers, runner
+from perspective_sim.views.auditor import coverage, drivers, runner
 from perspective_sim.views.auditor.findings import KINDS
-from perspective_sim.views.auditor.report import AuditReport
-from perspective_sim.views.auditor.session import Target
+from perspective_sim.views.auditor.session import Session, Target
 
 SCHEME = "perspective++"
-OTHER_SEEDS = (101, 102, 103, 104)
-RATE_SEEDS = drivers.SEEDS[:3]
+FIRST_SEED, SECOND_SEED = 1, 101
+PROGRAMS = 250  # of each of those, by which a seed reaches little more
+RATE_SEEDS = (1, 2, 3)
+
+Gadgets = set[tuple[str, int, int]]  # as Sighting.gadget
 
 
-def _outside(report: AuditReport, isv: isvgen.Isv) -> Counts:
-    counts, trusts = dict.fromkeys(KINDS, 0), isv.trust()
-    for finding in report.findings:
-        counts[finding.kind] += not trusts(finding.load.offset)
+def _audit(target: Target, seed: int, programs: int, pool: Pool) -> Session:
+    driver = drivers.of_seed(seed, target.system_calls, programs)
+    return runner.whole_sessions(target, [driver], pool)[0]
+
+
+def _gadgets(audit: Session) -> Gadgets:
+    return {sighting.gadget for sighting in audit.gadgets}
+
+
+def _outside(gadgets: Gadgets, view: Target) -> Counts:
+    counts = dict.fromkeys(KINDS, 0)
+    for kind, load, _ in gadgets:
+        counts[kind] += not view.covers(load)
     return counts
 
 
-def _races(whole: Target, isv: isvgen.Isv, pool: Pool) -> list[Race]:
-    def race(seed: int) -> Race:
-        everywhere, inside = (
-            runner.whole_audit(target, [drivers.of_seed(seed, target.system_calls())], pool)
-            for target in (whole, replace(whole, isv=isv))
-        )
-        found = len(everywhere.findings)
-        return Race(
-            whole_seconds=sum(effort.host_seconds for effort in everywhere.drivers.values()),
-            whole_gadgets=found,
-            whole_gadgets_inside=found - sum(_outside(everywhere, isv).values()),
-            bounded_seconds=sum(effort.host_seconds for effort in inside.drivers.values()),
-            bounded_gadgets=len(inside.findings),
-        )
-
-    return list(map(race, RATE_SEEDS))
+def _race(whole: Target, view: Target, seed: int, pool: Pool) -> Race:
+    everywhere, inside = (_audit(each, seed, drivers.PROGRAMS, pool) for each in (whole, view))
+    return Race(
+        whole_seconds=everywhere.host_seconds,
+        whole_gadgets=len(everywhere.gadgets),
+        whole_gadgets_inside=sum(view.covers(each.load) for each in everywhere.gadgets),
+        bounded_seconds=inside.host_seconds,
+        bounded_gadgets=len(inside.gadgets),
+    )
 
 
 def _measure(target: Target, workloads: Sequence[Workload], pool: Pool) -> GadgetReport:
-    image, calls = target.image, target.system_calls()
-    first = runner.whole_audit(target, runner.usual_drivers(target), pool)
-    second = runner.whole_audit(target, [drivers.of_seed(s, calls) for s in OTHER_SEEDS], pool)
-    known = {finding.id for finding in first.findings}
-    new = second.model_copy(update={"findings": [f for f in second.findings if f.id not in known]})
+    audit, other = (_audit(target, seed, PROGRAMS, pool) for seed in (FIRST_SEED, SECOND_SEED))
+    first, second = _gadgets(audit), _gadgets(other)
 
     def studied(workload: Workload) -> Studied:
         dynamic = tracing.dynamic_isv(target.kernel, target.options, workload)
         static = static_analysis.static_isv(target.kernel, workload)
-        views = dict(
-            zip(VIEWS, (static, dynamic, runner.pruned(dynamic, target, first)), strict=True)
+        isvs = dict(
+            zip(VIEWS, (static, dynamic, runner.pruned(dynamic, target, [audit])), strict=True)
         )
+        views = {name: replace(target, isv=isv) for name, isv in isvs.items()}
         return Studied(
-            blocked={name: _outside(first, isv) for name, isv in views.items()},
-            blocked_of_second={name: _outside(second, isv) for name, isv in views.items()},
-            blocked_of_new={name: _outside(new, isv) for name, isv in views.items()},
-            functions={name: len(isv.functions) for name, isv in views.items()},
-            races=_races(target, dynamic, pool),
+            blocked={name: _outside(first, view) for name, view in views.items()},
+            blocked_of_second={name: _outside(second, view) for name, view in views.items()},
+            blocked_of_new={name: _outside(second - first, view) for name, view in views.items()},
+            functions={name: len(isv.functions) for name, isv in isvs.items()},
+            functions_covered={n: coverage.of(v, [audit]).functions for n, v in views.items()},
+            races=[_race(target, views["dynamic"], seed, pool) for seed in RATE_SEEDS],
         )
 
-    nothing = isvgen.empty_view(image)
+    nothing, engine = replace(target, isv=isvgen.empty_view(target.image)), QemuEngine()
     return GadgetReport(
-        **first.model_dump(include={"engine", "engine_version", "machine", "kernel"}),
+        engine=engine.name,
+        engine_version=engine.version,
+        machine=target.machine.model_dump(),
+        kernel=isvgen.KernelIdentity.of(target.image),
+        covered=coverage.of(target, [audit]),
         found=_outside(first, nothing),
         found_by_second=_outside(second, nothing),
-        new_in_second=_outside(new, nothing),
+        new_in_second=_outside(second - first, nothing),
         workloads={workload.name: studied(workload) for workload in workloads},
     )
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 import isvgen
 from perspective_sim.results.report import Report, Row
 from perspective_sim.results.tables import render_table
+from perspective_sim.views.auditor.coverage import Coverage
 from perspective_sim.views.auditor.findings import KINDS
 
 VIEWS = ("static", "dynamic", "++")
@@ -34,6 +35,7 @@ class Studied(BaseModel):
     blocked_of_second: dict[str, Counts]
     blocked_of_new: dict[str, Counts]  # that only the second audit found
     functions: dict[str, int]
+    functions_covered: dict[str, int] = {}  # of those, by the first audit
     races: list[Race]
 
 
@@ -46,6 +48,7 @@ class GadgetReport(Report):
     FILE_NAME = "study.json"
 
     kernel: isvgen.KernelIdentity
+    covered: Coverage | None = None  # by the first audit
     found: Counts
     found_by_second: Counts
     new_in_second: Counts

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import isvgen
@@ -26,6 +26,8 @@ from perspective_sim.studies.audit import replay
 from perspective_sim.studies.study import Bench, Printout, Study
 from perspective_sim.views.auditor import drivers, findings, runner, session
 from perspective_sim.views.auditor.drivers import Driver
+from perspective_sim.views.auditor.programs import corpus
+from perspective_sim.views.auditor.programs.corpus import Corpus
 from perspective_sim.views.auditor.report import AuditReport
 from perspective_sim.views.auditor.session import Target
 
@@ -55,26 +57,42 @@ class Audit(Parallel, Study):
     REPORT = AuditReport
 
     workload: Sequence[str] = list_option(
-        "workloads to drive it (default: all five, without --seed)"
+        "workloads to drive it (default: all five, without --seed or --corpus)"
     )
     seed: Sequence[int] = list_option(
-        f"of programs to drive it (default: {USUAL_SEEDS}, without --workload)", type=_seeds
+        f"of programs to drive it (default: {USUAL_SEEDS}, without --workload or --corpus)",
+        type=_seeds,
     )
-    syscall: Sequence[str] = list_option("the only calls that those programs make")
+    syscall: Sequence[str] = list_option(
+        "the only calls that those programs make, but for making their resources"
+    )
     programs: int = option(drivers.PROGRAMS, "for each seed", type=count)
+    corpus: Sequence[Path] = option(
+        (),
+        "programs to run, and for each seed to start from: an earlier audit's, or syzkaller's;"
+        " may be repeated",
+        type=Path,
+        action="append",
+        metavar="PATH",
+    )
     isv: Path | None = option(None, "audit only this view", type=Path, metavar="FILE")
     scheme: str = option(SCHEME, "whose kernel to audit")
     replay: str | None = option(
         None, "print the wrong path of this finding", type=str.lower, metavar="ID"
     )
 
-    def _drivers(self, target: Target) -> list[Driver]:
-        seeds = self.seed or (() if self.workload and not self.syscall else drivers.SEEDS)
-        workloads = self.workload or (() if self.seed or self.syscall else EVALUATED)
-        calls = dict.fromkeys(target.system_calls())
+    def _drivers(self, target: Target, given: Corpus) -> list[Driver]:
+        chosen = self.workload or self.corpus
+        seeds = self.seed or (() if chosen and not self.syscall else drivers.SEEDS)
+        workloads = self.workload or (() if self.seed or self.syscall or self.corpus else EVALUATED)
+        calls = dict.fromkeys(target.system_calls)
         calls = reader.pick("system call in this view", self.syscall or calls, calls)
-        seeded = (drivers.of_seed(seed, calls, self.programs) for seed in seeds)
-        return [*map(drivers.of_workload, workloads), *seeded]
+        found = list(map(drivers.of_workload, workloads))
+        found += (drivers.of_seed(seed, calls, self.programs, given.programs) for seed in seeds)
+        found += [drivers.of_corpus(given.programs)] if self.corpus and not seeds else []
+        again = tuple(f"--corpus={path}" for path in self.corpus)
+        again += ("--syscall", ",".join(self.syscall)) if self.syscall else ()
+        return [replace(d, arguments=(*again, *d.arguments)) if d.plan else d for d in found]
 
     def _replay(self, target: Target, chosen: list[Driver], watch: Watch) -> Printout:
         for driver in chosen:
@@ -96,13 +114,16 @@ class Audit(Parallel, Study):
         """What names this target again. A driver's own arguments follow it."""
         words = ["perspective", *bench.kernel.arguments(), self.NAME]
         words += ["--scheme", self.scheme] if self.scheme != SCHEME else []
-        words += ["--isv", str(self.isv)] if self.isv else []
-        return words + (["--syscall", ",".join(self.syscall)] if self.syscall else [])
+        return words + (["--isv", str(self.isv)] if self.isv else [])
 
     def run(self, bench: Bench) -> AuditReport | Printout:
         workloads_named(self.workload)  # each names its driver
         target = target_of(self.scheme, bench, isvgen.load(self.isv) if self.isv else None)
-        chosen, pool = self._drivers(target), bench.pool(self, runner.TIME_LIMIT_SECONDS)
+        target = replace(target, ranks=True)
+        given = corpus.read(self.corpus, target.system_calls) if self.corpus else Corpus()
+        chosen, pool = self._drivers(target, given), bench.pool(self, runner.TIME_LIMIT_SECONDS)
         if self.replay:
             return self._replay(target, chosen, Watch(pool.time_limit_seconds))
-        return runner.audit(target, chosen, pool, bench.out, self._command(bench))
+        report = runner.audit(target, chosen, pool, bench.out, self._command(bench))
+        report.notes = list(given.notes())
+        return report

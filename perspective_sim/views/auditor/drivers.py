@@ -1,16 +1,30 @@
 """What runs in the guest while it is audited."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from isvgen import syscalls
 from perspective_sim.config.workload import Size, Workload, load_workload
 from perspective_sim.errors import InputError
+from perspective_sim.views.auditor.programs import writing
+from perspective_sim.views.auditor.programs.descriptions import NEVER_DRAWN
+from perspective_sim.views.auditor.programs.feed import MAILBOX
+from perspective_sim.views.auditor.programs.program import Program
 
-SEEDS = (1, 2, 3, 4)
+SEEDS = (1,)
 PROGRAMS = 40  # for each seed
-# These would end a program early, or make more of it. The workloads use them.
-NEVER_DRAWN = {"exit", "exit_group", "rt_sigreturn", "fork", "vfork", "clone", "clone3"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Programs to run as they are, and then so many that a seed draws."""
+
+    given: tuple[Program, ...] = ()
+    seed: int = 0
+    count: int = 0
+    wanted: tuple[str, ...] = ()  # system calls
+
+    def identity(self) -> str:
+        return repr(([*map(writing.lines_of, self.given)], self.seed, self.count, self.wanted))
 
 
 @dataclass(frozen=True)
@@ -19,6 +33,7 @@ class Driver:
     workload: Workload
     size: Size
     arguments: tuple[str, ...]  # with which `perspective audit` runs it again
+    plan: Plan | None = None
 
 
 def of_workload(name: str) -> Driver:
@@ -26,13 +41,20 @@ def of_workload(name: str) -> Driver:
     return Driver(workload.name, workload, workload.size("quick"), ("--workload", name))
 
 
-def of_seed(seed: int, calls: Iterable[str], programs: int = PROGRAMS) -> Driver:
-    numbers = sorted(syscalls.NUMBERS[call] for call in set(calls) - NEVER_DRAWN)
-    if not numbers:
-        raise InputError("there is no system call left for the seeded programs to make")
+def _of_plan(name: str, plan: Plan, *arguments: str) -> Driver:
     workload = load_workload("syscall-programs")
-    drawn = {"arguments": [str(seed), ",".join(map(str, numbers))], "tests": {"programs": programs}}
-    size = workload.size("quick").model_copy(update=drawn)
-    return Driver(
-        f"seed-{seed}", workload, size, ("--seed", str(seed), "--programs", str(programs))
-    )
+    size = workload.size("quick").model_copy(update={"arguments": [str(MAILBOX)]})
+    return Driver(name, workload, size, arguments, plan)
+
+
+def of_corpus(programs: Sequence[Program]) -> Driver:
+    return _of_plan("corpus", Plan(tuple(programs)))
+
+
+def of_seed(
+    seed: int, calls: Collection[str], programs: int = PROGRAMS, corpus: Sequence[Program] = ()
+) -> Driver:
+    if not (wanted := tuple(sorted(set(calls) - NEVER_DRAWN))):
+        raise InputError("there is no system call left for the seeded programs to make")
+    plan = Plan(tuple(corpus), seed, programs, wanted)
+    return _of_plan(f"seed-{seed}", plan, "--seed", str(seed), "--programs", str(programs))

@@ -20,6 +20,8 @@ class Finding(audit.Finding):
     transmitter: Site  # of an MDS gadget, the load itself
     branch: Site
     steered: bool  # the user's data decides that branch
+    bits: int | None = None  # of the load's address, that the user controls
+    confirmed: bool | None = None  # aimed at a secret, it tells two values of that apart
     driver: str
     replay: str  # a command
 
@@ -42,11 +44,12 @@ def sites(kernel: isvgen.KernelImage, addresses: Iterable[int]) -> dict[int, Sit
 def gather(
     kernel: isvgen.KernelImage, sessions: Mapping[str, Session], commands: Mapping[str, str]
 ) -> list[Finding]:
-    """Each gadget once, by its best sighting. `commands` run each driver again."""
+    """Each gadget once, by its best sighting, the highest first. `commands` run each driver."""
     seen = [(each, name) for name, session in sessions.items() for each in session.gadgets]
     best: dict[tuple[str, int, int], tuple[Sighting, str]] = {}
-    for each, name in sorted(seen, key=lambda pair: (not pair[0].steered, len(pair[0].path))):
+    for each, name in sorted(seen, key=lambda p: (p[0].rank, -len(p[0].path)), reverse=True):
         best.setdefault(each.gadget, (each, name))
+    by_address = sorted(best.values(), key=lambda pair: (pair[0].load, pair[0].gadget))
     at = sites(kernel, (a for each, _ in best.values() for a in (*each.gadget[1:], each.branch)))
     return [
         Finding(
@@ -56,8 +59,10 @@ def gather(
             transmitter=at[each.path[-1]],
             branch=at[each.branch],
             steered=each.steered,
+            bits=each.bits,
+            confirmed=each.confirmed,
             driver=name,
             replay=f"{commands[name]} --replay {id_}",
         )
-        for each, name in sorted(best.values(), key=lambda pair: (pair[0].load, pair[0].gadget))
+        for each, name in sorted(by_address, key=lambda pair: pair[0].rank, reverse=True)
     ]

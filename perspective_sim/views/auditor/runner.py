@@ -11,7 +11,7 @@ from perspective_sim.engines.parallel import Pool
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
-from perspective_sim.views.auditor import drivers, findings, session
+from perspective_sim.views.auditor import coverage, drivers, findings, session
 from perspective_sim.views.auditor.drivers import Driver
 from perspective_sim.views.auditor.report import AuditReport, Effort
 from perspective_sim.views.auditor.session import Session, Target
@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 TIME_LIMIT_SECONDS = 3600
 
 
-def usual_drivers(target: Target, seeds: Iterable[int] = drivers.SEEDS) -> list[Driver]:
-    calls = target.system_calls()
-    return [*map(drivers.of_workload, EVALUATED), *(drivers.of_seed(s, calls) for s in seeds)]
+def usual_drivers(target: Target) -> list[Driver]:
+    seeded = (drivers.of_seed(seed, target.system_calls) for seed in drivers.SEEDS)
+    return [*map(drivers.of_workload, EVALUATED), *seeded]
 
 
 def _report(
@@ -37,24 +37,23 @@ def _report(
         kernel=isvgen.KernelIdentity.of(target.image),
         bounded_to=target.isv.origin if target.isv else None,
         drivers={
-            name: Effort(**each.model_dump(exclude={"gadgets"}), gadgets=len(each.gadgets))
+            name: Effort(
+                **each.model_dump(include={"error", "wrong_paths", "instructions", "host_seconds"}),
+                gadgets=len(each.gadgets),
+                covered=coverage.of(target, [each]),
+                calls=each.calls,
+            )
             for name, each in sessions.items()
         },
         unfinished=[name for name in commands if name not in done],
+        covered=coverage.of(target, sessions.values()),
         findings=findings.gather(target.image, sessions, commands),
+        programs=list(dict.fromkeys(text for each in sessions.values() for text in each.corpus)),
     )
 
 
-def audit(
-    target: Target,
-    chosen: Sequence[Driver],
-    pool: Pool,
-    out: Path | None = None,
-    command: Sequence[str] = ("perspective", "audit"),
-) -> AuditReport:
-    """If it is interrupted, `out` gets what was found. `command` audits this target again."""
-    by_name, done = {driver.name: driver for driver in chosen}, dict[str, Session]()
-    commands = {name: shlex.join([*command, *each.arguments]) for name, each in by_name.items()}
+def _run(target: Target, chosen: Sequence[Driver], pool: Pool, done: dict[str, Session]) -> None:
+    by_name = {driver.name: driver for driver in chosen}
 
     def one(name: str, watch: Watch) -> Session:
         try:
@@ -65,29 +64,42 @@ def audit(
             done[name] = Session(error=str(error))
         return done[name]
 
+    pool.run(by_name, one, failed=lambda outcome: outcome.error)
+
+
+def audit(
+    target: Target, chosen: Sequence[Driver], pool: Pool, out: Path, command: Sequence[str]
+) -> AuditReport:
+    """If it is interrupted, `out` gets what was found. `command` audits this target again."""
+    commands = {each.name: shlex.join([*command, *each.arguments]) for each in chosen}
+    done: dict[str, Session] = {}
     try:
-        pool.run(by_name, one, failed=lambda outcome: outcome.error)
+        _run(target, chosen, pool, done)
     except KeyboardInterrupt:
-        if out:
-            _report(target, done, commands).save(out)
+        _report(target, done, commands).save(out)
         raise
     return _report(target, done, commands)
 
 
-def whole_audit(target: Target, chosen: Sequence[Driver], pool: Pool) -> AuditReport:
+def whole_sessions(target: Target, chosen: Sequence[Driver], pool: Pool) -> list[Session]:
     """Raises RunError unless every driver ran."""
-    report = audit(target, chosen, pool)
-    if problem := next(report.problems(), None):
-        raise RunError(f"the audit is not whole: {problem}")
-    return report
+    done: dict[str, Session] = {}
+    _run(target, chosen, pool, done)
+    for driver in chosen:
+        if error := done[driver.name].error:
+            raise RunError(f"the audit is not whole: {driver.name} failed: {error}")
+    return [done[driver.name] for driver in chosen]
 
 
-def pruned(isv: isvgen.Isv, target: Target, report: AuditReport) -> isvgen.Isv:
-    gadgets = isvgen.gadgets_of_audit(report.kernel, report.findings)
+def pruned(isv: isvgen.Isv, target: Target, sessions: Iterable[Session]) -> isvgen.Isv:
+    loads = sorted({sighting.load for each in sessions for sighting in each.gadgets})
+    build, start = target.image.build_id, target.image.text_start
+    gadgets = [isvgen.Gadget(f"{load:#x}", (), build, load - start) for load in loads]
     return isvgen.prune(isv, target.image, gadgets, "the audit").view
 
 
 def without_gadgets(isv: isvgen.Isv, target: Target) -> isvgen.Isv:
     """ISV++, by the usual audit of the whole kernel."""
     log.info("Auditing the kernel (minutes, the first time)")
-    return pruned(isv, target, whole_audit(target, usual_drivers(target), Pool(TIME_LIMIT_SECONDS)))
+    pool = Pool(TIME_LIMIT_SECONDS)
+    return pruned(isv, target, whole_sessions(target, usual_drivers(target), pool))

@@ -16,6 +16,7 @@ SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 TREE = "SRCROOT"
+ADDRESS_BITS = 64
 
 
 def _message(text: str) -> dict[str, str]:
@@ -56,7 +57,8 @@ def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
     steps += [] if finding.kind == "mds" else [_location(finding.transmitter, "transmits it")]
     return {
         "ruleId": finding.kind,
-        "level": "warning" if finding.steered else "note",
+        "level": "error" if finding.confirmed else "warning" if finding.steered else "note",
+        "rank": -1 if finding.bits is None else round(100 * finding.bits / ADDRESS_BITS, 1),
         "message": _message(KINDS[finding.kind]),
         "locations": [steps[1]],
         "codeFlows": [{"threadFlows": [{"locations": [{"location": step} for step in steps]}]}],
