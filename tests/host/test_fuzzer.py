@@ -43,7 +43,9 @@ def program(threats, function=None, steps=(), bits=0):
 
 
 def secrets(*arguments, **keywords):
-    return [cell for cells in secrets_of(program(*arguments, **keywords)).values() for cell in cells]
+    return [
+        cell for cells in secrets_of(program(*arguments, **keywords)).values() for cell in cells
+    ]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,9 @@ def test_threats_follow_a_schemes_promises(name, threats):
 
 
 def test_the_seed_and_the_number_decide_a_case():
-    cases = [generate(seed, number, ir.THREATS) for seed, number in ((1, 2), (1, 2), (1, 3), (2, 2))]
+    cases = [
+        generate(seed, number, ir.THREATS) for seed, number in ((1, 2), (1, 2), (1, 3), (2, 2))
+    ]
     assert [case == cases[0] for case in cases] == [True, True, False, False]
 
 
@@ -166,7 +170,14 @@ def test_a_saved_case_reads_back_however_it_was_saved_again(tmp_path, resave):
         ({"functions": [[READ.model_dump()] * 17, [], [], []]}, "more than 16 operations"),
         ({"functions": [[READ.model_dump() | {"by": "split"}], [], [], []]}, "odd cell"),
         (
-            {"functions": [[], [dict(do="call", bit=0, delay=0, if_set=1, if_clear=2)], [], []]},
+            {
+                "functions": [
+                    [],
+                    [{"do": "call", "bit": 0, "delay": 0, "if_set": 1, "if_clear": 2}],
+                    [],
+                    [],
+                ]
+            },
             "function 1 may call only those after it",
         ),
         ({"padding": " " * saved.MAX_BYTES}, "limit"),

@@ -14,17 +14,16 @@ from perspective_sim.studies.leaks.matrix import Column, Matrix
 
 @pytest.mark.guest
 def test_the_dsv_stops_an_active_attack_and_the_isv_a_passive_one(tmp_path):
-    cases = ["bounds-slab", "indirect-branch"]
-    chosen = ["--scheme", "fence,dsv-only,perspective", "--case", ",".join(cases) + ",store-bypass"]
+    cases = ["bounds-slab", "indirect-branch", "store-bypass"]
+    chosen = ["--scheme", "fence,dsv-only,perspective", "--case", ",".join(cases)]
     assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
     matrix = Matrix.load(tmp_path)
     assert {n: [str(column.cells[c]) for c in cases] for n, column in matrix.schemes.items()} == {
-        "unsafe": ["LEAKS", "LEAKS"],
-        "fence": ["stopped", "stopped"],
-        "dsv-only": ["stopped", "LEAKS"],
-        "perspective": ["stopped", "stopped"],
+        "unsafe": ["LEAKS", "LEAKS", "LEAKS"],
+        "fence": ["stopped", "stopped", "LEAKS"],
+        "dsv-only": ["stopped", "LEAKS", "stopped"],
+        "perspective": ["stopped", "stopped", "stopped"],
     }
-    assert "cannot express store-bypass" in matrix.render()
 
 
 @pytest.mark.guest
@@ -77,7 +76,7 @@ def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path, kind):
     chosen = ["--scheme", ",".join(on_gem5), "--case", ",".join(sorted(cases))]
     assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
     qemu = Matrix.load(tmp_path)
-    assert qemu.cases.keys() == cases - {"store-bypass"}
+    assert qemu.cases.keys() == cases
     for scheme in on_gem5:
         ours, theirs = qemu.schemes[scheme].cells, on_gem5[scheme].cells
         assert {c: ours[c].leaks for c in qemu.cases} == {c: theirs[c].leaks for c in qemu.cases}

@@ -1,5 +1,5 @@
-"""The sandbox as the guest finds it: page tables, empty views, programs, and a loader that runs each
-of them with two secrets."""
+"""The sandbox as the guest finds it: page tables, empty views, programs, and a loader that runs
+each of them with two secrets."""
 
 import struct
 from collections.abc import Iterable, Sequence

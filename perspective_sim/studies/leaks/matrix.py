@@ -56,7 +56,7 @@ class Matrix(Report):
     FILE_NAME = "leaks.json"
 
     cases: dict[Name, dict[str, Any]]
-    cannot_express: dict[Name, str] = Field(default_factory=dict)  # cases left out, and why
+    cannot_express: dict[Name, str] = Field(default_factory=dict)  # in older files, with why
     schemes: dict[Name, Column]
 
     def rows(self) -> Iterator[Row]:
