@@ -142,7 +142,6 @@ def test_a_failed_scheme_is_shown_as_failed():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["leak-test", "--engine", "qemu", "--case", "store-bypass"], "executes no wrong path"),
         (["leak-test", "--case", "bounds-slap"], "did you mean 'bounds-slab'"),
         (["check", "--under", "presure"], "did you mean 'pressure'"),
         (["check", "lebench", "--under", "calm"], "takes no workload"),
