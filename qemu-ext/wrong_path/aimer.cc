@@ -11,6 +11,7 @@ constexpr std::uint64_t PageBytes = 1 << PageShift;
 constexpr unsigned LineBytes = 64;
 constexpr unsigned WordBytes = sizeof(std::uint64_t);
 constexpr unsigned MostInputsTried = 3;
+constexpr unsigned UnusedStack = 2048; // so far below the stack pointer
 
 std::uint64_t valueAt(const std::uint8_t *bytes, unsigned size) {
     std::uint64_t value = 0;
@@ -136,8 +137,10 @@ std::optional<std::pair<Aimer::Change, std::uint8_t *>> Aimer::aimAtSecret(const
     for (std::uint64_t rest = input.free; rest != 0; rest &= rest - 1) {
         flips.insert(flips.end(), {rest & -rest, toZero ^ (rest & -rest)});
     }
-    flips.push_back((given ^ start.state.gsBase) & input.free); // for a whole pointer
-    flips.push_back((given ^ start.state.general[4]) & input.free);
+    // For a whole pointer: two places that no path needs, so that the control can pass.
+    for (const std::uint64_t place : {start.state.general[4] - UnusedStack, start.state.gsBase}) {
+        flips.push_back((given ^ place) & input.free);
+    }
     for (auto flipped = flips.rbegin(); flipped != flips.rend(); ++flipped) {
         const auto aimed = run(Purpose::FindLoad, {&input, *flipped});
         if (aimed && !isUserAddress(VirtAddr{aimed->address}) &&

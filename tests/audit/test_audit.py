@@ -20,7 +20,7 @@ from perspective_sim.views.auditor.report import AuditReport
 pytestmark = pytest.mark.guest
 
 CHECKED = {"bounds", "bounds_first", "bounds_split", "bounds_rmw", "type_confusion"}
-CALLS = ("--syscall", "close,prlimit64,clock_getres,read", "--programs", "2")
+CALLS = ("--syscall", "close,prlimit64,clock_getres,read", "--programs", "10")
 SAMPLE = Path(__file__).with_name("programs.syz")
 # Each has an array_index_nospec() behind its bounds check.
 MASKED_SITES = {"pick_file": "fs/file.c", "do_prlimit": "kernel/sys.c"}
@@ -196,7 +196,7 @@ def test_an_interrupted_audit_keeps_what_it_has_and_goes_on_from_there(
 
 
 def test_the_pruned_scheme_holds_what_the_audit_cut(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "usual_drivers", lambda _: [drivers.of_seed(1, ["poll"], 2)])
+    monkeypatch.setattr(runner, "usual_drivers", lambda _: [drivers.of_seed(1, ["poll"], 10)])
     schemes = ("perspective", "perspective++")
     arguments = ["--scheme", ",".join(schemes), "--test", "poll-10", "--out", str(tmp_path)]
     assert main(["run", "lebench", "--boots", "1", *arguments]) == 0

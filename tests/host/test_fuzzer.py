@@ -227,6 +227,7 @@ def test_verdicts(tmp_path, control_leaks, threats, seen, error, problem):
         threats=["active", "bypass"],
         promised=["active"],
         scheme="mine",
+        control="unsafe",
         schemes={
             "unsafe": Search(definition={}, key="", tally=control),
             "mine": Search(definition={}, key="", tally=tally, findings=findings, error=error),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Carries out the steps of feed.h.
+#include <errno.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -42,7 +43,10 @@ static bool run_call(const uint64_t *fields, unsigned index, const char *markers
         given[i] = (fields[2] >> i & 1) != 0 ? (uint64_t)results[fields[3 + i]] : fields[3 + i];
     }
     mark_begin(markers, FEED_FIRST_CALL + index);
-    const long result = call((long)fields[0], given);
+    long result = call((long)fields[0], given);
+    if (result == -EINTR) { /* our timer may have come before the call had to wait at all */
+        result = call((long)fields[0], given);
+    }
     const bool failed = result < 0 && result >= -MOST_ERRNO;
     mark_end(markers, failed ? -result : 0);
     results[fields[1]] = failed ? -1 : result;

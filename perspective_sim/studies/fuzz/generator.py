@@ -17,7 +17,7 @@ SENDS: tuple[ir.SendBy, ...] = (*get_args(ir.SendBy), "load", "load")
 
 class _Author:
     def __init__(self, random: Random, threats: Sequence[Threat]) -> None:
-        self.random, self.threats = random, threats
+        self.random, self.threats = random, list(threats)
         self.sends = [by for by in SENDS if by != "store" or "store" in threats]
         # Often at the edge of a window, or of an entry of the DSV cache.
         first = random.choice((7, 15, 15, random.randrange(ir.FIRST_OWNED, ir.PAGES - 3)))

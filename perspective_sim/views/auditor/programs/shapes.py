@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 INT = 4
 # A check's wrong path shows a gadget only when the check has really failed.
 WILD_SHARE = 0.05
+LONG_SPAN = 5
 EXTREMES = (-1, -100, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1, 2**63 - 1, 0xFFFF888000100000)
 
 
@@ -137,13 +138,15 @@ def text(value: str) -> Data:
 
 
 def span(first: int, last: int) -> Shape:
-    deck, numbers = Deck(), range(first, last + 1)
+    """In its turn a long one also gives the number past its end, which fails a bounds check."""
+    deck, numbers = Deck(), range(first, last + 1 + (last - first >= LONG_SPAN))
 
     def draw(context: Context) -> Value:
         if _is_wild(context):
             return wild_number(context.chance)
         few = len(numbers) <= 256
-        return deck.draw(context.chance, numbers) if few else context.chance.choice(numbers)
+        value = deck.draw(context.chance, numbers) if few else context.chance.choice(numbers)
+        return min(value, last) if context.is_strict else value
 
     return draw
 
