@@ -54,7 +54,7 @@ bool Aimer::isCode(const std::uint8_t *bytes) const {
 
 /** Here a mark names an input, where the gadget finder's names a load. */
 Label Aimer::labelOfMemory(const TransientAccess &access) {
-    const unsigned size = std::min(access.operand.size, WordBytes);
+    const unsigned size = std::clamp(access.operand.size, 1U, WordBytes);
     const std::uint64_t free =
         memory.read(access.address, size).value_or(0) & ~0ULL >> 8 * (WordBytes - size);
     std::uint8_t *bytes = free != 0 ? bytesAt(access.address, size) : nullptr;

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iced_x86 import Code, Encoder, Instruction, MemoryOperand, Register
 
@@ -45,7 +45,8 @@ def code(form: int, *operands: int | At | Number, lock: bool = False) -> bytes:
     for each in operands:
         if isinstance(each, At):
             kinds.append("mem")
-            values.append(MemoryOperand(each.base, each.added, displ=each.offset, displ_size=1))
+            registers: tuple[Any, Any] = each.base, each.added
+            values.append(MemoryOperand(*registers, displ=each.offset, displ_size=1))
         elif isinstance(each, Number):
             kinds.append("u64" if form == Code.MOV_R64_IMM64 else "i32")
             values.append(each.value)
@@ -68,7 +69,7 @@ def _reaching(instruction: bytes, distance: int) -> bytes:
 
 
 @lru_cache(maxsize=1 << 12)
-def branch(form: int, distance: int = 0) -> bytes:
+def branch(form: Any, distance: int = 0) -> bytes:
     """One with 32 bits of distance, which counts from its end."""
     return _reaching(encoded(Instruction.create_branch(form, 0)), distance)
 
