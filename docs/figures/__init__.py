@@ -6,6 +6,7 @@ A page calls one function of these modules from each of its cog blocks. See __ma
 __all__ = [
     "area",
     "claims",
+    "containers",
     "coverage",
     "engines",
     "gadgets",

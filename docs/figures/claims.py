@@ -1,6 +1,6 @@
 """The paper's claims beside our figures. The verdicts are judgements, and are not computed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from perspective_sim.config.cases import load_cases
@@ -9,6 +9,7 @@ from perspective_sim.config.workload import EVALUATED
 from perspective_sim.report import paper
 
 from . import area, coverage, gadgets, slabs, stored, survey
+from .containers import server_folder
 from .markdown import number, paragraph, span, table
 from .overhead import LEBENCH
 from .stored import main_folder
@@ -79,9 +80,9 @@ def security() -> str:
     )
 
 
-def _throughput_lost(scheme: str) -> float:
+def _throughput_lost(scheme: str, folder_of: Callable[[str], str] = main_folder) -> float:
     """As a mean of the servers, which is how the paper gives it."""
-    overheads = (stored.mean(main_folder(name), scheme) for name in paper.SERVERS)
+    overheads = (stored.mean(folder_of(name), scheme) for name in paper.SERVERS)
     return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
 
 
@@ -131,7 +132,13 @@ def time() -> str:
             *on_servers(*PERSPECTIVES),
             "No (4)",
         ],
-        ["So do delay-on-miss and taint tracking", *on_servers("dom", "stt"), "Yes"],
+        [
+            "The same, with each client in a container of its own: static, dynamic",
+            "",
+            _each(_throughput_lost(scheme, server_folder) for scheme in PERSPECTIVES[:2]),
+            "No (4)",
+        ],
+        ["Delay-on-miss and taint tracking cost them little", *on_servers("dom", "stt"), "Yes"],
         [
             "Linux's own mitigations on the servers, with and without page-table isolation",
             *on_servers("spot", "spot-nopti"),

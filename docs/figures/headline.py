@@ -1,16 +1,19 @@
 """The README's figures."""
 
+from collections.abc import Callable
+
 from perspective_sim.report import paper
 
 from . import coverage, engines, loads, stored, survey
+from .containers import server_folder
 from .markdown import bullets, paragraph, span
 from .overhead import LEBENCH
 from .stored import main_folder
 from .tuning import TUNED
 
 
-def _on_servers(scheme: str) -> str:
-    return span((stored.mean(main_folder(name), scheme) for name in paper.SERVERS), ".0f")
+def _on_servers(scheme: str, folder_of: Callable[[str], str] = server_folder) -> str:
+    return span((stored.mean(folder_of(name), scheme) for name in paper.SERVERS), ".0f")
 
 
 def attacks() -> str:
@@ -34,12 +37,16 @@ def costs() -> str:
     return bullets(
         f"""On LEBench, a benchmark of system calls, Perspective costs {on_lebench("perspective")}
         ({on_gem5:.1f}% on gem5), taint tracking {on_lebench("stt")} and fencing every load
-        {on_lebench("fence")}. On four servers they cost {_on_servers("perspective")}%,
-        {_on_servers("stt")}% and {_on_servers("fence")}%. The paper reports
-        {paper.LEBENCH_OVERHEAD["perspective"]}% and {paper.THROUGHPUT_LOST["perspective"]}% for
-        Perspective, and [Claims](docs/claims.md) explains the difference.""",
+        {on_lebench("fence")}. The paper reports {paper.LEBENCH_OVERHEAD["perspective"]}% for
+        Perspective.""",
+        f"""On four servers with [clients in other containers](docs/containers.md), they cost
+        {_on_servers("perspective")}%, {_on_servers("stt")}% and {_on_servers("fence")}%. Where
+        server and client share a container, as in the plot, Perspective costs
+        {_on_servers("perspective", main_folder)}%. The paper reports
+        {paper.THROUGHPUT_LOST["perspective"]}%, and [Claims](docs/claims.md) explains the
+        difference.""",
         f"""With three [steps](docs/tuning.md) that each relax a rule, it costs {on_lebench(TUNED)}
-        on LEBench and {_on_servers(TUNED)}% on the servers.""",
+        on LEBench and {_on_servers(TUNED)}% on the servers with their clients apart.""",
         f"""An instruction view that is traced from a workload leaves out
         {survey.over_workloads("dynamic", survey.LEFT_OUT)}% of the kernel's functions, yet has
         {survey.over_workloads("dynamic", survey.COVERED, ".2f")}% of the kernel instructions that

@@ -1,9 +1,10 @@
-"""Leak matrices as one compact table."""
+"""Leak matrices as one compact table, and the tallies of searches for leaks."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from perspective_sim.studies.fuzz.report import Fuzzing
 from perspective_sim.studies.leaks.matrix import Matrix
 
 from .markdown import code, table
@@ -53,3 +54,13 @@ def matrix(*folders: str | Path) -> str:
         for cells, cases in groups.items()
     )
     return table(headings, rows, text_columns=range(len(headings)))
+
+
+def fuzzed(*folders: str | Path) -> str:
+    def row(report: Fuzzing) -> list[str]:
+        ours, control = (report.schemes[name].tally for name in (report.scheme, report.control))
+        counts = (f"{tally.leaks:,} of {tally.cases:,}" for tally in (ours, control))
+        return [report.engine, code(report.scheme), *counts]
+
+    headings = ["engine", "scheme", "cases that leak", "under the control"]
+    return table(headings, (row(Fuzzing.load(RESULTS / folder)) for folder in folders), (0, 1))

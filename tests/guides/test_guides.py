@@ -65,8 +65,10 @@ def overheads(folder):
     return {s: metrics.of_scheme(result, s)["all"]["overhead_pct"] for s in result.schemes}
 
 
+@pytest.mark.slow
 def test_measure_your_container(follow, folder):
-    follow(commands_of("measure-your-container"))
+    (folder / "tests").symlink_to(ROOT / "tests")
+    assert "actually processed: 20/20" in follow(commands_of("measure-your-container"))
     found = overheads(folder / "measured/run")
     assert found["perspective"] > found["bookkeeping"]
     profile = Profile.load(folder / "measured/profile")

@@ -28,13 +28,13 @@ def test_a_timing_has_every_overhead_and_says_what_each_scheme_stops(path):
         assert promises.stopped(result, scheme), scheme
 
 
-@pytest.mark.parametrize("sweep", ["paper", "paper-gem5"])
+@pytest.mark.parametrize("sweep", ["paper", "paper-gem5", "containers"])
 def test_the_timings_of_a_sweep_are_of_one_version_of_everything(sweep):
     results = [record.load_file(path) for path in (RESULTS / sweep).rglob(record.FILE_NAME)]
     assert len({(each.engine, each.engine_version) for each in results}) == 1
     assert len({each.schemes["unsafe"].hashes.kernel for each in results}) == 1
-    images = {(each.workload, each.schemes["unsafe"].hashes.image) for each in results}
-    assert len(images) == len({each.workload for each in results})
+    images = {(e.workload, *e.neighbours, e.schemes["unsafe"].hashes.image) for e in results}
+    assert len(images) == len({(each.workload, *each.neighbours) for each in results})
 
 
 @each_of(OTHERS)
