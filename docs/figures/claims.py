@@ -37,8 +37,10 @@ def security() -> str:
     def left_out(view: str) -> str:
         return f"{survey.over_workloads(view, survey.LEFT_OUT)}%"
 
+    def speed_up(against: str) -> str:
+        return span(gadgets.figures("dynamic", against, "discovery_speed_up").values(), ".2f")
+
     of_second = span(gadgets.figures("++", "second").values(), ".0f")
-    speed_up = span(gadgets.figures("dynamic", "all", "discovery_speed_up").values(), ".2f")
     return _table(
         [
             "DSVs stop [active attacks](leak-test.md#the-matrix)",
@@ -68,7 +70,7 @@ def security() -> str:
             "Static and dynamic views [block most gadgets](audit.md#gadgets-blocked)",
             "78 to 87%, 91 to 93%",
             f"{gadgets.blocked_span('static')}%, {gadgets.blocked_span('dynamic')}%",
-            "No (3)",
+            "Most, but fewer (3)",
         ],
         [
             "ISV++ blocks every known gadget",
@@ -76,7 +78,12 @@ def security() -> str:
             f"{gadgets.blocked_span('++')}%, and {of_second}% of a second audit's",
             "Yes",
         ],
-        ["A view speeds up the search for gadgets", "1.57 times", f"{speed_up} times", "No (3)"],
+        [
+            "A view speeds up the search for gadgets",
+            "1.57 times",
+            f"{speed_up('all')} times; {speed_up('inside')} for those inside the view",
+            "Only for those inside (3)",
+        ],
     )
 
 

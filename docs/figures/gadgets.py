@@ -27,10 +27,12 @@ def blocked_span(view: str) -> str:
 
 def found() -> str:
     study = report()
+    assert study.covered
     kinds = listed(f"{study.found[kind]:,} {code(kind)}" for kind in KINDS)
     return paragraph(
-        f"""The default audit of the whole kernel finds {sum(study.found.values()):,} potential
-        gadgets: {kinds}. The second audit finds {sum(study.found_by_second.values()):,}, of which
+        f"""The first audit covers {study.covered.functions:,} of the kernel's
+        {study.kernel.functions:,} functions, and finds {sum(study.found.values()):,} potential
+        gadgets: {kinds}. The second finds {sum(study.found_by_second.values()):,}, of which
         {sum(study.new_in_second.values()):,} are new."""
     )
 
