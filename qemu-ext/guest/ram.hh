@@ -13,6 +13,7 @@ struct Mapping {
     std::uint64_t physicalBase = 0;
     std::uint64_t size = 0; // 0 for none
     bool global = false;
+    bool executable = true;
 
     [[nodiscard]] bool covers(std::uint64_t address) const { return address - virtualBase < size; }
     [[nodiscard]] std::uint64_t physical(std::uint64_t address) const {
@@ -41,17 +42,20 @@ class GuestRam {
     std::optional<Mapping> walk(std::uint64_t cr3, std::uint64_t address, Visit visit) const {
         constexpr std::uint64_t Present = 1, Large = 1 << 7, Global = 1 << 8;
         constexpr std::uint64_t FrameBits = 0x000ffffffffff000;
+        constexpr std::uint64_t NoExecute = 1ULL << 63;
         std::uint64_t entry = cr3;
+        bool executable = true;
         for (unsigned shift = 39;; shift -= 9) {
             const std::uint64_t slot = (entry & FrameBits) + 8 * (address >> shift & 511);
             visit(slot);
             if (!read(slot, &entry, sizeof(entry)) || (entry & Present) == 0) {
                 return std::nullopt;
             }
+            executable &= (entry & NoExecute) == 0;
             if (shift == 12 || (entry & Large) != 0) {
                 const std::uint64_t span = 1ULL << shift;
                 return Mapping{address & -span, entry & FrameBits & -span, span,
-                               (entry & Global) != 0};
+                               (entry & Global) != 0, executable};
             }
         }
     }
@@ -65,6 +69,11 @@ class GuestRam {
             return mapping->physical(address);
         }
         return std::nullopt;
+    }
+
+    [[nodiscard]] bool mayExecute(std::uint64_t cr3, std::uint64_t address) const {
+        const auto mapping = walk(cr3, address, [](std::uint64_t) {});
+        return mapping && mapping->executable;
     }
 
   private:

@@ -48,7 +48,8 @@ struct Emulator::Hooks {
         const auto physical = self.ram.translate(self.cr3, address);
         if (use == UC_MEM_FETCH) {
             *entry = {physical.value_or(0) & -PageBytes, UC_PROT_EXEC};
-            return physical && !isUserAddress(VirtAddr{address});
+            return physical && !isUserAddress(VirtAddr{address}) &&
+                   self.ram.mayExecute(self.cr3, address);
         }
         bool writable = false;
         const std::uint64_t frame = physical.value_or(self.ram.size()) & -PageBytes;

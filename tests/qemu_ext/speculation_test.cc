@@ -13,6 +13,8 @@ using Offsets = std::vector<std::uint64_t>;
 
 constexpr std::uint64_t Image = 0xffffffff80000000;
 constexpr std::uint64_t Probe = Data + 0x10000;
+// Two more views of the image, a gigabyte below it and above it.
+constexpr std::int32_t ToExecutable = -(1 << 30), ToData = 1 << 30;
 constexpr unsigned Window = 32;
 const Bytes ReadSecret{0x0f, 0xb6, 0x07};    // movzbl (%rdi), %eax
 const Bytes SendRax{0x8a, 0x0c, 0x02};       // mov (%rdx,%rax), %cl
@@ -23,6 +25,11 @@ const Bytes Lfence{0x0f, 0xae, 0xe8};
 
 Bytes touch(std::uint8_t offset) { return {0x8a, 0x4a, offset}; } // mov offset(%rdx), %cl
 Bytes skipIfZero(std::uint8_t bytes) { return {0x74, bytes}; }
+Bytes jump(std::int32_t distance) {
+    Bytes bytes{0xe9, 0, 0, 0, 0};
+    std::memcpy(&bytes[1], &distance, sizeof(distance));
+    return bytes;
+}
 
 /** Holds loads of the secret, and every store. */
 class HoldsSecret : public Scheme {
@@ -41,6 +48,9 @@ class Speculations : public ::testing::Test {
     Offsets reached(const char *scheme, std::uint8_t secret, const std::vector<Bytes> &pieces,
                     const Replay *bypass = nullptr) {
         Bytes memory = mappedImage(2 << 20);
+        const std::uint64_t executable = 1 << 7 | 1, data = executable | 1ULL << 63;
+        std::memcpy(&memory[0x2000 + 8 * 509], &executable, 8);
+        std::memcpy(&memory[0x2000 + 8 * 511], &data, 8);
         memory[Data - Image] = secret;
         Bytes::iterator at = memory.begin() + (Code - Image);
         for (const Bytes &piece : pieces) {
@@ -101,6 +111,11 @@ TEST_F(Speculations, ABranchThatWaitsGoesWhereItIsPredictedTo) {
         EXPECT_EQ(reached(scheme, 0, code), Offsets({1})) << scheme;
         EXPECT_EQ(reached(scheme, 1, code), Offsets({1})) << scheme;
     }
+}
+
+TEST_F(Speculations, APathEndsAtMemoryThatMayNotBeExecuted) {
+    EXPECT_EQ(reached("unsafe", 0, {touch(1), jump(ToExecutable), touch(2)}), Offsets({1, 2}));
+    EXPECT_EQ(reached("unsafe", 0, {touch(1), jump(ToData), touch(2)}), Offsets({1}));
 }
 
 TEST_F(Speculations, AHeldStoreForwardsNothing) {
