@@ -41,8 +41,8 @@ def test_the_manual_names_every_command():
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("perspective lea", "leak-test"),
-        ("perspective run ngi", "nginx"),
+        ("perspective leak-t", "leak-test"),
+        ("perspective run memc", "memcached"),
         ("perspective run nginx --scheme fence,st", "fence,stt"),
         ("perspective sweep mitig", "mitigations"),
         ("perspective isv show pyproj", "pyproject.toml"),
