@@ -72,7 +72,7 @@ def test_a_kernel_with_no_link_order_gets_all_that_direct_calls_reach_and_tcp(
     found = names(view_of("read"))
     assert names(view_of("read", direct=True)) < found < names(view_of("read", indirect=True))
     assert "tcp_v4_rcv" in found
-    assert "udp_sendmsg" not in found
+    assert "udp_setsockopt" not in found  # only a pointer leads there, and it is not hot
 
 
 def test_indirect_calls_add_operation_tables_but_no_system_call(view_of):
