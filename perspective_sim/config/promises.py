@@ -1,4 +1,4 @@
-"""What a scheme's lists `stops` and `leaks` say about each planted attack."""
+"""What a scheme's lists of promises say about each planted attack."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,8 @@ def expected_to_leak(name: str, scheme: Scheme, hardware: Hardware) -> bool | No
         return False
     if name in scheme.leaks:
         return True
+    if name in scheme.may_leak:
+        return None
     if case.kind in scheme.leaks:
         return not (case.zeroed and scheme.view)
     if case.kind in scheme.stops:

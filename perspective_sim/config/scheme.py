@@ -66,6 +66,7 @@ class Scheme(Section):
     # Cases of the leak test, and kinds of case.
     stops: list[Name] = Field(default_factory=list)
     leaks: list[Name] = Field(default_factory=list)
+    may_leak: list[Name] = Field(default_factory=list)  # cases that may go either way
 
     @model_validator(mode="before")
     @classmethod
@@ -83,6 +84,11 @@ class Scheme(Section):
                 raise ValueError(reader.unknown("attack", name, known))
             if name in self.stops and name in self.leaks:
                 raise ValueError(f"{name} is in both stops and leaks")
+        for name in self.may_leak:
+            if name not in attacks:
+                raise ValueError(reader.unknown("case", name, attacks))
+            if name in (*self.stops, *self.leaks):
+                raise ValueError(f"{name} is in may_leak, and also in stops or leaks")
         return self
 
     # What its file cannot say, and its stored definition does not need.

@@ -12,7 +12,7 @@ from perspective_sim.config.scheme import UNSAFE, Scheme
 from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
 
-PROMISES = ("stops", "leaks")
+PROMISES = ("stops", "leaks", "may_leak")
 # A file that sets any other key may stop less than the one that it extends.
 KEEP_PROMISES = {"description", "baseline", "confirm", "coverage", "hardware"}
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from perspective_sim.config import promises
 from perspective_sim.config.machine import Hardware, Machine
 from perspective_sim.config.scheme import Scheme
-from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
+from perspective_sim.config.scheme_file import PROMISES, built_in_schemes, load_scheme
 from perspective_sim.errors import InputError
 from perspective_sim.results.record import Result
 
@@ -33,7 +33,7 @@ def _with_promises(stored: Scheme) -> Scheme:
     ours = load_scheme(stored.name)
     if _defence(stored) != _defence(ours):
         return stored
-    return stored.model_copy(update={"stops": ours.stops, "leaks": ours.leaks})
+    return stored.model_copy(update={key: getattr(ours, key) for key in PROMISES})
 
 
 def settings_of(result: Result, scheme: str) -> tuple[Scheme, Hardware] | None:

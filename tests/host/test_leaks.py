@@ -10,7 +10,7 @@ from perspective_sim.config.machine import load_machine
 from perspective_sim.config.promises import expected_to_leak, stopped
 from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
 from perspective_sim.engines.gem5 import observing
-from perspective_sim.errors import RunError
+from perspective_sim.errors import InputError, RunError
 from perspective_sim.studies.leaks.differences import Difference, differences
 from perspective_sim.studies.leaks.matrix import Cell, Column, Matrix
 
@@ -89,6 +89,16 @@ def test_a_setting_changes_what_any_scheme_stops():
     assert promise("fence", "hardware.threat_model=bypass").missed == ("store",)
     assert promise("control-empty") == promise("fence")
     assert promise("unsafe").count == 0
+
+
+def test_a_case_that_may_leak_is_not_counted_and_has_no_expected_verdict(tmp_path):
+    case, dom = "bounds-receive-stack", load_scheme("dom")
+    assert set(promise("dom").missed) == {case, *promise("fence").missed}
+    assert expected_to_leak(case, dom, load_machine().hardware) is None
+    mine = tmp_path / "mine.toml"
+    mine.write_text(f'policy = "dom"\nstops = ["{case}"]\nmay_leak = ["{case}"]')
+    with pytest.raises(InputError, match="in may_leak, and also in stops"):
+        load_scheme(str(mine))
 
 
 def test_a_users_scheme_with_our_policy_is_as_safe_as_ours(tmp_path):

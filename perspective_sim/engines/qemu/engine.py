@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from perspective_sim.build import plugin, qemu
@@ -15,7 +16,7 @@ from perspective_sim.engines.engine import Measurement, Observations, Trial, rea
 from perspective_sim.engines.observation import Channels, Compare, Observation, Pairs, Play
 from perspective_sim.engines.qemu import stopping, vm
 from perspective_sim.engines.qemu.monitor import launched
-from perspective_sim.engines.qemu.observing import Seen
+from perspective_sim.engines.qemu.observing import Seen, steadily
 from perspective_sim.engines.qemu.snapshot import Snapshot, nameless_file
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
@@ -107,18 +108,22 @@ class QemuEngine:
         self, trials: Sequence[Trial], plays: Mapping[str, Play], watch: Watch
     ) -> list[Observations]:
         """All the plays start from one snapshot."""
+
+        def observe(name: str) -> list[Seen]:
+            moved = [replace(trial, out=trial.out / name) for trial in trials]
+            with ready.copy() as snapshot:
+                snapshot.write(PAYLOAD_ADDRESS, plays[name].mailbox)
+                return read_output(list[Seen], _run_from(snapshot, "observe", moved, watch))
+
         found: list[Observations] = [{} for _ in trials]
         with stopping.ready(trials[0], watch) as ready:
-            for name, play in plays.items():
-                moved = [replace(trial, out=trial.out / name) for trial in trials]
-                with ready.copy() as snapshot:
-                    snapshot.write(PAYLOAD_ADDRESS, play.mailbox)
-                    sights = read_output(list[Seen], _run_from(snapshot, "observe", moved, watch))
-                for trial, seen, observations in zip(moved, sights, found, strict=True):
-                    if not seen.committed:
-                        raise RunError(f"the qemu engine saw nothing of {name}")
-                    write_whole(trial.out / "seen.json", seen.model_dump_json())
-                    observations[name] = Observation(seen.channels())
+            for _, twins in groupby(plays, lambda name: plays[name].words):
+                for name, sights in steadily(observe, list(twins)).items():
+                    for trial, seen, observations in zip(trials, sights, found, strict=True):
+                        if not seen.committed:
+                            raise RunError(f"the qemu engine saw nothing of {name}")
+                        write_whole(trial.out / name / "seen.json", seen.model_dump_json())
+                        observations[name] = Observation(seen.channels())
         return found
 
     @contextmanager

@@ -42,7 +42,7 @@ def promised(scheme: Scheme, hardware: Hardware) -> list[Threat]:
     stopped = {name: expected_to_leak(name, scheme, hardware) is False for name in load_cases()}
 
     def stops_all(*kinds: str) -> bool:
-        plain = (name for name in stopped if name not in EXAMPLES.values())
+        plain = (name for name in stopped if name not in (*EXAMPLES.values(), *scheme.may_leak))
         return all(stopped[name] for name in plain if load_cases()[name].kind in kinds)
 
     kinds: dict[Threat, bool] = {
