@@ -60,7 +60,7 @@ def fuzzed(*folders: str | Path) -> str:
     def row(report: Fuzzing) -> list[str]:
         ours, control = (report.schemes[name].tally for name in (report.scheme, report.control))
         counts = (f"{tally.leaks:,} of {tally.cases:,}" for tally in (ours, control))
-        return [report.engine, code(report.scheme), *counts, f"{ours.cases / ours.seconds:.1f}"]
+        return [report.engine, code(report.scheme), *counts]
 
-    headings = ["engine", "scheme", "cases that leak", "under `unsafe`", "cases a second"]
-    return table(headings, (row(Fuzzing.load(RESULTS / each)) for each in folders), (0, 1))
+    headings = ["engine", "scheme", "cases that leak", "under the control"]
+    return table(headings, (row(Fuzzing.load(RESULTS / folder)) for folder in folders), (0, 1))
