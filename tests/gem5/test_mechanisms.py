@@ -9,6 +9,8 @@ from perspective_sim.engines.supervisor import Watch
 
 pytestmark = pytest.mark.gem5
 
+# A millisecond after a tick, so that the other core has handled its own and is idle.
+SCRIPT = "TICK_PHASE=1000000 ./mechanisms"
 TOLERANCE = 0.1
 # Where the qemu engine is known to differ: its cycles as a share of gem5's, and why.
 KNOWN = {
@@ -25,9 +27,7 @@ KNOWN = {
 @pytest.mark.parametrize("policy", ["unsafe", "fence", "dom", "stt"])
 def test_the_engines_agree_on_each_mechanism(engine, trial, tmp_path, policy):
     coverage = ("hardware.threat_model=spectre", "hardware.transmitters=loads")
-    job = replace(
-        trial("./mechanisms", "hardware.scope=all", *coverage, policy=policy), sampled=True
-    )
+    job = replace(trial(SCRIPT, "hardware.scope=all", *coverage, policy=policy), sampled=True)
     reference = engine.measure(job, Watch(900)).regions
     [estimate] = QemuEngine().measure_together([replace(job, out=tmp_path / "qemu")], Watch(900))
     shares = {
