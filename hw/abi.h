@@ -87,4 +87,12 @@ enum perspective_window {
 #define PERSPECTIVE_DSVMT_ALL		0x2ULL	/* the whole range is in the view */
 #define PERSPECTIVE_DSVMT_ADDR_MASK	0x000fffffffffffc0ULL
 
+/*
+ * CR4.PCIDE is clear, so a processor ignores these bits of CR3. With tagged TLBs, a
+ * write selects the entries of its TAG, and first drops them unless KEEP is set.
+ * INVLPG acts under every tag.
+ */
+#define PERSPECTIVE_CR3_TAG_MASK	0x807ULL
+#define PERSPECTIVE_CR3_KEEP		0x400ULL
+
 #endif /* PERSPECTIVE_ABI_H */
