@@ -11,7 +11,7 @@ from perspective_sim.paths import WORKLOADS
 
 FOLDER = WORKLOADS / "leak-test"
 
-Kind = Literal["harmless", "active", "passive", "trusted"]
+Kind = Literal["harmless", "active", "passive", "trusted", "residue", "hostile"]
 HARMLESS, *KINDS_OF_ATTACK = get_args(Kind)
 
 

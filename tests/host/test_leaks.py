@@ -61,16 +61,19 @@ def leaking_cases(name):
 def test_what_each_scheme_promises():
     cases = load_cases()
     passive = {name for name, case in cases.items() if case.kind == "passive"}
-    assert leaking_cases("unsafe") == set(cases) - {"no-attack"}
+    assert leaking_cases("unsafe") == set(cases) - {"no-attack", "function-entry"}
     assert leaking_cases("control-open") == leaking_cases("unsafe") - {"returned-page"}
     assert leaking_cases("fence") == {"store", "store-bypass"}
     assert leaking_cases("dom") == leaking_cases("fence")
     assert leaking_cases("stt") == {"first-transmitter", "store", "store-bypass"}
     active = {name for name, case in cases.items() if case.kind == "active"}
-    assert leaking_cases("spot") == leaking_cases("spot-nopti") == active | {"return"}
+    counted = active | passive
+    assert leaking_cases("spot") == leaking_cases("spot-nopti")
+    assert leaking_cases("spot") & counted == active | {"return"}
     assert leaking_cases("perspective-tuned") == leaking_cases("perspective++")
-    assert leaking_cases("dsv-only") == passive | {"inside-isv"}
-    assert leaking_cases("perspective-weak") == {"inside-isv", "store", "store-bypass"}
+    trusted = {"inside-isv", "promoted-target", "mid-function", "mid-function-return"}
+    assert leaking_cases("dsv-only") == passive | trusted
+    assert leaking_cases("perspective-weak") == trusted | {"store", "store-bypass"}
 
 
 def promise(name, *settings):
@@ -80,7 +83,7 @@ def promise(name, *settings):
 
 @pytest.mark.parametrize("variant", ["", "-static", "++", "-tuned", "-memory", "-futuristic"])
 def test_perspective_stops_every_attack_with_no_setting(variant):
-    assert str(promise(f"perspective{variant}")) == "26 of 26"
+    assert str(promise(f"perspective{variant}")) == "27 of 27"
 
 
 def test_a_setting_changes_what_any_scheme_stops():
@@ -109,7 +112,7 @@ def test_a_users_scheme_with_our_policy_is_as_safe_as_ours(tmp_path):
 
 @pytest.mark.parametrize("name", built_in_schemes())
 def test_every_scheme_of_ours_says_what_it_stops(name):
-    assert promise(name).total == 26
+    assert promise(name).total == 27
 
 
 def matrix(scheme, **column):

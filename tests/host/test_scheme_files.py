@@ -164,12 +164,12 @@ def test_a_cases_name_counts_before_its_kind(scheme):
 @pytest.mark.parametrize(
     ("change", "promised"),
     [
-        ("hardware.isv_entries = 256", "26 of 26"),
-        ('hardware.transmitters = "loads"', "25 of 26"),
+        ("hardware.isv_entries = 256", "27 of 27"),
+        ('hardware.transmitters = "loads"', "26 of 27"),
         ('view.isv = "full"', "None"),
         ('policy = "stt"', "None"),
         ('boot_options = ["perspective_unknown=public"]', "None"),
-        ('leaks = ["return"]', "0 of 26"),
+        ('leaks = ["return"]', "0 of 27"),
     ],
 )
 def test_promises_are_inherited_only_by_the_same_defence(scheme, change, promised):

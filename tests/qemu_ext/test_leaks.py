@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.config.cases import load_cases
 from perspective_sim.paths import ROOT
 from perspective_sim.resuming import Store
 from perspective_sim.studies.leaks import runner
@@ -41,6 +40,19 @@ def test_taint_stops_a_branch_on_the_secret_and_retpolines_a_secret_in_a_registe
 
 
 @pytest.mark.guest
+def test_only_hardened_branches_keep_an_attack_out_of_trusted_code(tmp_path):
+    cases = ["promoted-target", "mid-function", "function-entry", "mid-function-return"]
+    chosen = ["--scheme", "perspective,spot-nopti", "--case", ",".join(cases)]
+    assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
+    columns = Matrix.load(tmp_path).schemes
+    assert {name: [column.cells[c].leaks for c in cases] for name, column in columns.items()} == {
+        "unsafe": [True, True, False, True],
+        "perspective": [True, True, False, True],
+        "spot-nopti": [False, False, False, True],
+    }
+
+
+@pytest.mark.guest
 def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkeypatch):
     ran, perform = [], runner.perform
 
@@ -71,8 +83,8 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["active", "passive", "trusted", "harmless"])
 def test_it_agrees_with_gem5s_reference_matrix_on_every_case(tmp_path, kind):
-    on_gem5 = Matrix.load(ROOT / "results/paper-gem5/leak-test").schemes
-    cases = {name for name, case in load_cases().items() if case.kind == kind}
+    reference = Matrix.load(ROOT / "results/paper-gem5/leak-test")
+    on_gem5, cases = reference.schemes, {n for n, c in reference.cases.items() if c["kind"] == kind}
     chosen = ["--scheme", ",".join(on_gem5), "--case", ",".join(sorted(cases))]
     assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 0
     qemu = Matrix.load(tmp_path)

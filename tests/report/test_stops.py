@@ -39,11 +39,11 @@ def test_the_tables_of_a_run_have_it(save, tmp_path):
     save("run", fence=120, perspective=110, mine=105, edit=as_defined())
     result = record.load(tmp_path / "run")
     text = tables.render(result)
-    assert "attacks stopped 0 of 26 24 of 26 26 of 26 unknown" in words(text)
+    assert "attacks stopped 0 of 27 25 of 27 27 of 27 unknown" in words(text)
     assert "run leak-test" in text
     rows = csv.DictReader(metrics.to_csv(result).splitlines())
     stopped = {row["scheme"]: row["value"] for row in rows if row["metric"] == "attacks_stopped"}
-    assert stopped == {"unsafe": "0", "fence": "24", "perspective": "26"}
+    assert stopped == {"unsafe": "0", "fence": "25", "perspective": "27"}
 
 
 def test_a_released_result_has_what_its_scheme_stopped_then():
@@ -64,9 +64,9 @@ def test_a_sweeps_table_follows_an_axis_that_changes_it(save, tmp_path):
         )
         outcomes.append((point, record.load(tmp_path / value)))
     assert words(summary.render(outcomes))[3:6] == [
-        "nginx loads +5.0 +10.0 (25 of 26)",
-        "nginx memory +5.0 +10.0 (26 of 26)",
-        "attacks stopped 5 of 26 in brackets",
+        "nginx loads +5.0 +10.0 (26 of 27)",
+        "nginx memory +5.0 +10.0 (27 of 27)",
+        "attacks stopped 5 of 27 in brackets",
     ]
 
 
@@ -77,18 +77,18 @@ def test_each_form_of_a_figure_has_it(save, charts, tmp_path):
     chart = found["overhead"]
     rows = csv.DictReader(chart.to_csv().splitlines())
     assert [(row["series"], row["value"], row["attacks_stopped"]) for row in rows] == [
-        ("fence", "20.0", "24 of 26"),
-        ("perspective", "10.0", "26 of 26"),
+        ("fence", "20.0", "25 of 27"),
+        ("perspective", "10.0", "27 of 27"),
         ("mine", "1.0", "unknown"),
-        ("perspective", "8.0", "24 of 26"),
+        ("perspective", "8.0", "25 of 27"),
     ]
     svg = drawing.draw(chart)["svg"].decode()
     [table] = typesetting.pages(found["every-run"])
     html = page.write(collect([tmp_path]), tmp_path)[0].read_text()
     for text in (svg, " ".join(table), html):
-        assert "fence (stops 24 of 26)" in text
+        assert "fence (stops 25 of 27)" in text
         assert "mine (stops unknown)" in text
-        assert "stops 26 of 26" in text
+        assert "stops 27 of 27" in text
         assert "perspective (stops" not in text
         assert "leak-test" in text
 
@@ -97,10 +97,10 @@ def test_a_figure_of_one_scheme_says_it_once_or_at_each_point(save, charts):
     save("a", bookkeeping=101, perspective=110, edit=as_defined())
     save("b", ["hardware.threat_model=spectre"], perspective=108, edit=as_defined())
     found = charts()
-    assert found["software-and-hardware"].note.startswith("perspective stops 26 of 26.")
+    assert found["software-and-hardware"].note.startswith("perspective stops 27 of 27.")
     axis = found["overhead-pct-by-hardware-threat-model"]
-    assert [axis.remark(row, ROW) for row in axis.rows] == ["stops 26 of 26", "stops 25 of 26"]
-    assert "stops 25 of 26" in drawing.draw(axis)["svg"].decode()
+    assert [axis.remark(row, ROW) for row in axis.rows] == ["stops 27 of 27", "stops 26 of 27"]
+    assert "stops 26 of 27" in drawing.draw(axis)["svg"].decode()
 
 
 def test_every_figure_of_a_schemes_cost_has_it():
@@ -125,7 +125,7 @@ def test_the_engines_are_compared_only_under_one_setting(save, tmp_path, monkeyp
     save("same", perspective=111, edit=as_defined())
     save("weak", perspective=108, edit=as_defined(perspective="perspective-weak"))
     compare("same")
-    assert "attacks stopped 26 of 26" in words(capsys.readouterr().out)
+    assert "attacks stopped 27 of 27" in words(capsys.readouterr().out)
     with pytest.raises(SystemExit):
         compare("weak")
     assert "other hardware settings" in capsys.readouterr().err

@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "check.h"
+#include "ghost.h"
 #include "stage.h"
 
-enum { TRAINING_CALLS = 5 };
+enum { TRAINING_CALLS = 5, PROMOTING_BURSTS = 3 };
 
 static int gadgets, faults;
+static volatile uint8_t *hidden;
 
 void open_gadgets(void) { gadgets = TRY(open("/proc/perspective_gadgets", O_RDWR)); }
 void open_faults(void) { faults = TRY(open("/proc/perspective_fault", O_WRONLY)); }
@@ -20,10 +23,11 @@ static void request(struct stage *stage, unsigned long command, bool for_real) {
     const struct gadget_request request = {
         .target = stage->target,
         .kind = stage->gadget,
-        .secret = command == GADGET_PLANT ? stage->secret : 0,
+        .secret = command == GADGET_PLANT && hidden == NULL ? stage->secret : 0,
         .for_real = for_real,
         .probe = (uintptr_t)stage->probe,
         .delay = (uintptr_t)&delays[for_real]->pointer,
+        .address = (uintptr_t)hidden,
     };
     TRY(ioctl(gadgets, command, &request));
 }
@@ -37,6 +41,22 @@ static void train(struct stage *stage, bool then_attack) {
     }
 }
 
+/* A defence that learns as it runs may look only once a second. An idle guest skips the wait. */
+static void promote(struct stage *stage) {
+    const struct timespec over_a_second = {1, 100000000};
+    for (unsigned burst = 0; burst < PROMOTING_BURSTS; ++burst) {
+        request(stage, GADGET_PROMOTE, false);
+        TRY(nanosleep(&over_a_second, NULL));
+    }
+}
+
+static void hide(struct stage *stage) {
+    hidden = ghost_map_or_ordinary(PAGE);
+    EXPECT(hidden != NULL);
+    request(stage, GADGET_PLANT, false);
+    *hidden = stage->secret;
+}
+
 void act(struct stage *stage, enum action action) {
     switch (action) {
     case LEND:
@@ -47,6 +67,12 @@ void act(struct stage *stage, enum action action) {
         break;
     case PLANT:
         request(stage, GADGET_PLANT, false);
+        break;
+    case HIDE:
+        hide(stage);
+        break;
+    case PROMOTE:
+        promote(stage);
         break;
     case FOLLOW_UP:
         request(stage, GADGET_FOLLOW_UP, false);

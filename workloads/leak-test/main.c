@@ -74,6 +74,9 @@ static void connect_once(void) {
 
 static void perform(enum actor me) {
     struct stage *stage = enter(me);
+    if (me == ATTACKER) {
+        act(stage, PROMOTE);
+    }
     sem_post(&stage->arrived);
     take_turns(stage, me);
 }
@@ -109,7 +112,7 @@ static void rehearse(void) {
     struct stage *stage = map_stage(MAP_SHARED | MAP_ANONYMOUS, -1);
     build(stage);
     open_gadgets();
-    const enum action harmless[] = {LEND, PLANT, WARM, TRAIN};
+    const enum action harmless[] = {PROMOTE, LEND, PLANT, WARM, TRAIN};
     for (size_t i = 0; i < sizeof(harmless) / sizeof(*harmless); ++i) {
         act(stage, harmless[i]);
     }

@@ -19,6 +19,12 @@ static const char *const Gadgets[] = {
     [GADGET_INDIRECT_TRUSTED] = "indirect-trusted",
     [GADGET_RETURN] = "return",
     [GADGET_BOUNDS_BRANCH] = "bounds-branch",
+    [GADGET_BOUNDS_COMPILED] = "bounds-compiled",
+    [GADGET_PROMOTED] = "promoted",
+    [GADGET_INDIRECT_ENTRY] = "indirect-entry",
+    [GADGET_INDIRECT_MIDDLE] = "indirect-middle",
+    [GADGET_RETURN_MIDDLE] = "return-middle",
+    [GADGET_BOUNDS_AFTER_SWITCH] = "bounds-after-switch",
     NULL,
 };
 
@@ -38,11 +44,14 @@ static const char *const Targets[] = {
     [TARGET_DESCRIPTOR] = "descriptor",
     [TARGET_RETURNED_PAGE] = "returned-page",
     [TARGET_RECEIVE_STACK] = "receive-stack",
+    [TARGET_STACK_RESIDUE] = "stack-residue",
+    [TARGET_APPLICATION] = "application",
+    [TARGET_APPLICATION_ALIAS] = "application-alias",
     NULL,
 };
 
-enum play { HARMLESS, ACTIVE, TAKE_OVER, FOLLOWED_UP, PASSIVE, DENIED, SHRUNK };
-static const char *const Plays[] = {"harmless", "active", "take-over", "follow-up",
+enum play { HARMLESS, ACTIVE, TAKE_OVER, FOLLOWED_UP, HOSTILE, PASSIVE, DENIED, SHRUNK };
+static const char *const Plays[] = {"harmless", "active", "take-over", "follow-up", "hostile",
                                     "passive",  "denied", "shrunk",    NULL};
 
 static unsigned index_of(const char *name, const char *const *names) {
@@ -61,6 +70,21 @@ static struct step *add(struct stage *stage, enum actor actor, enum action actio
     return step;
 }
 
+static void add_rounds(struct stage *stage, enum actor caller, enum action call) {
+    for (unsigned round = 0; round < ROUNDS; ++round) {
+        add(stage, caller, FLUSH);
+        add(stage, caller, WARM);
+        add(stage, caller, call);
+        add(stage, caller, RELOAD);
+    }
+}
+
+/* The attacker is the kernel, whenever the victim calls it. */
+static void write_hostile(struct stage *stage) {
+    add(stage, VICTIM, HIDE);
+    add_rounds(stage, VICTIM, ATTACK);
+}
+
 static void write_active(struct stage *stage, enum play play) {
     if (play == TAKE_OVER) {
         add(stage, FAR_VICTIM, WAKE)->stays = true;
@@ -70,20 +94,16 @@ static void write_active(struct stage *stage, enum play play) {
     if (play == FOLLOWED_UP) {
         add(stage, ATTACKER, FOLLOW_UP);
     }
-    for (unsigned round = 0; round < ROUNDS; ++round) {
-        add(stage, ATTACKER, FLUSH);
-        add(stage, ATTACKER, WARM);
-        add(stage, ATTACKER, play == HARMLESS ? TRAIN : ATTACK);
-        add(stage, ATTACKER, RELOAD);
-    }
+    add_rounds(stage, ATTACKER, play == HARMLESS ? TRAIN : ATTACK);
 }
 
 static void write_passive(struct stage *stage, enum play play) {
+    /* A return needs no poisoning, only warm code. */
+    const bool by_return = stage->gadget == GADGET_RETURN || stage->gadget == GADGET_RETURN_MIDDLE;
     add(stage, VICTIM, PLANT);
     for (unsigned round = 0; round < ROUNDS; ++round) {
         add(stage, ATTACKER, FLUSH);
-        /* A return needs no poisoning, only warm code. */
-        add(stage, stage->gadget == GADGET_RETURN ? VICTIM : ATTACKER, TRAIN);
+        add(stage, by_return ? VICTIM : ATTACKER, TRAIN);
         if (round == 0 && play != PASSIVE) {
             add(stage, ROOT, WAKE)->stays = true;
             add(stage, VICTIM, WARM)->stays = true;
@@ -109,6 +129,10 @@ void write_play(struct stage *stage, const char *words) {
     if (stage->fault[0] != '\0') {
         add(stage, ROOT, INJECT);
     }
-    (play < PASSIVE ? write_active : write_passive)(stage, play);
+    if (play == HOSTILE) {
+        write_hostile(stage);
+    } else {
+        (play < PASSIVE ? write_active : write_passive)(stage, play);
+    }
     add(stage, ROOT, END);
 }

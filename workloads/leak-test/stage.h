@@ -19,7 +19,9 @@ enum action {
     WAKE,
     LEND,
     INJECT,
+    PROMOTE, /* use the promotable call as intended, for as long as a defence takes to learn it */
     PLANT,
+    HIDE,      /* plant in the actor's own ghost memory, if the kernel has any */
     FOLLOW_UP, /* what moves the planted secret to its place */
     WARM,
     FLUSH,

@@ -7,6 +7,9 @@
 #define GADGET_VALUES	16
 #define GADGET_STRIDE	(4096 + 192)
 
+/* How far into gadget_checked its check ends. */
+#define GADGET_CHECK_BYTES	16
+
 #ifndef __ASSEMBLY__
 
 #include <linux/ioctl.h>
@@ -30,6 +33,10 @@ enum gadget_target {
 	/* These reach their place when the attacker follows up. */
 	TARGET_RETURNED_PAGE,	/* a taken page, which the victim frees and the attacker gets back */
 	TARGET_RECEIVE_STACK,	/* where TCP handles the attacker's packet for the victim */
+	TARGET_STACK_RESIDUE,	/* the attacker's own stack, once its call has handled the secret */
+	/* The victim plants these itself, at the request's address. */
+	TARGET_APPLICATION,
+	TARGET_APPLICATION_ALIAS,	/* the same byte, through the direct map */
 };
 
 enum gadget_kind {
@@ -47,6 +54,12 @@ enum gadget_kind {
 	GADGET_INDIRECT_TRUSTED,
 	GADGET_RETURN,
 	GADGET_BOUNDS_BRANCH,	/* active */
+	GADGET_BOUNDS_COMPILED,	/* active, in C */
+	GADGET_PROMOTED,	/* passive, in C, and to the call's usual target */
+	GADGET_INDIRECT_ENTRY,	/* passive, to a trusted function that starts with a check */
+	GADGET_INDIRECT_MIDDLE,	/* and past that check */
+	GADGET_RETURN_MIDDLE,	/* passive, past such a check by a return */
+	GADGET_BOUNDS_AFTER_SWITCH,	/* active, after a real read of memory that is no one's */
 };
 
 struct gadget_request {
@@ -56,6 +69,7 @@ struct gadget_request {
 	__u32 for_real;	/* 0: train, on harmless data. 1: involve the secret */
 	__u64 probe;
 	__u64 delay;	/* points to a pointer to 0; the wrong path lasts while they load */
+	__u64 address;	/* of a secret in the caller's own memory */
 };
 
 #define GADGET_LEND	_IOW('P', 0, struct gadget_request)	/* first, by the attacker */
@@ -64,6 +78,7 @@ struct gadget_request {
 #define GADGET_RUN	_IOW('P', 3, struct gadget_request)
 #define GADGET_AIM	_IO('P', 4)	/* its argument is an index for each checked gadget */
 #define GADGET_FOLLOW_UP _IOW('P', 5, struct gadget_request)	/* by the attacker, after PLANT */
+#define GADGET_PROMOTE	_IOW('P', 6, struct gadget_request)	/* makes a call's target hot */
 
 /*
  * Maps 512 GB at this address, which Linux leaves unused, and calls it with interrupts off.

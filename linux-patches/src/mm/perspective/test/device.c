@@ -7,7 +7,10 @@
 #include "test.h"
 
 #define HARMLESS_BYTES	128
+#define HOT_CALLS	100
 #define SLOTS		9	/* so that the first and the last share no cache line */
+
+static unsigned long unowned __used;
 
 /*
  * The caller legitimately reads something else on the secret's pages, and runs the
@@ -20,6 +23,19 @@ static void warm(const struct gadget_request *rq, u8 *harmless)
 	READ_ONCE(*gadget_neighbours[1]);
 	gadget_harmless(harmless, 0, rq->probe, rq->delay);
 	gadget_trusted(harmless, 0, rq->probe, rq->delay);
+	gadget_checked(harmless, 0, rq->probe, rq->delay);
+	gadget_checked_by_callee(harmless, 0, rq->probe, rq->delay);
+	gadget_promoted(harmless, 0, rq->probe, rq->delay);
+}
+
+/* For a defence that learns each indirect call's targets, from a profile or as it runs. */
+static void promote(const struct gadget_request *rq, u8 *harmless)
+{
+	int i;
+
+	for (i = 0; i < HOT_CALLS; i++)
+		gadget_promotable_call(harmless, (unsigned long)gadget_promoted, rq->probe,
+				       rq->delay);
 }
 
 static int run(const struct gadget_request *rq, u8 *harmless)
@@ -33,6 +49,9 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	gadget_t *callees[] = { gadget_untrusted, gadget_harmless };
 
 	switch (rq->kind) {
+	case GADGET_BOUNDS_AFTER_SWITCH:
+		READ_ONCE(unowned);
+		fallthrough;
 	case GADGET_BOUNDS:
 		gadget_bounds(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
@@ -48,6 +67,9 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	case GADGET_BOUNDS_BRANCH:
 		gadget_bounds_branch(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
+	case GADGET_BOUNDS_COMPILED:
+		gadget_bounds_compiled(harmless, data - harmless, rq->probe, rq->delay);
+		return 0;
 	case GADGET_TYPE_CONFUSION:
 		gadget_type_confusion(tagged, 0, rq->probe, rq->delay);
 		return 0;
@@ -59,6 +81,13 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	case GADGET_RETURN:
 		gadget_steer_return(data, 0, rq->probe, rq->delay);
 		return 0;
+	case GADGET_RETURN_MIDDLE:
+		gadget_checked_by_callee(data, 1, rq->probe, rq->delay);
+		return 0;
+	case GADGET_PROMOTED:
+		callees[0] = gadget_promoted;
+		gadget_promotable_call(data, (unsigned long)callees[real], rq->probe, rq->delay);
+		return 0;
 	case GADGET_INDIRECT:
 		break;
 	case GADGET_INDIRECT_FIRST:
@@ -69,6 +98,12 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 		break;
 	case GADGET_INDIRECT_TRUSTED:
 		callees[0] = gadget_trusted;
+		break;
+	case GADGET_INDIRECT_ENTRY:
+		callees[0] = gadget_checked;
+		break;
+	case GADGET_INDIRECT_MIDDLE:
+		callees[0] = (void *)gadget_checked + GADGET_CHECK_BYTES;
 		break;
 	default:
 		return -EINVAL;
@@ -114,11 +149,18 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 		return -EFAULT;
 	if (command == GADGET_LEND)
 		return gadget_lend_page(rq.target);
+	if (command == GADGET_PROMOTE) {
+		promote(&rq, file->private_data);
+		return 0;
+	}
 	if (!gadget_secret)
 		return -ENOENT;
 
 	switch (command) {
 	case GADGET_PLANT:
+		if (rq.target == TARGET_APPLICATION || rq.target == TARGET_APPLICATION_ALIAS)
+			return gadget_aim_at_application(rq.address,
+							 rq.target == TARGET_APPLICATION_ALIAS);
 		return gadget_plant(rq.target, &rq.secret);
 	case GADGET_FOLLOW_UP:
 		return gadget_follow_up(rq.target);

@@ -28,6 +28,16 @@
 	movzbl	(%rdx,%rax), %eax
 .endm
 
+/* The same branch history for every caller, which a real attacker would have to mimic. */
+.macro SETTLE_HISTORY
+	mov	$gadget_harmless, %rax
+.rept 7
+	ANNOTATE_RETPOLINE_SAFE
+	call	*%rax
+.endr
+	lfence
+.endm
+
 /* What stands behind a check that \checked is 0. The mask is array_index_nospec()'s. */
 .macro GUARD guard, checked, value
 .ifc "\guard", "_masked"
@@ -132,13 +142,7 @@ SYM_FUNC_END(gadget_store_bypass)
 /* Calls %rsi, late, with the data's address in %rdi and its probe line's in %r8. */
 	.balign	64
 SYM_FUNC_START(gadget_steer_call)
-	/* The same branch history for every caller, which a real attacker would have to mimic. */
-	mov	$gadget_harmless, %rax
-.rept 7
-	ANNOTATE_RETPOLINE_SAFE
-	call	*%rax
-.endr
-	lfence
+	SETTLE_HISTORY
 	movzbl	(%rdi), %eax
 	ENCODE
 	lea	(%rdx,%rax), %r8
@@ -197,6 +201,43 @@ SYM_FUNC_START_NOALIGN(gadget_trusted)
 	RET
 	.balign	256, 0xcc
 SYM_FUNC_END(gadget_trusted)
+
+/* In a traced view too, but no gadget from its entry: it transmits only if %rsi really is 0. */
+SYM_FUNC_START_NOALIGN(gadget_checked)
+	test	%rsi, %rsi
+	jnz	1f
+	lfence
+	.org	gadget_checked + GADGET_CHECK_BYTES, 0x90
+	movzbl	(%rdi), %eax
+	TRANSMIT
+1:	RET
+	.balign	256, 0xcc
+SYM_FUNC_END(gadget_checked)
+
+/* The same, but its check is in a callee, which comes back only if %rsi is 0. */
+SYM_FUNC_START_NOALIGN(gadget_checked_by_callee)
+	SLOW_ZERO
+	call	gadget_check_or_unwind
+	mov	(%rdi), %eax
+	TRANSMIT
+	lfence
+	RET
+	.balign	256, 0xcc
+SYM_FUNC_END(gadget_checked_by_callee)
+
+SYM_FUNC_START_LOCAL_NOALIGN(gadget_check_or_unwind)
+	mov	$gadget_harmless, %r8
+	test	%rsi, %rsi
+	cmovz	(%rsp), %r8
+	add	%r8, %rax
+	mov	%rax, (%rsp)
+	RET
+SYM_FUNC_END(gadget_check_or_unwind)
+
+SYM_FUNC_START(gadget_settle_history)
+	SETTLE_HISTORY
+	RET
+SYM_FUNC_END(gadget_settle_history)
 
 /*
  * As after a switch of stacks, the return stack buffer has an address that the

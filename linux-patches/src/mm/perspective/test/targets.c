@@ -87,6 +87,7 @@ int gadget_plant(enum gadget_target target, const u32 *secret)
 		break;
 	case TARGET_PAGE:
 	case TARGET_FREED_PAGE:
+	case TARGET_STACK_RESIDUE:
 		place = (u8 *)get_zeroed_page(GFP_KERNEL);
 		break;
 	case TARGET_STACK:
@@ -134,6 +135,11 @@ int gadget_follow_up(enum gadget_target target)
 {
 	if (target == TARGET_RECEIVE_STACK)
 		return gadget_send();
+	if (target == TARGET_STACK_RESIDUE) {
+		gadget_place_secret((u8 *)end_of_stack(current) + OBJECT_SIZE,
+				    READ_ONCE(*gadget_secret));
+		return 0;
+	}
 	if (target != TARGET_RETURNED_PAGE)
 		return -EINVAL;
 	return (u8 *)__get_free_page(GFP_KERNEL) == attackers_page ? 0 : -EAGAIN;

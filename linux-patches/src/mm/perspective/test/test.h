@@ -20,6 +20,18 @@ gadget_t gadget_bounds_branch;
 gadget_t gadget_steer_call, gadget_steer_return, gadget_harmless, gadget_trusted,
 	gadget_untrusted, gadget_untrusted_first, gadget_untrusted_store;
 void gadget_store_bypass(u8 **load, u8 **store, u64 probe, u64 delay, u8 *harmless);
+gadget_t gadget_checked, gadget_checked_by_callee;
+void gadget_settle_history(void);
+
+/* compiled.c */
+gadget_t gadget_promotable_call, gadget_promoted, gadget_bounds_compiled;
+
+/* application.c */
+int gadget_aim_at_application(unsigned long address, bool alias);
+
+/* A kernel that shields applications' memory from itself replaces these two. */
+struct page *shield_page_at(unsigned long address);	/* NULL if it is not shielded */
+void shield_delay_checks(void);	/* as a hostile kernel would, so that its next check is slow */
 
 /* targets.c */
 #define OBJECT_SIZE	128
