@@ -5,6 +5,7 @@
 #include <array>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include <unicorn/unicorn.h>
 
@@ -34,6 +35,11 @@ void require(uc_err error) {
 struct Emulator::Hooks {
     static void instruction(uc_engine *engine, std::uint64_t pc, std::uint32_t, void *data) {
         auto &self = *static_cast<Emulator *>(data);
+        if (self.listener != nullptr && !self.rewritten.empty()) {
+            self.pausedAt = self.pausedAt.value_or(pc);
+            uc_emu_stop(engine);
+            return;
+        }
         if (self.listener != nullptr && !(*self.listener)(pc)) {
             self.listener = nullptr;
         }
@@ -48,8 +54,12 @@ struct Emulator::Hooks {
         const auto physical = self.ram.translate(self.cr3, address);
         if (use == UC_MEM_FETCH) {
             *entry = {physical.value_or(0) & -PageBytes, UC_PROT_EXEC};
-            return physical && !isUserAddress(VirtAddr{address}) &&
-                   self.ram.mayExecute(self.cr3, address);
+            const bool runs = physical && !isUserAddress(VirtAddr{address}) &&
+                              self.ram.mayExecute(self.cr3, address);
+            if (runs) {
+                self.checkCode(address, entry->paddr);
+            }
+            return runs;
         }
         bool writable = false;
         const std::uint64_t frame = physical.value_or(self.ram.size()) & -PageBytes;
@@ -97,6 +107,15 @@ bool Emulator::place(std::uint64_t frame, bool writes, std::uint64_t &where, boo
     return true;
 }
 
+void Emulator::checkCode(std::uint64_t address, std::uint64_t frame) {
+    const std::uint8_t *now = ram.data() + frame;
+    std::vector<std::uint8_t> &seen = code.try_emplace(frame, now, now + PageBytes).first->second;
+    if (!std::equal(seen.begin(), seen.end(), now)) {
+        seen.assign(now, now + PageBytes);
+        rewritten.push_back(address & -PageBytes);
+    }
+}
+
 void Emulator::run(const CpuState &state, std::uint64_t pc,
                    const std::function<bool(std::uint64_t)> &before) {
     copied.clear();
@@ -118,7 +137,12 @@ void Emulator::load(const CpuState &state) {
 
 void Emulator::resume(std::uint64_t pc, const std::function<bool(std::uint64_t)> &before) {
     listener = &before;
-    uc_emu_start(engine, pc, Never, 0, 0);
+    for (pausedAt = pc; pausedAt;) {
+        uc_emu_start(engine, *std::exchange(pausedAt, std::nullopt), Never, 0, 0);
+        for (const std::uint64_t page : std::exchange(rewritten, {})) {
+            require(uc_ctl_remove_cache(engine, page, page + PageBytes));
+        }
+    }
 }
 
 Emulator::Copies Emulator::save() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "qemu-ext/guest/cpu_state.hh"
@@ -61,12 +62,17 @@ class Emulator {
     bool place(std::uint64_t frame, bool writes, std::uint64_t &where, bool &writable);
     /** Where that byte is during this run, or nothing if no further page can be copied. */
     std::optional<std::uint64_t> placeByte(std::uint64_t address, bool writes);
+    /** Unicorn keeps what it has translated, and does not see the guest rewrite its code. */
+    void checkCode(std::uint64_t address, std::uint64_t frame);
 
     const GuestRam ram;
     uc_struct *engine = nullptr;
     uc_context *pristine = nullptr;
     std::vector<std::uint8_t> copies;
-    std::vector<std::uint64_t> copied; // the frame of each
+    std::vector<std::uint64_t> copied;                                 // the frame of each
+    std::unordered_map<std::uint64_t, std::vector<std::uint8_t>> code; // as last seen, by frame
+    std::vector<std::uint64_t> rewritten;  // pages whose translations are still to be dropped
+    std::optional<std::uint64_t> pausedAt; // to drop them
     std::uint64_t cr3 = 0;
     std::uint64_t gsBase = 0;
     const std::function<bool(std::uint64_t)> *listener = nullptr;

@@ -6,6 +6,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "hw/address.hh"
+
 namespace perspective::model {
 namespace {
 
@@ -173,25 +175,42 @@ std::uint64_t flagsAfter(const Operation &branch, std::uint64_t target, std::uin
     return holds == (branch.condition % 2 == 0) ? Setting[branch.condition / 2] : 0;
 }
 
-const Operation &Operations::at(std::uint64_t pc, std::uint64_t cr3) {
-    const Operation *&last = recent[pc % RecentCount];
-    if (last != nullptr && last->pc == pc) {
-        return *last;
-    }
-    const auto [entry, isNew] = decoded.try_emplace(pc);
-    last = &entry->second;
-    if (isNew) {
-        std::array<std::uint8_t, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
-        std::size_t length = 0;
-        for (; length < bytes.size(); ++length) {
-            const auto physical = ram.translate(cr3, pc + length);
-            if (!physical || !ram.read(*physical, &bytes[length], 1)) {
-                break;
-            }
+Operations::Bytes Operations::bytesAt(std::uint64_t pc, std::uint64_t cr3) {
+    constexpr std::uint64_t PageBytes = 1 << PageShift;
+    Bytes bytes{};
+    unsigned length = 0;
+    while (length < ZYDIS_MAX_INSTRUCTION_LENGTH) {
+        const std::uint64_t offset = (pc + length) % PageBytes;
+        if (const std::pair page{cr3, pc + length - offset}; page != lastPage) {
+            lastPage = page;
+            lastFrame = ram.translate(cr3, page.second);
         }
-        entry->second = decodeOperation(pc, bytes.data(), length);
+        const unsigned part =
+            std::min<std::uint64_t>(ZYDIS_MAX_INSTRUCTION_LENGTH - length, PageBytes - offset);
+        if (!lastFrame || !ram.read(*lastFrame + offset, &bytes[length], part)) {
+            lastPage = {}; // it may be mapped later
+            break;
+        }
+        length += part;
     }
-    return entry->second;
+    bytes.back() = length;
+    return bytes;
+}
+
+const Operation &Operations::at(std::uint64_t pc, std::uint64_t cr3) {
+    const Bytes bytes = bytesAt(pc, cr3);
+    const Decoded *&last = recent[pc % RecentCount];
+    if (last == nullptr || last->operation.pc != pc || last->bytes != bytes) {
+        const auto [first, end] = decoded.equal_range(pc);
+        auto found =
+            std::find_if(first, end, [&](const auto &each) { return each.second.bytes == bytes; });
+        if (found == end) {
+            const Decoded made{bytes, decodeOperation(pc, bytes.data(), bytes.back())};
+            found = decoded.emplace(pc, made);
+        }
+        last = &found->second;
+    }
+    return last->operation;
 }
 
 } // namespace perspective::model

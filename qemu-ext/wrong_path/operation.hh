@@ -2,9 +2,12 @@
 // An instruction as a flow of data: what it reads, what it writes, and where in memory.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "qemu-ext/guest/ram.hh"
@@ -72,7 +75,7 @@ Operation decodeOperation(std::uint64_t pc, const std::uint8_t *bytes, std::size
  */
 std::uint64_t flagsAfter(const Operation &branch, std::uint64_t target, std::uint64_t otherwise);
 
-/** The kernel's instructions, each decoded once. */
+/** The kernel's instructions. One is decoded again only if other bytes are at its address. */
 class Operations {
   public:
     explicit Operations(const GuestRam &ram) : ram(ram) {}
@@ -80,10 +83,22 @@ class Operations {
     const Operation &at(std::uint64_t pc, std::uint64_t cr3);
 
   private:
+    /** The longest instruction's worth, and in the last how many of those are mapped. */
+    using Bytes = std::array<std::uint8_t, 16>;
+
+    struct Decoded {
+        Bytes bytes;
+        Operation operation;
+    };
+
+    Bytes bytesAt(std::uint64_t pc, std::uint64_t cr3);
+
     const GuestRam ram;
-    std::unordered_map<std::uint64_t, Operation> decoded;
+    std::unordered_multimap<std::uint64_t, Decoded> decoded;
     static constexpr std::size_t RecentCount = 1 << 20;
-    std::vector<const Operation *> recent = decltype(recent)(RecentCount); // neighbours stay near
+    std::vector<const Decoded *> recent = decltype(recent)(RecentCount); // neighbours stay near
+    std::pair<std::uint64_t, std::uint64_t> lastPage{};                  // its CR3 and address
+    std::optional<std::uint64_t> lastFrame;
 };
 
 } // namespace perspective::model

@@ -118,6 +118,26 @@ TEST_F(Speculations, APathEndsAtMemoryThatMayNotBeExecuted) {
     EXPECT_EQ(reached("unsafe", 0, {touch(1), jump(ToData), touch(2)}), Offsets({1}));
 }
 
+TEST_F(Speculations, APathRunsTheCodeAsTheGuestHasRewrittenIt) {
+    Bytes memory = mappedImage(2 << 20);
+    const GuestRam ram(memory.data(), memory.size());
+    Simulation simulation({}, {Defence{}}, ram);
+    simulation.writeCr3(0, PageTable);
+    Emulator emulator(ram);
+    Operations operations(ram);
+    for (const std::uint8_t offset : {1, 2}) {
+        // lea offset(%rdx), %rax is for the emulator to notice, and the load for the decoder.
+        const Bytes code{0x48, 0x8d, 0x42, offset, 0x8a, 0x48, offset, 0xcc};
+        std::copy(code.begin(), code.end(), memory.begin() + (Code - Image));
+        std::vector<Trace> traces;
+        Speculation(emulator, operations, simulation.frontEnd(0), simulation.pipeline(0, 0), Window,
+                    traces)
+            .afterBranch(start(), Code - 2, Code + 100, Code);
+        ASSERT_EQ(traces.size(), 2U);
+        EXPECT_EQ(traces.back().address, Probe + offset + offset);
+    }
+}
+
 TEST_F(Speculations, AHeldStoreForwardsNothing) {
     const Bytes spill{0x88, 0x42, 0x40};        // mov %al, 64(%rdx)
     const Bytes reload{0x0f, 0xb6, 0x42, 0x40}; // movzbl 64(%rdx), %eax
