@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 from typing import Any
 
+from m5.objects.BranchPredictor import SimpleIndirectPredictor
 from m5.objects.Cache import BaseCache
 from m5.objects.ClockedObject import ClockedObject
 from m5.objects.Device import BasicPioDevice
 from m5.objects.Workload import StubWorkload
 from m5.objects.X86LocalApic import X86LocalApic
 from m5.objects.X86MMU import X86MMU
+from m5.objects.X86TLB import X86TLB
 from m5.objects.XBar import NoncoherentXBar
 from m5.params import NULL, Param, RequestPort, VectorParam
 from m5.proxy import Parent
@@ -48,6 +50,14 @@ class PerspectiveUnit(ClockedObject):
     ideal_caches = Param.Bool("Unbounded view caches that fill in no time")
     invalidate_cycles = Param.Cycles("Round trip of an invalidation broadcast")
 
+    enhanced_ibrs = Param.Bool("IBRS separates privileges, and does not stop prediction")
+    tagged_tlbs = Param.Bool("A write to CR3 may keep the TLBs' entries")
+    cr3_cycles = Param.Unsigned("For a write to CR3, or 0 for gem5's own time")
+    verw_cycles = Param.Unsigned("Likewise, for verw")
+    lfence_cycles = Param.Unsigned("Likewise, for lfence")
+    ibpb_cycles = Param.Unsigned("Likewise, for a write to IA32_PRED_CMD")
+    spec_ctrl_cycles = Param.Unsigned("Likewise, for a write to IA32_SPEC_CTRL")
+
     def unproxyParams(self) -> None:
         """By now the CPU is connected: to a classic cache, a Ruby sequencer or a bus."""
         if self.l1d is NULL:
@@ -59,6 +69,22 @@ class PerspectiveUnit(ClockedObject):
         super().unproxyParams()
 
 
+class PerspectiveTLB(X86TLB):
+    """An x86 TLB that can keep the entries of several address spaces."""
+
+    type = "PerspectiveTLB"
+    cxx_class = "gem5::PerspectiveTLB"
+    cxx_header = "gem5-ext/tlb.hh"
+
+
+class PerspectiveTargetPredictor(SimpleIndirectPredictor):
+    """An indirect predictor that obeys IBPB and IBRS."""
+
+    type = "PerspectiveTargetPredictor"
+    cxx_class = "gem5::PerspectiveTargetPredictor"
+    cxx_header = "gem5-ext/target_predictor.hh"
+
+
 class PerspectiveMMU(X86MMU):
     """An x86 MMU that has Perspective's MSRs and, on an O3 CPU, holds accesses."""
 
@@ -67,6 +93,8 @@ class PerspectiveMMU(X86MMU):
     cxx_header = "gem5-ext/mmu.hh"
 
     unit = Param.PerspectiveUnit("This core's view hardware")
+    itb = PerspectiveTLB(entry_type="instruction")
+    dtb = PerspectiveTLB(entry_type="data")
 
     def connectWalkerPorts(self, iport: Any, dport: Any) -> None:
         """Refills go where the data TLB's walks go."""

@@ -27,6 +27,7 @@ namespace
 {
 
 using Kind = perspective::Transmitter::Kind;
+using perspective::SpeculationControl;
 
 /** MSRs and I/O ports, which are not memory and so are never held. */
 bool
@@ -43,18 +44,21 @@ ourRegister(const RequestPtr &req)
     const Addr msr = index & ~X86ISA::IntAddrPrefixMask;
     if (isInternal(req) &&
         (index & X86ISA::IntAddrPrefixMask) == X86ISA::IntAddrPrefixMSR &&
-        perspective::Registers::exists(msr)) {
+        (perspective::Registers::exists(msr) ||
+         SpeculationControl::exists(msr))) {
         return msr;
     }
     return std::nullopt;
 }
 
-/** The registers are write-only, and for the kernel alone. */
+/** The registers are for the kernel alone, and all but one are write-only. */
 Fault
-registerFault(ThreadContext *tc, BaseMMU::Mode mode)
+registerFault(ThreadContext *tc, uint32_t msr, BaseMMU::Mode mode)
 {
-    if (mode == BaseMMU::Write && inKernel(tc))
+    if (inKernel(tc) &&
+        (mode == BaseMMU::Write || msr == SpeculationControl::SpecCtrl)) {
         return NoFault;
+    }
     return std::make_shared<X86ISA::GeneralProtection>(0);
 }
 
@@ -112,6 +116,7 @@ PerspectiveMMU::attach()
     if (!thread) // switched out
         return;
     unit.setThread(thread);
+    unit.onControl = nullptr;
 
     auto *cpu = dynamic_cast<o3::CPU *>(thread->getCpuPtr());
     if (!cpu)
@@ -126,6 +131,13 @@ PerspectiveMMU::attach()
         tracker->watchSpeculation();
     if (guard.needs().taint)
         taint = std::make_unique<PerspectiveTaint>(*cpu, *tracker, unit);
+
+    mitigations = std::make_unique<PerspectiveMitigations>(
+        *cpu, *thread, unit.mitigations(), std::array{itb, dtb});
+    unit.onControl = [this](bool barrier) {
+        mitigations->controlWritten(unit.control(), barrier);
+    };
+    unit.onControl(false);
 }
 
 void
@@ -133,7 +145,13 @@ PerspectiveMMU::mapRegister(const RequestPtr &req, uint32_t msr)
 {
     req->setPaddr(req->getVaddr());
     req->setLocalAccessor([this, msr](ThreadContext *, PacketPtr pkt) {
+        if (pkt->isRead()) {
+            pkt->setLE<uint64_t>(unit.control().specCtrl());
+            return Cycles(1);
+        }
         unit.writeRegister(msr, pkt->getLE<uint64_t>());
+        if (mitigations && SpeculationControl::exists(msr))
+            mitigations->refetch();
         return Cycles(1);
     });
 }
@@ -144,7 +162,7 @@ PerspectiveMMU::translateAtomic(const RequestPtr &req, ThreadContext *tc,
 {
     if (const auto msr = ourRegister(req)) {
         mapRegister(req, *msr);
-        return registerFault(tc, mode);
+        return registerFault(tc, *msr, mode);
     }
     return X86ISA::MMU::translateAtomic(req, tc, mode);
 }
@@ -153,10 +171,15 @@ void
 PerspectiveMMU::translateRegister(const Fragment &access, uint32_t msr)
 {
     mapRegister(access.req, msr);
-    const Fault fault = registerFault(thread, access.mode);
-    if (tracker && fault == NoFault && msr == MSR_PERSPECTIVE_INVALIDATE) {
-        broadcasts.push_back(
-            {lsqRequest(access.translation).instruction(), access, {}});
+    const Fault fault = registerFault(thread, msr, access.mode);
+    const bool controls = SpeculationControl::exists(msr);
+    if (tracker && fault == NoFault && access.mode == Write &&
+        (controls || msr == MSR_PERSPECTIVE_INVALIDATE)) {
+        const Cycles stall = controls
+                                 ? Cycles(unit.control().stallOfWrite(msr))
+                                 : unit.params().invalidate_cycles;
+        slowWrites.push_back(
+            {lsqRequest(access.translation).instruction(), access, stall, {}});
         access.translation->markDelayed();
         keepTicking();
     } else {
@@ -175,15 +198,30 @@ PerspectiveMMU::translateTiming(const RequestPtr &req, ThreadContext *tc,
     } else if (isInternal(req)) {
         if (const auto msr = ourRegister(req))
             return translateRegister({req, translation, mode}, *msr);
-    } else if (tracker && guard.everHolds()) {
-        const Fragment access{req, translation, mode};
-        if (Speculative *entry = judge(access, inKernel(tc))) {
-            entry->held.push_back(access);
-            translation->markDelayed();
-            return;
-        }
+    } else if (tracker) {
+        return translateData({req, translation, mode});
     }
     X86ISA::MMU::translateTiming(req, tc, translation, mode);
+}
+
+void
+PerspectiveMMU::translateData(const Fragment &access)
+{
+    if (unit.control().disablesBypass() && access.mode == Read &&
+        lsqRequest(access.translation).instruction()->seqNum >
+            tracker->oldestPendingStore()) {
+        behindStores.push_back(access);
+        access.translation->markDelayed();
+        keepTicking();
+    } else if (Speculative *entry = guard.everHolds()
+                                        ? judge(access, inKernel(thread))
+                                        : nullptr) {
+        entry->held.push_back(access);
+        access.translation->markDelayed();
+    } else {
+        X86ISA::MMU::translateTiming(access.req, thread, access.translation,
+                                     access.mode);
+    }
 }
 
 perspective::Transmitter
@@ -250,7 +288,8 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
 bool
 PerspectiveMMU::busy() const
 {
-    return !speculative.empty() || !broadcasts.empty() || hooks.following();
+    return !speculative.empty() || !slowWrites.empty() ||
+           !behindStores.empty() || hooks.following();
 }
 
 void
@@ -264,10 +303,11 @@ void
 PerspectiveMMU::tick()
 {
     advanceSpeculative();
-    advanceBroadcasts();
+    advanceSlowWrites();
+    advanceBehindStores();
     hooks.advance();
     if (busy()) {
-        schedule(tickEvent, unit.nextCycle());
+        reschedule(tickEvent, unit.nextCycle(), true);
     } else if (drainState() == DrainState::Draining) {
         signalDrainDone();
     }
@@ -337,27 +377,42 @@ PerspectiveMMU::abandon(const Fragment &fragment)
                                  fragment.mode);
 }
 
-/** A broadcast cannot be undone, so it starts when the write is oldest. */
+/** Such a write cannot be undone, so it starts when it is the oldest. */
 void
-PerspectiveMMU::advanceBroadcasts()
+PerspectiveMMU::advanceSlowWrites()
 {
-    while (!broadcasts.empty()) {
-        Broadcast &next = broadcasts.front();
+    while (!slowWrites.empty()) {
+        SlowWrite &next = slowWrites.front();
         if (next.inst->isSquashed()) {
             abandon(next.write);
         } else if (next.inst->seqNum > tracker->oldestUncommitted()) {
             return;
         } else {
-            if (!next.acknowledgedAt) {
-                next.acknowledgedAt =
-                    unit.curCycle() + unit.params().invalidate_cycles;
-            }
-            if (unit.curCycle() < *next.acknowledgedAt)
+            if (!next.until)
+                next.until = unit.curCycle() + next.stall;
+            if (unit.curCycle() < *next.until)
                 return;
             next.write.translation->finish(NoFault, next.write.req, thread,
                                            next.write.mode);
         }
-        broadcasts.pop_front();
+        slowWrites.pop_front();
+    }
+}
+
+void
+PerspectiveMMU::advanceBehindStores()
+{
+    if (behindStores.empty())
+        return;
+    const perspective::Sequence store = tracker->oldestPendingStore();
+    for (const Fragment &load : std::exchange(behindStores, {})) {
+        const auto &inst = lsqRequest(load.translation).instruction();
+        if (inst->isSquashed())
+            abandon(load);
+        else if (inst->seqNum > store)
+            behindStores.push_back(load);
+        else
+            translateData(load);
     }
 }
 

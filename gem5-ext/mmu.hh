@@ -11,6 +11,7 @@
 #include "arch/x86/mmu.hh"
 #include "cpu/o3/dyn_inst_ptr.hh"
 #include "gem5-ext/hooks.hh"
+#include "gem5-ext/mitigations.hh"
 #include "gem5-ext/taint.hh"
 #include "gem5-ext/tracker.hh"
 #include "gem5-ext/unit.hh"
@@ -62,12 +63,13 @@ class PerspectiveMMU : public X86ISA::MMU
         std::vector<Fragment> held;
     };
 
-    /** A write to the invalidation register, waiting for the other cores. */
-    struct Broadcast
+    /** A write to a register that takes time, as an invalidation does. */
+    struct SlowWrite
     {
         o3::DynInstPtr inst;
         Fragment write;
-        std::optional<Cycles> acknowledgedAt;
+        Cycles stall;
+        std::optional<Cycles> until;
     };
 
     /** Joins the unit to this MMU's CPU, if that is the one that runs. */
@@ -75,6 +77,7 @@ class PerspectiveMMU : public X86ISA::MMU
 
     void mapRegister(const RequestPtr &req, uint32_t msr);
     void translateRegister(const Fragment &access, uint32_t msr);
+    void translateData(const Fragment &access);
 
     perspective::Transmitter describe(const Fragment &access,
                                       bool kernel_mode) const;
@@ -84,7 +87,8 @@ class PerspectiveMMU : public X86ISA::MMU
     void tick();
     void advanceSpeculative();
     void releaseUntainted(perspective::Sequence frontier);
-    void advanceBroadcasts();
+    void advanceSlowWrites();
+    void advanceBehindStores();
     void retire(const Speculative &entry);
     void abandon(const Fragment &fragment);
     void keepTicking();
@@ -96,11 +100,14 @@ class PerspectiveMMU : public X86ISA::MMU
 
     /** Only on an O3 CPU: no other speculates. */
     std::unique_ptr<PerspectiveTracker> tracker;
+    std::unique_ptr<PerspectiveMitigations> mitigations;
     /** Only for a scheme that needs it. */
     std::unique_ptr<PerspectiveTaint> taint;
     PerspectiveHooks hooks;
     std::deque<Speculative> speculative; // oldest first
-    std::deque<Broadcast> broadcasts;
+    std::deque<SlowWrite> slowWrites;
+    /** Under SSBD, the loads that wait for an older store. */
+    std::vector<Fragment> behindStores;
     /** The last instruction that was judged when already past its VP. */
     perspective::Sequence lastUnspeculative = 0;
     EventFunctionWrapper tickEvent;

@@ -168,4 +168,15 @@ PerspectiveTracker::oldestUncommitted() const
     return oldest == cpu.instList.end() ? UINT64_MAX : (*oldest)->seqNum;
 }
 
+perspective::Sequence
+PerspectiveTracker::oldestPendingStore() const
+{
+    const auto pending = [](const o3::DynInstPtr &inst) {
+        return inst->isStore() && isLive(inst) && !inst->isExecuted();
+    };
+    const auto oldest =
+        std::find_if(cpu.instList.begin(), cpu.instList.end(), pending);
+    return oldest == cpu.instList.end() ? UINT64_MAX : (*oldest)->seqNum;
+}
+
 } // namespace gem5

@@ -31,6 +31,8 @@ class PerspectiveTracker
     /** Live instructions up to this one are past their visibility point. */
     perspective::Sequence frontier();
     perspective::Sequence oldestUncommitted() const;
+    /** The oldest store that has yet to execute. */
+    perspective::Sequence oldestPendingStore() const;
 
   private:
     class Speculation;

@@ -15,6 +15,7 @@ namespace
 {
 
 using perspective::Registers;
+using perspective::SpeculationControl;
 
 /** Bad values throw std::invalid_argument, which Python sees as ValueError. */
 perspective::Settings
@@ -38,6 +39,20 @@ settingsFrom(const PerspectiveUnitParams &p)
     return settings;
 }
 
+perspective::Mitigations
+mitigationsFrom(const PerspectiveUnitParams &p)
+{
+    perspective::Mitigations mitigations;
+    mitigations.taggedTlbs = p.tagged_tlbs;
+    mitigations.enhancedIbrs = p.enhanced_ibrs;
+    mitigations.cr3Cycles = p.cr3_cycles;
+    mitigations.verwCycles = p.verw_cycles;
+    mitigations.lfenceCycles = p.lfence_cycles;
+    mitigations.ibpbCycles = p.ibpb_cycles;
+    mitigations.specCtrlCycles = p.spec_ctrl_cycles;
+    return mitigations;
+}
+
 } // anonymous namespace
 
 std::vector<PerspectiveUnit *> PerspectiveUnit::allUnits;
@@ -47,7 +62,8 @@ PerspectiveUnit::PerspectiveUnit(const Params &p)
                              [this](unsigned slot, const uint8_t *data) {
                                  readDone(slot, data);
                              }),
-      hardware(settingsFrom(p), port), stats(this, hardware)
+      hardware(settingsFrom(p), port), costs(mitigationsFrom(p)),
+      controls(costs), stats(this, hardware)
 {
     allUnits.push_back(this);
 }
@@ -56,6 +72,12 @@ void
 PerspectiveUnit::writeRegister(uint32_t msr, uint64_t value)
 {
     DPRINTF(Perspective, "MSR %#x = %#x\n", msr, value);
+    if (SpeculationControl::exists(msr)) {
+        const bool barrier = controls.write(msr, value);
+        if (onControl)
+            onControl(barrier);
+        return;
+    }
     hardware.views().writeRegister(msr, value);
     if (msr != MSR_PERSPECTIVE_INVALIDATE)
         return;
@@ -148,6 +170,7 @@ PerspectiveUnit::serialize(CheckpointOut &cp) const
             hardware.views().registers().read(Registers::First + i));
     }
     SERIALIZE_CONTAINER(registers);
+    paramOut(cp, "spec_ctrl", controls.specCtrl());
 }
 
 void
@@ -160,6 +183,9 @@ PerspectiveUnit::unserialize(CheckpointIn &cp)
              "%s: the checkpoint has another version's registers", name());
     for (uint32_t i = 0; i < Registers::Count; ++i)
         hardware.views().writeRegister(Registers::First + i, registers[i]);
+    uint64_t spec_ctrl = 0;
+    UNSERIALIZE_OPT_SCALAR(spec_ctrl);
+    controls.write(SpeculationControl::SpecCtrl, spec_ctrl);
     hardware.resetCounters();
 }
 

@@ -4,6 +4,7 @@
 #define __PERSPECTIVE_UNIT_HH__
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "gem5-ext/refill_port.hh"
 #include "gem5-ext/stats.hh"
 #include "hw/guard.hh"
+#include "hw/mitigations.hh"
 #include "params/PerspectiveUnit.hh"
 #include "sim/clocked_object.hh"
 
@@ -32,7 +34,12 @@ class PerspectiveUnit : public ClockedObject
     perspective::Guard &guard() { return hardware; }
     PerspectiveCycles &cycles() { return account; }
     void setThread(ThreadContext *tc) { port.setThread(tc); }
+    const perspective::Mitigations &mitigations() const { return costs; }
+    const perspective::SpeculationControl &control() const { return controls; }
+    /** One of Perspective's registers, or of SpeculationControl's. */
     void writeRegister(uint32_t msr, uint64_t value);
+    /** Hears of each write to the latter, and whether it is an IBPB. */
+    std::function<void(bool)> onControl;
     /** Reads these physical addresses into the caches, then exits the loop. */
     void preload(const std::vector<Addr> &addresses);
 
@@ -57,6 +64,8 @@ class PerspectiveUnit : public ClockedObject
 
     PerspectiveRefillPort port;
     perspective::Guard hardware;
+    const perspective::Mitigations costs;
+    perspective::SpeculationControl controls;
     PerspectiveStats stats;
     PerspectiveCycles account;
     std::deque<Addr> toPreload;

@@ -19,6 +19,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "hw/mitigations.hh"
 #include "hw/registers.hh"
 #include "qemu-ext/guest/line_filter.hh"
 #include "qemu-ext/guest/markers.hh"
@@ -122,12 +123,12 @@ void onPossibleMarker(unsigned /*untrustedCpu*/, qemu_plugin_meminfo_t info, std
     }
 }
 
-/** QEMU itself forgets what is written to Perspective's registers. */
+/** QEMU itself forgets what is written to Perspective's registers, and to SPEC_CTRL. */
 void onWriteMsr(unsigned /*untrustedCpu*/, void *) {
     const GuestRegisters &registers = *stopper->registers;
     const std::uint32_t msr = registers.read(GuestRegisters::Rcx);
-    if (Registers::exists(msr) && msr != MSR_PERSPECTIVE_INVALIDATE &&
-        msr != MSR_PERSPECTIVE_SELF_TEST) {
+    const bool isCommand = msr == MSR_PERSPECTIVE_INVALIDATE || msr == MSR_PERSPECTIVE_SELF_TEST;
+    if ((Registers::exists(msr) && !isCommand) || msr == SpeculationControl::SpecCtrl) {
         stopper->msrs[std::to_string(registers.perCpuArea())][std::to_string(msr)] =
             registers.msrValue();
     }

@@ -3,7 +3,13 @@
 
 from typing import Any
 
-from m5.objects import PerspectiveApic, PerspectiveMMU, PerspectiveUnit
+from m5.objects import (
+    PerspectiveApic,
+    PerspectiveMMU,
+    PerspectiveTargetPredictor,
+    PerspectiveUnit,
+    SimpleIndirectPredictor,
+)
 
 
 def _alternatives(processor: Any) -> list[tuple[Any, ...]]:
@@ -14,6 +20,13 @@ def _alternatives(processor: Any) -> list[tuple[Any, ...]]:
     return list(zip(starting, *others, strict=True))
 
 
+def _fit_predictor(cpu: Any) -> None:
+    """It takes the place of gem5's own, with the same settings. A user's own kind stays."""
+    stock: Any = getattr(cpu.branchPred, "indirectBranchPred", None)
+    if type(stock) is SimpleIndirectPredictor:
+        cpu.branchPred.indirectBranchPred = PerspectiveTargetPredictor(**stock._values.local)
+
+
 def _fit(core: Any, unit: Any) -> None:
     if core.is_kvm_core():
         raise ValueError("a KVM core lacks Perspective's registers: fast-forward on an atomic one")
@@ -21,6 +34,7 @@ def _fit(core: Any, unit: Any) -> None:
     stock, mmu = cpu.mmu, PerspectiveMMU(unit=unit)
     mmu.itb.size, mmu.dtb.size = stock.itb.size, stock.dtb.size
     cpu.mmu = mmu
+    _fit_predictor(cpu)
 
 
 def add_apics(processor: Any) -> None:

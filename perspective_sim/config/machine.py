@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -68,6 +69,20 @@ class Memory(Section):
     latency_ns: Count
 
 
+InstructionCycles = Annotated[int, Field(ge=0, le=20_000)]
+
+
+class Mitigations(Section):
+    """What Linux's own mitigations cost: struct Mitigations of hw/mitigations.hh."""
+
+    tagged_tlbs: bool = False
+    cr3_cycles: InstructionCycles = 0
+    verw_cycles: InstructionCycles = 610
+    lfence_cycles: InstructionCycles = 0
+    ibpb_cycles: InstructionCycles = 5573
+    spec_ctrl_cycles: InstructionCycles = 500
+
+
 class Hardware(Section):
     """What Perspective adds to each core: struct Settings of hw/settings.hh."""
 
@@ -84,6 +99,7 @@ class Hardware(Section):
     ideal_caches: bool
     isv_granule: Count | Annotated[Literal["auto"], AnyCase] = 1
     dsv_entry_pages: int = Field(default=1, gt=0, le=64)
+    enhanced_ibrs: bool = False  # which kind of IBRS the core has
 
     @property
     def granule_bytes(self) -> int:
@@ -124,6 +140,7 @@ class Machine(Section):
     l1d: Cache
     l2: Cache
     memory: Memory
+    mitigations: Mitigations = Mitigations()
     hardware: Hardware
     parameters: dict[str, int] = Field(default_factory=dict)  # for the policies that declare them
 
@@ -147,9 +164,13 @@ def _parse_setting(setting: str) -> reader.Table:
     return reader.parse(f"{key} = {word!r}" if quoted else f"{key} = {word}", repr(setting))
 
 
+def built_in_machines() -> dict[str, Path]:
+    return reader.files_in(CONFIGS / "machines")
+
+
 def load_machine(name: str = "paper", settings: Sequence[str] = ()) -> Machine:
     """A built-in machine or a file, with settings such as "l2.ways=8" on top."""
-    built_in = reader.files_in(CONFIGS / "machines")
+    built_in = built_in_machines()
     path = reader.locate("machine", name, built_in)
     table: reader.Table = {}
     for _, changes in reader.lineage("machine", path, built_in):

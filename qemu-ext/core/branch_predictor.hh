@@ -51,6 +51,10 @@ class BranchPredictor {
         return verdict;
     }
 
+    /** Those of indirect jumps and calls. */
+    void forgetTargets() { targets = {}; }
+    bool predictsTargets = true;
+
     /** For the latest return or indirect branch, or 0 if it had no idea. */
     [[nodiscard]] std::uint64_t guessedTarget() const { return guess; }
 
@@ -62,6 +66,9 @@ class BranchPredictor {
 
     /** Of an indirect jump or call, or 0. */
     [[nodiscard]] std::uint64_t expectedTarget(std::uint64_t pc) const {
+        if (!predictsTargets) {
+            return 0;
+        }
         const auto &set = targets[targetSet(pc)];
         return set[0].pc == pc ? set[0].target : set[1].pc == pc ? set[1].target : 0;
     }
@@ -91,6 +98,10 @@ class BranchPredictor {
     }
 
     Verdict indirect(std::uint64_t pc, std::uint64_t target) {
+        if (!predictsTargets) {
+            guess = 0;
+            return Verdict::Wrong;
+        }
         auto &set = targets[targetSet(pc)];
         recentTargets = {target, recentTargets[0], recentTargets[1]};
         if (set[0].pc != pc) {

@@ -19,8 +19,9 @@ constexpr unsigned DecodeRedirectCycles = 3;
 } // namespace
 
 FrontEnd::FrontEnd(const Machine &machine, unsigned core, Caches &caches, const GuestRam &ram)
-    : core(core), caches(caches), ram(ram), predictor(machine), itlb(machine.tlbEntries),
-      dtlb(machine.tlbEntries), steps(BatchSteps + MostStepsOfAnInstruction), tail(steps.data()) {}
+    : core(core), mitigations(machine.mitigations), control(mitigations), caches(caches), ram(ram),
+      predictor(machine), itlb(machine.tlbEntries), dtlb(machine.tlbEntries),
+      steps(BatchSteps + MostStepsOfAnInstruction), tail(steps.data()) {}
 
 void FrontEnd::clear() {
     counters.microOps += tail - steps.data();
@@ -172,6 +173,9 @@ void FrontEnd::execute(const Instruction &instruction, std::optional<std::uint64
     ++counters.instructions;
     fetch(instruction);
     append(instruction.uops.data(), instruction.uops.data() + instruction.uops.size(), first, last);
+    if (instruction.slow != Instruction::Slow::No) {
+        stallLast(stallFor(cyclesOf(instruction.slow)));
+    }
 
     if (instruction.flow == Flow::Next || instruction.flow == Flow::Far) {
         return;
@@ -200,10 +204,33 @@ void FrontEnd::interrupt() {
     append(interruptEntry().uops.front());
 }
 
+unsigned FrontEnd::cyclesOf(Instruction::Slow slow) const {
+    using Slow = Instruction::Slow;
+    return slow == Slow::WriteCr3 ? mitigations.cr3Cycles
+           : slow == Slow::Verw   ? mitigations.verwCycles
+                                  : mitigations.lfenceCycles;
+}
+
+void FrontEnd::stallLast(unsigned cycles) {
+    if (cycles != 0 && tail != steps.data()) {
+        tail[-1].events |= Step::Stalls;
+        tail[-1].accessCycles = cycles;
+    }
+}
+
+/** An entry of the predictor has its branch's whole address, and so enhanced IBRS adds nothing. */
+void FrontEnd::writeControl(std::uint32_t msr, std::uint64_t value) {
+    stallLast(control.stallOfWrite(msr));
+    if (control.write(msr, value)) {
+        predictor.forgetTargets();
+    }
+    predictor.predictsTargets = !control.predictsNoTargets();
+}
+
 void FrontEnd::setPageTable(std::uint64_t value) {
     cr3 = value;
     for (Tlb *tlb : {&itlb, &dtlb}) {
-        tlb->dropIf([](const Mapping &mapping) { return !mapping.global; });
+        tlb->switchTo(TlbSwitch::of(value, mitigations));
     }
 }
 

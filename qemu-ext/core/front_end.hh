@@ -51,6 +51,10 @@ class FrontEnd {
         return physical && dtlb.has(address) && caches.has(core, *physical >> LineShift);
     }
 
+    /** For SpeculationControl's registers, just after the instruction that writes one. */
+    void writeControl(std::uint32_t msr, std::uint64_t value);
+    [[nodiscard]] const SpeculationControl &speculationControl() const { return control; }
+
     void setPageTable(std::uint64_t value);
     void flushTlbs();
     void invalidatePage(std::uint64_t address);
@@ -76,8 +80,12 @@ class FrontEnd {
     void repeat(const Instruction &instruction, const Access *first, const Access *last);
     [[nodiscard]] bool startsWithBarrier(std::uint64_t pc) const;
     void resolve(BranchPredictor::Verdict verdict, bool endsFetchGroup);
+    void stallLast(unsigned cycles);
+    [[nodiscard]] unsigned cyclesOf(Instruction::Slow slow) const;
 
     const unsigned core;
+    const Mitigations mitigations;
+    SpeculationControl control;
     Caches &caches;
     const GuestRam &ram;
     BranchPredictor predictor;

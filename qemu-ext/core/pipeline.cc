@@ -60,12 +60,13 @@ inline Cycle Pipeline::bookAccess(Cycle cycle) {
 }
 
 inline Cycle Pipeline::ordered(const Step &step, const Front &state, Cycle ready) const {
+    const bool stalls = (step.events & Step::Stalls) != 0;
     if ((step.uop->order & Uop::AtHead) != 0) {
         const Cycle oldest = max(state.commit, storesWritten + 1) + delay::CommitToIssue;
-        return latest(ready, oldest, state.dispatch + 2);
+        return latest(ready, oldest, state.dispatch + 2) + (stalls ? step.accessCycles : 0);
     }
-    if ((step.events & Step::Invalidates) != 0) {
-        return max(ready, state.commit) + invalidateCycles;
+    if (stalls || (step.events & Step::Invalidates) != 0) {
+        return max(ready, state.commit) + (stalls ? step.accessCycles : invalidateCycles);
     }
     return ready;
 }
@@ -342,6 +343,9 @@ template <bool Taint> [[gnu::flatten]] void Pipeline::runAll(const Step *first, 
             result = issue + 1;
         } else {
             passedStoresResolved = storesResolved;
+            if (bypassDisabled && storesResolved > ready) {
+                ready = storesResolved + delay::Reissue;
+            }
             issue = issueAccess(*step, state, ready);
             if (const StoreRecord *store = violatedStore(*step, issue)) {
                 ++violations;

@@ -68,6 +68,7 @@ class Pipeline {
     void catchUp() { events.deliverUpTo(now(), hardware); }
 
     void setPageTable(std::uint64_t cr3) { refills.setPageTable(cr3); }
+    void disableBypass(bool on) { bypassDisabled = on; }
     Guard &guard() { return hardware; }
 
   private:
@@ -164,6 +165,7 @@ class Pipeline {
     Cycle branchesResolved = 0;     // issue of the last of the control micro-ops so far
     Cycle storesResolved = 0;       // and of the stores
     Cycle passedStoresResolved = 0; // and of those that a load follows
+    bool bypassDisabled = false;
     Cycle memoryBlocked = 0;
     Cycle storesWritten = 0;
     StoreSets storeSets;

@@ -52,10 +52,17 @@ void Simulation::executed(unsigned index, const CodeBlock &block,
 }
 
 void Simulation::writeMsr(unsigned index, std::uint32_t msr, std::uint64_t value) {
+    Core &writer = *cores[index];
+    if (SpeculationControl::exists(msr)) {
+        writer.front.writeControl(msr, value);
+        drain(writer);
+        for (const auto &pipeline : writer.pipelines) {
+            pipeline->disableBypass(writer.front.speculationControl().disablesBypass());
+        }
+    }
     if (!Registers::exists(msr)) {
         return;
     }
-    Core &writer = *cores[index];
     const bool invalidates = msr == MSR_PERSPECTIVE_INVALIDATE;
     if (invalidates && writer.front.end() != writer.front.begin()) {
         writer.front.end()[-1].events |= Step::Invalidates;

@@ -52,6 +52,7 @@ constexpr Cost costOf(ZydisMnemonic mnemonic) {
         return {6, 5, 1, Serialising};
     case ZYDIS_MNEMONIC_POPFQ:
     case ZYDIS_MNEMONIC_LFENCE:
+    case ZYDIS_MNEMONIC_VERW:
     case ZYDIS_MNEMONIC_CPUID:
     case ZYDIS_MNEMONIC_HLT:
         return {1, 0, 1, Serialising};

@@ -15,6 +15,7 @@ namespace {
 using Flow = Instruction::Flow;
 using Effect = Instruction::Effect;
 using Kind = Uop::Kind;
+using Slow = Instruction::Slow;
 using Registers = std::vector<std::uint8_t>;
 
 constexpr std::uint8_t Rcx = FirstGeneral + 1;
@@ -56,6 +57,10 @@ class Splitter {
     void run() {
         classifyFlow();
         classifyEffect();
+        out.slow = out.effect == Effect::WriteCr3         ? Slow::WriteCr3
+                   : in.mnemonic == ZYDIS_MNEMONIC_VERW   ? Slow::Verw
+                   : in.mnemonic == ZYDIS_MNEMONIC_LFENCE ? Slow::Lfence
+                                                          : Slow::No;
         if (isAny({ZYDIS_CATEGORY_NOP, ZYDIS_CATEGORY_WIDENOP})) {
             emit(Kind::Compute, {}, {});
         } else if (in.meta.category == ZYDIS_CATEGORY_STRINGOP) {

@@ -28,12 +28,15 @@ struct Instruction {
         WriteCr4,
         InvalidatePage,
     };
+    /** Those whose time the machine file sets. */
+    enum class Slow : std::uint8_t { No, WriteCr3, Verw, Lfence };
 
     std::uint64_t pc = 0;
     std::uint64_t target = 0; // of a direct branch, or 0
     std::uint8_t length = 0;
     Flow flow = Flow::Next;
     Effect effect = Effect::None;
+    Slow slow = Slow::No;
     std::uint8_t operandRegister = 0; // of WriteCr3 and InvalidatePage: 0 is RAX, as encoded
     bool accessesMemory = false;
     bool halts = false;

@@ -49,6 +49,7 @@ struct Step {
         Invalidates = 4, // a write to MSR_PERSPECTIVE_INVALIDATE
         IntoBarrier = 8, // the wrong path stops at once, as in a retpoline
         LargePage = 16,  // the access is to one
+        Stalls = 32,     // no access, but it waits for accessCycles once it is the oldest
     };
 
     const Uop *uop = nullptr;

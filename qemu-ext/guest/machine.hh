@@ -2,6 +2,7 @@
 // The machine file's settings, as the timing model needs them.
 #pragma once
 
+#include "hw/mitigations.hh"
 #include "hw/settings.hh"
 
 namespace perspective::model {
@@ -31,6 +32,7 @@ struct Machine {
     CacheShape l2{2048, 16, 8}; // one core's slice
     unsigned dramCycles = 100;
     bool prefetch = true;
+    Mitigations mitigations;
 };
 
 /** One scheme's hardware. */

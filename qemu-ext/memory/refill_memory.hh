@@ -60,7 +60,7 @@ class RefillMemory : public Memory {
 
     void setPageTable(std::uint64_t value) {
         cr3 = value;
-        dtlb.dropIf([](const Mapping &mapping) { return !mapping.global; });
+        dtlb.switchTo(TlbSwitch::of(value, machine.mitigations));
     }
 
     void startRead(unsigned slot, const Read &read) override {

@@ -27,7 +27,7 @@ class Comparison : public Task {
     void writeMsr(unsigned core, std::uint32_t msr, std::uint64_t value) override {
         if (run && run->core == core) {
             run->simulation.writeMsr(0, msr, value);
-        } else if (Registers::exists(msr)) {
+        } else if (Registers::exists(msr) || msr == SpeculationControl::SpecCtrl) {
             registers[core][msr] = value;
         }
     }

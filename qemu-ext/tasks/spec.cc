@@ -14,6 +14,18 @@ CacheShape cacheFrom(const json &cache) {
     return {cache.at("size_kb"), cache.at("ways"), cache.at("latency_cycles")};
 }
 
+Mitigations mitigationsFrom(const json &section, const json &hardware) {
+    Mitigations mitigations;
+    mitigations.taggedTlbs = section.at("tagged_tlbs");
+    mitigations.enhancedIbrs = hardware.at("enhanced_ibrs");
+    mitigations.cr3Cycles = section.at("cr3_cycles");
+    mitigations.verwCycles = section.at("verw_cycles");
+    mitigations.lfenceCycles = section.at("lfence_cycles");
+    mitigations.ibpbCycles = section.at("ibpb_cycles");
+    mitigations.specCtrlCycles = section.at("spec_ctrl_cycles");
+    return mitigations;
+}
+
 Machine machineFrom(const json &file) {
     const json &core = file.at("core");
     const json &memory = file.at("memory");
@@ -34,6 +46,7 @@ Machine machineFrom(const json &file) {
     machine.dramCycles =
         memory.at("latency_ns").get<double>() * core.at("clock_mhz").get<double>() / 1000;
     machine.prefetch = memory.at("prefetch");
+    machine.mitigations = mitigationsFrom(file.at("mitigations"), file.at("hardware"));
     return machine;
 }
 

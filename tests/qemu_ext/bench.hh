@@ -71,6 +71,8 @@ class Bench {
     std::uint64_t counter(const char *name) { return simulation.read(0).counters.at(name); }
 
     std::uint64_t pc = Code;
+    Bytes ram;
+    Simulation simulation;
 
   private:
     static Defence defence(const char *scheme) {
@@ -83,8 +85,6 @@ class Bench {
         return blocks.emplace_back(CodeBlock{{decode(at, bytes.data(), bytes.size())}});
     }
 
-    Bytes ram;
-    Simulation simulation;
     std::deque<CodeBlock> blocks;
 };
 

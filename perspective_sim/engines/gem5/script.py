@@ -31,6 +31,7 @@ def unit_parameters(trial: Trial) -> dict[str, Any] | None:
         "library": str(trial.library or ""),
         "parameter_names": list(trial.machine.parameters),
         "parameter_values": list(trial.machine.parameters.values()),
+        **trial.machine.mitigations.model_dump(),
         **trial.machine.hardware.model_dump(),
     }
 

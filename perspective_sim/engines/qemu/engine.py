@@ -94,7 +94,8 @@ class QemuEngine:
         per_scheme = {"hardware", "parameters"}
         machines = [trial.machine.model_dump(exclude=per_scheme) for trial in (first, second)]
         guests = [(trial.guest, trial.sampled) for trial in (first, second)]
-        return guests[0] == guests[1] and machines[0] == machines[1]
+        same_ibrs = first.machine.hardware.enhanced_ibrs == second.machine.hardware.enhanced_ibrs
+        return guests[0] == guests[1] and machines[0] == machines[1] and same_ibrs
 
     def measure_together(self, trials: Sequence[Trial], watch: Watch) -> list[Measurement]:
         with stopping.ready(trials[0], watch) as ready:
