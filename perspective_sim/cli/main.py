@@ -21,9 +21,11 @@ from perspective_sim.cli import (
     isv,
     link_order,
     output,
+    overview,
     report,
     reproduce,
     run,
+    schemes,
     studies,
     sweep,
 )
@@ -38,10 +40,12 @@ from perspective_sim.config.kernel import (
 from perspective_sim.errors import InputError, PerspectiveError
 from perspective_sim.version import __version__
 
+SUMMARY = "Compare the kernel's defences against transient execution."
 INTERRUPTED = 130
 TRACEBACK = "PERSPECTIVE_TRACEBACK"
 COMMANDS = (
     demo,
+    schemes,
     doctor,
     run,
     reproduce,
@@ -60,7 +64,8 @@ COMMANDS = (
 def make_parser() -> argparse.ArgumentParser:
     parser = Parser(
         prog="perspective",
-        description="Measure speculation views, a kernel defence against transient execution.",
+        usage="%(prog)s [options] COMMAND ...",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="Exit status: 0 for success, 1 for a failed run or check, 2 for wrong input.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -76,9 +81,12 @@ def make_parser() -> argparse.ArgumentParser:
         help="a config fragment for every kernel, or debian for Debian's cloud configuration "
         f"(default: ${CONFIG_VARIABLE})",
     )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        prog=parser.prog, metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
     for module in COMMANDS:
         module.register(commands)
+    parser.description = f"{SUMMARY}\n\n{overview.of(commands.choices)}"
     return parser
 
 

@@ -23,6 +23,8 @@ from perspective_sim.errors import InputError
 UNSAFE = "unsafe"  # the policy that holds nothing, and the scheme with no defence
 WITH_VIEWS = "perspective=on"
 
+Needs = Literal["nothing", "microcode", "new hardware"]
+
 
 class View(Section):
     isv: Annotated[Literal["dynamic", "pruned", "static", "exact", "empty", "full"], AnyCase]
@@ -43,6 +45,9 @@ class Scheme(Section):
 
     name: Name
     description: str = ""
+    family: Annotated[str, StringConstraints(min_length=1, max_length=100)] = "Others"
+    needs: Annotated[Needs, AnyCase] = "nothing"  # of a processor, beyond its policy
+    listed: bool = True  # and not a control or a single step
     baseline: Name = UNSAFE  # the scheme that its overhead is against
 
     policy: Name  # as registered in hw/schemes/, or in the policy's file

@@ -13,8 +13,9 @@ from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
 
 PROMISES = ("stops", "leaks", "may_leak")
+REMARKS = ("description", "family", "needs", "listed", "confirm")  # which change no figure
 # A file that sets any other key may stop less than the one that it extends.
-KEEP_PROMISES = {"description", "baseline", "confirm", "coverage", "hardware"}
+KEEP_PROMISES = {*REMARKS, "baseline", "coverage", "hardware"}
 
 
 def _always(word: str) -> bool:
@@ -61,6 +62,7 @@ def _table_of(path: Path) -> Table:
     for file, changes in reader.lineage("scheme", path, built_in_schemes()):
         if changes.keys() - KEEP_PROMISES:
             table = {key: value for key, value in table.items() if key not in PROMISES}
+        table.pop("listed", None)
         if "policy" in changes:
             table.pop("policy_file", None)
         table = reader.merge(table, _anchored(changes, file))
@@ -123,7 +125,7 @@ def _paths_in(value: Any) -> Iterator[Path]:
 
 def paths_in(table: Table) -> Iterator[Path]:
     """The files of this computer that a scheme's table names."""
-    return _paths_in({key: v for key, v in table.items() if key not in ("confirm", "description")})
+    return _paths_in({key: v for key, v in table.items() if key not in REMARKS})
 
 
 def files_of_scheme(name: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """What a result's schemes stop, by the settings that they ran with and not by today's."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -8,6 +9,7 @@ from perspective_sim.config import promises
 from perspective_sim.config.machine import Hardware, Machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.scheme_file import PROMISES, built_in_schemes, load_scheme
+from perspective_sim.config.traits import Traits
 from perspective_sim.errors import InputError
 from perspective_sim.results.record import Result
 
@@ -48,6 +50,16 @@ def settings_of(result: Result, scheme: str) -> tuple[Scheme, Hardware] | None:
 def stopped(result: Result, scheme: str) -> promises.Stopped | None:
     settings = settings_of(result, scheme)
     return promises.stopped(*settings) if settings else None
+
+
+def traits_of(result: Result, scheme: str) -> Traits:
+    """A definition that was stored with no family is listed like our scheme of its name."""
+    settings = settings_of(result, scheme)
+    traits = Traits.of(*settings) if settings else Traits()
+    if "family" in result.schemes[scheme].definition or scheme not in built_in_schemes():
+        return traits
+    ours = load_scheme(scheme)
+    return replace(traits, family=ours.family, listed=ours.listed)
 
 
 def in_words(result: Result, scheme: str) -> str:
