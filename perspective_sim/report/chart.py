@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from perspective_sim.config.scheme import Needs
 from perspective_sim.results import promises
 from perspective_sim.results.repeats import Estimate
 
@@ -19,13 +20,25 @@ def _as_text(word: str) -> str:
 
 
 @dataclass(frozen=True)
+class Point:
+    """A scheme in the comparison."""
+
+    name: str
+    cost: Estimate
+    stopped: int
+    planted: int
+    needs: Needs
+    on_frontier: bool = False
+
+
+@dataclass(frozen=True)
 class Chart:
     name: str  # of its files
     title: str
     caption: str
     rows_are: str
     cells: Mapping[str, Mapping[str, Cell]]  # by row and column
-    drawing: Literal["bars", "stacked", "lines"] | None = None
+    drawing: Literal["bars", "stacked", "lines", "points"] | None = None
     unit: str = ""
     style: str = ".1f"
     paper: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # likewise
@@ -33,6 +46,7 @@ class Chart:
     # What the scheme of each cell stops, by row and column.
     stops: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     under: str = ""  # the scheme of every cell, if the columns are no schemes
+    points: Sequence[Point] = ()  # what that kind of drawing shows
 
     @property
     def rows(self) -> list[str]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from perspective_sim.config.machine import load_machine
 from perspective_sim.config.workload import EVALUATED, SCALED
 from perspective_sim.errors import InputError
 from perspective_sim.report import files, labels
-from perspective_sim.report.series import Changes, Series, Setting, flat
+from perspective_sim.report.series import Changes, Series, Setting
 from perspective_sim.results import record
 from perspective_sim.results.record import Result
 from perspective_sim.results.report import Report
@@ -36,9 +35,9 @@ class Collection:
     series: list[Series] = field(init=False)
 
     def __post_init__(self) -> None:
-        paper, found = flat(load_machine().model_dump()), defaultdict[Setting, list[Series]](list)
+        found = defaultdict[Setting, list[Series]](list)
         for folder, result in self.results.items():
-            new = Series.of(folder, result, Setting.of(result, paper))
+            new = Series.of(folder, result, Setting.of(result))
             if same := next((each for each in found[new.setting] if each.can_take(new)), None):
                 same.take(new)
             else:
@@ -53,11 +52,19 @@ class Collection:
             counts[each.setting.changes] += len(each.runs)
         return counts.most_common(1)[0][0] if counts else ()
 
-    def on_main_machine(self) -> list[Series]:
-        changes = self.main_changes()
+    def machines(self) -> list[Changes]:
+        """The main one first."""
+        every = (each.setting.changes for each in self.series)
+        return list(dict.fromkeys([self.main_changes(), *every]))
+
+    def on_machine(self, changes: Changes | None = None) -> list[Series]:
+        """By default, the main one."""
+        changes = self.main_changes() if changes is None else changes
         return [each for each in self.series if each.setting.changes == changes]
 
-    def most_complete(self, schemes: Callable[[Series], Sequence[str]]) -> list[Series]:
+    def most_complete(
+        self, schemes: Callable[[Series], Sequence[str]], machine: Changes | None = None
+    ) -> list[Series]:
         """On that machine, the series of each subject that has most of these, and its variants.
 
         Among equals, more seeds decide, and then the heavier load.
@@ -68,7 +75,7 @@ class Collection:
             return len(series.tests) * len(seeds), sum(seeds), series.total_load
 
         chosen = []
-        for rivals in labels.grouped(self.on_main_machine(), lambda each: each.setting.subject):
+        for rivals in labels.grouped(self.on_machine(machine), lambda each: each.setting.subject):
             best = labels.variants_of(max(rivals, key=extent))
             chosen += [each for each in rivals if labels.variants_of(each) == best]
         return chosen

@@ -1,10 +1,10 @@
 """What each scheme costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from perspective_sim.config.scheme import UNSAFE
-from perspective_sim.report import labels, paper
+from perspective_sim.report import labels, paper, style
 from perspective_sim.report.chart import Cell, Chart
 from perspective_sim.report.collection import Collection
 from perspective_sim.report.series import OVERHEAD, ByTest, Series, stops_under
@@ -14,20 +14,33 @@ from perspective_sim.results.tables import heading_of
 WITHOUT_UNKNOWN = "perspective-unknown-public"
 
 
+def _groups(every: Iterable[Series]) -> dict[str, list[str]]:
+    """The schemes of each figure, by what its title ends with. Of too many, the first has the
+    families that the paper compares, and every other family gets its own."""
+    families = {name: each.traits[name].family for each in every for name in each.defences}
+    first = {families[name] for name in paper.LEBENCH_OVERHEAD if name in families}
+    groups: dict[str, list[str]] = {}
+    for name, family in families.items():
+        apart = len(families) > style.DISTINCT_LOOKS and family not in first
+        groups.setdefault(f": {family}" if apart else "", []).append(name)
+    return dict(sorted(groups.items()))
+
+
 def overhead(found: Collection) -> Iterator[Chart]:
-    shown = found.main_and_full_load().items()
-    yield Chart(
-        "overhead",
-        "Mean overhead",
-        "Extra time against each scheme's baseline. "
-        "For a server, the paper's figure is the mean of its four.",
-        "workload",
-        {label: {s: each.get(s, OVERHEAD) for s in each.defences} for label, each in shown},
-        "bars",
-        "overhead, %",
-        paper={label: paper.overheads(each.setting.workload) for label, each in shown},
-        stops={label: each.stops for label, each in shown},
-    )
+    shown = found.main_and_full_load()
+    for ending, schemes in _groups(shown.values()).items():
+        yield Chart(
+            f"overhead{ending}",
+            f"Mean overhead{ending}",
+            "Extra time against each scheme's baseline. "
+            "For a server, the paper's figure is the mean of its four.",
+            "workload",
+            {row: {s: each.get(s, OVERHEAD) for s in schemes} for row, each in shown.items()},
+            "bars",
+            "overhead, %",
+            paper={row: paper.overheads(each.setting.workload) for row, each in shown.items()},
+            stops={row: each.stops for row, each in shown.items()},
+        )
 
 
 def lebench(found: Collection) -> Iterator[Chart]:
@@ -37,18 +50,19 @@ def lebench(found: Collection) -> Iterator[Chart]:
     for each in (series for series in found.main() if series.setting.workload == "lebench"):
         rows = {heading_of(test): test for test in [*each.tests, ALL]}
         which = each.label.removeprefix("lebench, ")
-        yield Chart(
-            f"lebench-{which}",
-            f"LEBench latency ({which})",
-            "The K-best time of each test, where a scheme's baseline is 1.",
-            "test",
-            {row: {s: latency(each, s, t) for s in each.defences} for row, t in rows.items()},
-            "bars",
-            "normalised latency",
-            ".2f",
-            paper={"mean": {s: 1 + pct / 100 for s, pct in paper.LEBENCH_OVERHEAD.items()}},
-            stops=dict.fromkeys(rows, each.stops),
-        )
+        for ending, schemes in _groups([each]).items():
+            yield Chart(
+                f"lebench-{which}{ending}",
+                f"LEBench latency ({which}){ending}",
+                "The K-best time of each test, where a scheme's baseline is 1.",
+                "test",
+                {row: {s: latency(each, s, t) for s in schemes} for row, t in rows.items()},
+                "bars",
+                "normalised latency",
+                ".2f",
+                paper={"mean": {s: 1 + pct / 100 for s, pct in paper.LEBENCH_OVERHEAD.items()}},
+                stops=dict.fromkeys(rows, each.stops),
+            )
 
 
 def servers(found: Collection) -> Iterator[Chart]:
@@ -81,7 +95,7 @@ def servers(found: Collection) -> Iterator[Chart]:
         style=",.0f",
         paper={n: {UNSAFE: paper.REQUESTS_A_SECOND[s.setting.workload]} for n, s in shown},
     )
-    lightest_first = sorted(found.on_main_machine(), key=lambda s: s.total_load)
+    lightest_first = sorted(found.on_machine(), key=lambda s: s.total_load)
     by_server = (s for name in paper.SERVERS for s in lightest_first if s.setting.workload == name)
     sized = labels.by_label(by_server, lambda s: f"{s.label}, {s.setting.size}")
     yield Chart(

@@ -2,50 +2,61 @@
 
 import io
 import math
-from contextlib import AbstractContextManager
+import textwrap
+from collections.abc import Sequence
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from perspective_sim.report import scatter, style
 from perspective_sim.report.chart import Chart
 
-# Okabe and Ito's, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#999999")
-HATCHES = ("", "///", "...")
-MARKERS = "osD^v"
-MANY_ROWS = 8
+BARS_IN_A_COLUMN = 16
+BARS_IN_A_PANEL = 90  # beyond these a hatch would not show
 LONGEST_PART = 24  # of a label, in characters
-SLANTED_CHARACTER_INCHES = 0.06
+CHARACTER_INCHES = 0.058
+LINE_INCHES = 0.15
+PANEL_INCHES = 1.9
+MOST_INCHES = 8.0  # which leaves a page room for the caption
 
 
-def _series(chart: Chart, column: str) -> tuple[list[float], list[float]]:
-    numbers = [chart.number(row, column) for row in chart.rows]
+def _series(chart: Chart, rows: Sequence[str], column: str) -> tuple[list[float], list[float]]:
+    numbers = [chart.number(row, column) for row in rows]
     means = [number.mean if number else math.nan for number in numbers]
     return means, [number.margin if number and number.margin else math.nan for number in numbers]
 
 
-def _bars(axes: Axes, chart: Chart) -> None:
-    stacked, columns, rows = chart.drawing == "stacked", chart.columns, chart.rows
+def _legend_of(chart: Chart, column: str) -> str:
+    return _shortened(column) if chart.under else chart.heading(column)
+
+
+def _bars(axes: Axes, chart: Chart, rows: Sequence[str]) -> None:
+    stacked, columns = chart.drawing == "stacked", chart.columns
     width = 0.6 if stacked else 0.84 / len(columns)
-    above, marks = [0.0] * len(rows), list[tuple[float, float]]()
+    above, below = [0.0] * len(rows), [0.0] * len(rows)
+    marks = list[tuple[float, float]]()
     remarks: dict[float, str] = {}  # one for all the parts of a stack
     for index, column in enumerate(columns):
         shift = 0 if stacked else (index - (len(columns) - 1) / 2) * width
-        places, (means, margins) = [n + shift for n in range(len(rows))], _series(chart, column)
-        look = chart.look_of(column)
+        places = [n + shift for n in range(len(rows))]
+        means, margins = _series(chart, rows, column)
+        look = style.look(chart.look_of(column))
         axes.bar(
             places,
             means,
             width,
-            bottom=[top if mean > 0 else 0 for top, mean in zip(above, means, strict=True)],
+            bottom=[(above if mean > 0 else below)[n] for n, mean in enumerate(means)],
             yerr=margins if any(margin > 0 for margin in margins) else None,
-            color=COLOURS[look % len(COLOURS)],
-            hatch=HATCHES[look // len(COLOURS) % len(HATCHES)],
-            label=chart.heading(column),
+            error_kw={"linewidth": 0.6},
+            color=look.colour,
+            hatch=look.hatch,
+            edgecolor="black",
+            linewidth=0.3,
+            label=_legend_of(chart, column),
         )
         for n, (row, place) in enumerate(zip(rows, places, strict=True)):
-            above[n] += means[n] if stacked and means[n] > 0 else 0
+            if stacked and not math.isnan(means[n]):
+                (above if means[n] > 0 else below)[n] += means[n]
             if chart.text(row, column) == "failed":
                 axes.text(place, 0, " failed", rotation=90, ha="center", va="bottom", clip_on=True)
             elif remark := chart.remark(row, column):
@@ -54,21 +65,28 @@ def _bars(axes: Axes, chart: Chart) -> None:
                 marks.append((place, figure))
     for place, remark in remarks.items():
         axes.text(place, 0, f" {remark}", rotation=90, ha="center", va="bottom", size="x-small")
-    axes.axhline(0, color="black", linewidth=0.8)
+    axes.axhline(0, color="black", linewidth=0.6)
     if marks:
-        style = {"color": "white", "edgecolors": "black", "zorder": 3, "label": "the paper"}
-        axes.scatter([x for x, _ in marks], [y for _, y in marks], 22, marker="D", **style)  # type: ignore[arg-type]
+        how = {"color": "white", "edgecolors": "black", "zorder": 3, "label": "the paper"}
+        axes.scatter(*zip(*marks, strict=True), s=9, marker="D", linewidths=0.6, **how)  # type: ignore[arg-type,misc]
 
 
-def _lines(axes: Axes, chart: Chart) -> None:
+def _lines(axes: Axes, chart: Chart, rows: Sequence[str]) -> None:
     for column in chart.columns:
-        look = chart.look_of(column)
-        colour, marker = COLOURS[look % len(COLOURS)], MARKERS[look % len(MARKERS)]
-        places, (means, margins) = range(len(chart.rows)), _series(chart, column)
-        shown = margins if any(margin > 0 for margin in margins) else None
-        label = _shortened(column) if chart.under else chart.heading(column)
-        axes.errorbar(places, means, shown, color=colour, marker=marker, label=label)
-        for place, row in enumerate(chart.rows):
+        look = style.look(chart.look_of(column))
+        means, margins = _series(chart, rows, column)
+        axes.errorbar(
+            range(len(rows)),
+            means,
+            margins if any(margin > 0 for margin in margins) else None,
+            color=look.colour,
+            marker=look.marker,
+            markeredgecolor="black",
+            markeredgewidth=0.3,
+            linestyle=look.dashes,
+            label=_legend_of(chart, column),
+        )
+        for place, row in enumerate(rows):
             if (remark := chart.remark(row, column)) and chart.number(row, column):
                 point = (place, means[place])
                 axes.annotate(remark, point, (4, 4), textcoords="offset points", size="x-small")
@@ -81,40 +99,64 @@ def _shortened(label: str) -> str:
     return ", ".join(p if len(p) <= LONGEST_PART else f"…{p[-LONGEST_PART:]}" for p in parts)
 
 
+def _bars_in_a_row(chart: Chart) -> int:
+    return len(chart.columns) if chart.drawing == "bars" else 1
+
+
+def _widest_name(rows: Sequence[str]) -> float:
+    return CHARACTER_INCHES * max(len(part) for row in rows for part in _shortened(row).split(", "))
+
+
+def width_of(chart: Chart) -> float:
+    """One column of a paper, if it fits there."""
+    rows = chart.rows
+    few = len(rows) * _bars_in_a_row(chart) <= BARS_IN_A_COLUMN
+    fits = few and not chart.points and len(rows) * _widest_name(rows) < style.COLUMN_INCHES - 0.6
+    return style.COLUMN_INCHES if fits else style.PAGE_INCHES
+
+
+def _panels(chart: Chart) -> list[list[str]]:
+    """The rows of each. They stand one above the other."""
+    rows = chart.rows
+    each = math.ceil(len(rows) / math.ceil(len(rows) * _bars_in_a_row(chart) / BARS_IN_A_PANEL))
+    return [rows[start : start + each] for start in range(0, len(rows), each)]
+
+
 def _figure(chart: Chart) -> Figure:
-    rows = [_shortened(row) for row in chart.rows]
-    slanted = len(rows) > MANY_ROWS
-    overhang = max(0, max(map(len, rows)) - LONGEST_PART) if slanted else 0
-    height = (4.4 if chart.stops else 3.8) + overhang * SLANTED_CHARACTER_INCHES
-    figure = Figure(figsize=(10, height), layout="constrained")
-    axes = figure.subplots()
-    (_lines if chart.drawing == "lines" else _bars)(axes, chart)
-    if slanted:
-        axes.set_xticks(range(len(rows)), rows, rotation=40, ha="right")
-    else:
-        axes.set_xticks(range(len(rows)), [row.replace(", ", "\n") for row in rows])
-    axes.set_xlim(-0.6, len(chart.rows) - 0.4)
-    axes.set_ylabel(chart.unit)
-    axes.set_axisbelow(True)
-    axes.grid(axis="y", color="#dddddd")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=3 if chart.stops else 5, frameon=False)
-    if chart.note:
-        figure.supxlabel(chart.note, size="small", color="#555555", wrap=True)
+    width, panels = width_of(chart), _panels(chart)
+    places = len(panels[0])
+    slanted = places * _widest_name(chart.rows) > width - 0.6
+    longest = max(len(_shortened(row)) for row in chart.rows)
+    entry = CHARACTER_INCHES * max(len(_legend_of(chart, c)) for c in chart.columns) + 0.45
+    across = max(1, int(width / entry))
+    note = textwrap.wrap(chart.note, int(width / CHARACTER_INCHES))
+    height = len(panels) * (PANEL_INCHES + slanted * 0.6 * CHARACTER_INCHES * longest)
+    height += LINE_INCHES * (len(chart.columns) // across + 1 + len(note))
+
+    figure = Figure(figsize=(width, min(height, MOST_INCHES)), layout="constrained")
+    for number, rows in enumerate(panels, 1):
+        axes = figure.add_subplot(len(panels), 1, number)
+        (_lines if chart.drawing == "lines" else _bars)(axes, chart, rows)
+        names = [_shortened(row) for row in rows]
+        if slanted:
+            axes.set_xticks(range(len(rows)), names, rotation=40, ha="right")
+        else:
+            axes.set_xticks(range(len(rows)), [name.replace(", ", "\n") for name in names])
+        axes.set_xlim(-0.6, places - 0.4)
+        axes.set_ylabel(chart.unit)
+        style.tidy(axes)
+    keys = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    key = {label: handle for pairs in keys for handle, label in pairs}
+    figure.legend(key.values(), key, loc="outside upper center", ncols=across, frameon=False)
+    if note:
+        figure.supxlabel("\n".join(note), size="small", color="#555555")
     return figure
-
-
-def settings() -> AbstractContextManager[None]:
-    """Text stays text, and nothing in a file is random."""
-    return matplotlib.rc_context(
-        {"text.parse_math": False, "svg.hashsalt": "", "svg.fonttype": "none", "pdf.fonttype": 42}
-    )
 
 
 def draw(chart: Chart) -> dict[str, bytes]:
     files = {}
-    with settings():
-        figure = _figure(chart)
+    with style.settings():
+        figure = scatter.figure_of(chart) if chart.drawing == "points" else _figure(chart)
         for kind in ("svg", "pdf"):
             undated = {"CreationDate" if kind == "pdf" else "Date": None}
             figure.savefig(content := io.BytesIO(), format=kind, metadata=undated)

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 from pathlib import PurePath
 
 from perspective_sim.build.store import digest
-from perspective_sim.report.series import Series, Subject
+from perspective_sim.config.machine import built_in_machines, load_machine
+from perspective_sim.report.series import Changes, Series, Subject, changes_of
 from perspective_sim.results.tables import beside
 
 MOST_TESTS_NAMED = 8
@@ -16,6 +18,16 @@ def grouped(every: Iterable[Series], key: Callable[[Series], Hashable]) -> list[
     for series in every:
         groups[key(series)].append(series)
     return list(groups.values())
+
+
+@cache
+def _presets() -> dict[Changes, str]:
+    return {changes_of(load_machine(name).model_dump()): name for name in built_in_machines()}
+
+
+def machine_name(changes: Changes) -> str:
+    """That of a built-in machine, or else how it differs from the paper's."""
+    return _presets().get(changes) or ", ".join(f"{key} = {value}" for key, value in changes)
 
 
 def variants_of(series: Series) -> Hashable:
@@ -57,7 +69,8 @@ def _name(series: Series, *, with_kernel: bool) -> str:
     setting, tests = series.setting, series.tests
     which = f"{len(tests)} tests" if len(tests) > MOST_TESTS_NAMED else " ".join(tests)
     parts = [series.label, setting.size, which]
-    parts += [f"{key} = {value}" for key, value in setting.changes]
+    if setting.changes:
+        parts.append(machine_name(setting.changes))
     if with_kernel:
         parts.append(f"kernel {setting.kernel[:8]}")
     return ", ".join(filter(None, parts))

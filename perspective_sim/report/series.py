@@ -5,11 +5,15 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
+from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.config.scheme_file import REMARKS
 from perspective_sim.config.sweep import axes_of
+from perspective_sim.config.traits import Traits
 from perspective_sim.results import metrics, promises
 from perspective_sim.results.metrics import ALL, Metrics
 from perspective_sim.results.record import Result
@@ -20,14 +24,21 @@ CONTROL_PREFIXES = ("control-", "mitigation-", "tuning-")
 OVERHEAD = "overhead_pct"
 OWN_IMAGE = "image"  # the workload of `run --image`, whatever the image and its command
 TEST_AND_COUNT = re.compile(r"([^=]+)=([0-9]{1,18})")
-# These parts of a scheme's definition change no figure.
-REMARKS = ("name", "description", "confirm")
 Changes = tuple[tuple[str, Any], ...]  # to the paper's machine, by dotted key
 ByTest = dict[str, Metrics]
 
 
 def flat(machine: dict[str, Any]) -> dict[str, Any]:
     return {key: values[0] for key, values in sorted(axes_of(machine), key=itemgetter(0)) if values}
+
+
+@cache
+def _papers_machine() -> dict[str, Any]:
+    return flat(load_machine().model_dump())
+
+
+def changes_of(machine: dict[str, Any]) -> Changes:
+    return tuple((k, v) for k, v in flat(machine).items() if _papers_machine().get(k) != v)
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Setting:
     statistic: str | None
 
     @classmethod
-    def of(cls, result: Result, paper: dict[str, Any]) -> "Setting":
+    def of(cls, result: Result) -> "Setting":
         baseline = result.schemes.get(UNSAFE)
         kernel = baseline.hashes.kernel if baseline and baseline.hashes else ""
         image = next((run.hashes.image for run in result.schemes.values() if run.hashes), "")
@@ -66,7 +77,7 @@ class Setting:
             program,
             len(result.neighbours),
         )
-        changes = tuple((k, v) for k, v in flat(result.machine).items() if paper.get(k) != v)
+        changes = changes_of(result.machine)
         return cls(subject, result.size, changes, command, kernel, result.statistic)
 
     @property
@@ -81,7 +92,9 @@ class Setting:
 def _recipe(result: Result, scheme: str) -> str:
     """All that tells two schemes of one name apart, on machines that may differ."""
     run, machine = result.schemes[scheme], result.machine.get("hardware", {})
-    definition = {key: value for key, value in run.definition.items() if key not in REMARKS}
+    definition = {
+        key: value for key, value in run.definition.items() if key not in ("name", *REMARKS)
+    }
     # A sweep pins some of the baseline's hardware, which it does not use.
     own = {} if definition.get("policy") == UNSAFE else definition.get("hardware", {})
     definition["hardware"] = {key: value for key, value in own.items() if machine.get(key) != value}
@@ -105,7 +118,8 @@ class Series:
     folders: list[str] = field(default_factory=list)
     runs: dict[str, dict[int, ByTest]] = field(default_factory=dict)  # by scheme and seed
     recipes: dict[str, str] = field(default_factory=dict)  # by scheme
-    stops: dict[str, str] = field(default_factory=dict)  # by scheme, in words
+    traits: dict[str, Traits] = field(default_factory=dict)  # likewise
+    baselines: dict[str, str] = field(default_factory=dict)  # likewise
     label: str = ""  # in the main figures
     name: str = ""  # which no other series has
 
@@ -113,8 +127,9 @@ class Series:
     def of(cls, folder: str, result: Result, setting: Setting) -> "Series":
         runs = {name: metrics.by_seed(result, name) for name in result.schemes}
         recipes = {name: _recipe(result, name) for name in result.schemes}
-        stops = {name: promises.in_words(result, name) for name in result.schemes}
-        return cls(setting, [folder], runs, recipes, stops)
+        traits = {name: promises.traits_of(result, name) for name in result.schemes}
+        baselines = {name: run.baseline for name, run in result.schemes.items()}
+        return cls(setting, [folder], runs, recipes, traits, baselines)
 
     def agrees_with(self, other: "Series") -> bool:
         """Whether a scheme's name means the same in both."""
@@ -132,7 +147,8 @@ class Series:
     def take(self, other: "Series") -> None:
         self.folders += other.folders
         self.recipes |= other.recipes
-        self.stops |= other.stops
+        self.traits |= other.traits
+        self.baselines |= other.baselines
         for scheme, theirs in other.runs.items():
             ours = self.runs.setdefault(scheme, {})
             for seed, run in theirs.items():
@@ -165,6 +181,16 @@ class Series:
         return [
             name for name in self.runs if name != UNSAFE and not name.startswith(CONTROL_PREFIXES)
         ]
+
+    @property
+    def compared(self) -> list[str]:
+        """All but the controls and the single steps."""
+        return [name for name in self.runs if self.traits[name].listed]
+
+    @property
+    def stops(self) -> dict[str, str]:
+        """By scheme, in words."""
+        return {name: str(each.stopped or promises.UNKNOWN) for name, each in self.traits.items()}
 
     def stops_of(self, scheme: str) -> str:
         return self.stops.get(scheme, promises.UNKNOWN)

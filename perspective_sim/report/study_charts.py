@@ -3,16 +3,68 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from perspective_sim.report.chart import Chart
+from perspective_sim.config.scheme import UNSAFE
+from perspective_sim.report import labels
+from perspective_sim.report.chart import Cell, Chart
 from perspective_sim.report.collection import Collection
 from perspective_sim.report.series import OVERHEAD, Series
 from perspective_sim.studies.profile.report import Profile
 
 UNTUNED = "tuning-none"
+# By the names in the schemes' [confirm].
+TAKEN_IN_TURN = {
+    "kpti": "page-table isolation",
+    "verw": "verw",
+    "retpolines": "retpolines",
+    "lfence": "lfence before indirect branches",
+    "eibrs": "enhanced IBRS",
+    "swapgs": "barriers after swapgs",
+}
 
 
 def _named(series: Series, prefix: str) -> list[str]:
     return [name for name in series.runs if name.startswith(prefix)]
+
+
+def _taken_away(series: Series, scheme: str) -> dict[str, Cell]:
+    """What each of its mitigations costs, by way of schemes that each confirm one fewer."""
+    others = [UNSAFE, *_named(series, "linux-"), *_named(series, "mitigation-"), "spot-nopti"]
+    having = {series.traits[name].confirmed: name for name in others if name in series.runs}
+    costs: dict[str, Cell] = {}
+    while on := series.traits[scheme].confirmed:
+        # A sweep may have several ways down, and the first in this order is the usual one.
+        removed = next((n for n in TAKEN_IN_TURN if n in on and on - {n} in having), None)
+        if removed is None:
+            return costs | {"the rest": series.get(scheme, OVERHEAD)}
+        cheaper = having[on - {removed}]
+        costs[TAKEN_IN_TURN[removed]] = series.gap(scheme, cheaper)
+        scheme = cheaper
+    return costs
+
+
+def processors(found: Collection) -> Iterator[Chart]:
+    defaults = {
+        f"{machine}, {each.label}": (each, scheme)
+        for changes in found.machines()
+        for machine in [labels.machine_name(changes)]
+        for each in found.most_complete(lambda series: _named(series, "linux-"), changes)
+        if (scheme := f"linux-{machine}") in each.runs
+    }
+    cells = {row: _taken_away(*pair) for row, pair in defaults.items()}
+    yield Chart(
+        "processors",
+        "Linux's defaults, taken away one by one",
+        "Each machine has that processor's latencies for the mitigations, on the paper's core.",
+        "machine",
+        cells,
+        "stacked",
+        "overhead, %",
+        stops={
+            row: dict.fromkeys(cells[row], each.stops_of(scheme))
+            for row, (each, scheme) in defaults.items()
+        },
+        under="Linux",
+    )
 
 
 def mitigations(found: Collection) -> Iterator[Chart]:

@@ -2,53 +2,46 @@
 
 import io
 import textwrap
+from itertools import zip_longest
 
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from perspective_sim.report import layout, style
 from perspective_sim.report.chart import Chart
-from perspective_sim.report.drawing import settings
-from perspective_sim.results.tables import render_table
 
-FONT = {"family": "DejaVu Sans Mono", "size": 9}
-CHARACTER_INCHES = 0.076
-LINE_INCHES = 0.17
-ROWS_A_PAGE = 50
-NOTE_WIDTH = 100
+LINE_INCHES = 0.125
 
 
-def _cell(chart: Chart, row: str, column: str) -> str:
-    text, theirs = chart.text(row, column), chart.of_paper(row, column)
-    if text and theirs is not None:
-        text += f" ({theirs:{chart.style}})"
-    return f"{text}, {remark}" if (remark := chart.remark(row, column)) else text
+def _lines(chart: Chart, part: layout.Part) -> list[str]:
+    first, *others = widths = part.widths
+    gap, table = " " * layout.GAP, list[str]()
+    for row in part.rows:
+        for name, *cells in zip_longest(*row, fillvalue=""):
+            table.append(gap.join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip())
+        if row is part.rows[0]:
+            table.append(gap.join("-" * width for width in widths))
+    room = layout.COLUMN_CHARACTERS if part.fits_a_column else layout.PAGE_CHARACTERS
+    return [*textwrap.wrap(layout.title_of(chart), room), *table, *textwrap.wrap(chart.note, room)]
 
 
 def pages(chart: Chart) -> list[list[str]]:
     """The lines of each, with the title, the headings and the note on all."""
-    columns = chart.columns
-    rows = [[row, *(_cell(chart, row, column) for column in columns)] for row in chart.rows]
-    title = chart.title + " (the paper's figures in brackets)" * any(chart.paper.values())
-    shares = (rows[start : start + ROWS_A_PAGE] for start in range(0, len(rows), ROWS_A_PAGE))
-    headings, note = (
-        [chart.rows_are, *map(chart.heading, columns)],
-        textwrap.wrap(chart.note, NOTE_WIDTH),
-    )
-    return [render_table(title, headings, share).splitlines() + note for share in shares]
+    return [_lines(chart, part) for part in layout.parts(chart)]
 
 
 def _page(lines: list[str]) -> Figure:
-    """With a margin of two characters, and of one line."""
-    width, height = max(map(len, lines)) + 4, len(lines) + 2
-    figure = Figure(figsize=(width * CHARACTER_INCHES, height * LINE_INCHES))
+    narrow = max(map(len, lines)) <= layout.COLUMN_CHARACTERS
+    width, height = style.COLUMN_INCHES if narrow else style.PAGE_INCHES, len(lines)
+    figure = Figure(figsize=(width, height * LINE_INCHES))
     for number, line in enumerate(lines):
-        figure.text(2 / width, 1 - (number + 1.75) / height, line, fontdict=FONT)
+        figure.text(0, 1 - (number + 0.75) / height, line, family="DejaVu Sans Mono")
     return figure
 
 
 def typeset(chart: Chart) -> bytes:
     content = io.BytesIO()
-    with settings(), PdfPages(content, metadata={"CreationDate": None}) as pdf:
+    with style.settings(), PdfPages(content, metadata={"CreationDate": None}) as pdf:
         for lines in pages(chart):
             pdf.savefig(_page(lines))
     return content.getvalue()

@@ -70,7 +70,7 @@ def _along_axes(found: Collection) -> dict[str, dict[Any, dict[str, Series]]]:
     """By key, value and line, the series that differ from the main machine in that key alone."""
     usual, main = flat(load_machine().model_dump()), found.main_changes()
     centre = usual | dict(main)
-    at_centre = labels.grouped(found.on_main_machine(), lambda each: each.setting)
+    at_centre = labels.grouped(found.on_machine(), lambda each: each.setting)
     twins = {group[0].setting: group for group in at_centre}
     lines = defaultdict[str, dict[Series, dict[Any, Series]]](dict)  # by key, twin and value
     for each in found.series:

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from perspective_sim.cli.main import main
-from perspective_sim.report import page, typesetting
+from perspective_sim.report import layout, page, typesetting
 from perspective_sim.report.chart import Chart
 from perspective_sim.report.collection import collect
 
@@ -122,7 +122,7 @@ def test_each_figure_is_a_file_too_and_a_second_report_is_the_same(save, charts,
 
 
 def test_a_long_table_keeps_every_row_and_the_papers_figure_and_its_text():
-    names = [rf"$\row{n}$" for n in range(typesetting.ROWS_A_PAGE + 1)]
+    names = [rf"$\row{n}$" for n in range(layout.LINES_A_PAGE)]
     cells, paper = {name: {"cost": 1.25} for name in names}, {names[-1]: {"cost": 3.0}}
     chart = Chart("a", "Costs", "", "scheme", cells, style=".2f", paper=paper)
     first, second = ([line.split() for line in lines] for lines in typesetting.pages(chart))

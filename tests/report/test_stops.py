@@ -3,6 +3,7 @@
 import csv
 import runpy
 import sys
+from itertools import chain
 
 import pytest
 
@@ -10,7 +11,7 @@ from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.sweep import load_sweep
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.paths import ROOT
-from perspective_sim.report import drawing, page, typesetting
+from perspective_sim.report import drawing, layout, page, typesetting
 from perspective_sim.report.collection import collect
 from perspective_sim.results import metrics, promises, record, tables
 from perspective_sim.sweeps import points, summary
@@ -83,7 +84,8 @@ def test_each_form_of_a_figure_has_it(save, charts, tmp_path):
         ("perspective", "8.0", "25 of 27"),
     ]
     svg = drawing.draw(chart)["svg"].decode()
-    [table] = typesetting.pages(found["every-run"])
+    [part], [lines] = layout.parts(found["every-run"]), typesetting.pages(found["every-run"])
+    table = [*chain(*part.rows[0]), *lines]
     html = page.write(collect([tmp_path]), tmp_path)[0].read_text()
     for text in (svg, " ".join(table), html):
         assert "fence (stops 25 of 27)" in text
@@ -109,7 +111,7 @@ def test_every_figure_of_a_schemes_cost_has_it():
     of_studies = ("bookkeeping", "slabs", "area", "profiles", "attack-surface", "gadgets", "leaks")
     costs = [chart for chart in charts if not chart.name.startswith(of_the_baseline + of_studies)]
     assert len(costs) > 15
-    assert all(promises.KEY in chart.note for chart in costs)
+    assert all(promises.KEY in chart.note + chart.caption for chart in costs)
 
 
 def test_the_engines_are_compared_only_under_one_setting(save, tmp_path, monkeypatch, capsys):
