@@ -5,19 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "arch/x86/faults.hh"
-#include "arch/x86/ldstflags.hh"
-#include "arch/x86/x86_traits.hh"
 #include "base/trace.hh"
 #include "cpu/o3/cpu.hh"
 #include "cpu/o3/dyn_inst.hh"
-#include "cpu/o3/lsq.hh"
 #include "debug/Perspective.hh"
 #include "gem5-ext/l1_probe.hh"
 #include "gem5-ext/privilege.hh"
 #include "gem5-ext/stale_fetch.hh"
-#include "mem/packet_access.hh"
-#include "sim/faults.hh"
 #include "sim/system.hh"
 
 namespace gem5
@@ -27,47 +21,6 @@ namespace
 {
 
 using Kind = perspective::Transmitter::Kind;
-using perspective::SpeculationControl;
-
-/** MSRs and I/O ports, which are not memory and so are never held. */
-bool
-isInternal(const RequestPtr &req)
-{
-    return (req->getFlags() & X86ISA::SegmentFlagMask) ==
-           X86ISA::segment_idx::Ms;
-}
-
-std::optional<uint32_t>
-ourRegister(const RequestPtr &req)
-{
-    const Addr index = req->getVaddr() >> 3;
-    const Addr msr = index & ~X86ISA::IntAddrPrefixMask;
-    if (isInternal(req) &&
-        (index & X86ISA::IntAddrPrefixMask) == X86ISA::IntAddrPrefixMSR &&
-        (perspective::Registers::exists(msr) ||
-         SpeculationControl::exists(msr))) {
-        return msr;
-    }
-    return std::nullopt;
-}
-
-/** The registers are for the kernel alone, and all but one are write-only. */
-Fault
-registerFault(ThreadContext *tc, uint32_t msr, BaseMMU::Mode mode)
-{
-    if (inKernel(tc) &&
-        (mode == BaseMMU::Write || msr == SpeculationControl::SpecCtrl)) {
-        return NoFault;
-    }
-    return std::make_shared<X86ISA::GeneralProtection>(0);
-}
-
-/** Each data translation of an O3 CPU is made by one of its LSQ's requests. */
-o3::LSQ::LSQRequest &
-lsqRequest(BaseMMU::Translation *translation)
-{
-    return *static_cast<o3::LSQ::LSQRequest *>(translation);
-}
 
 Kind
 kindOf(BaseMMU::Mode mode)
@@ -79,6 +32,7 @@ kindOf(BaseMMU::Mode mode)
 
 PerspectiveMMU::PerspectiveMMU(const Params &p)
     : X86ISA::MMU(p), unit(*p.unit), guard(unit.guard()), hooks(guard),
+      msrs(unit),
       // After the CPU, so that a branch frees its loads in its own cycle.
       tickEvent([this] { tick(); }, name() + ".tick", false,
                 Event::CPU_Tick_Pri + 1)
@@ -136,80 +90,54 @@ PerspectiveMMU::attach()
         *cpu, *thread, unit.mitigations(), std::array{itb, dtb});
     unit.onControl = [this](bool barrier) {
         mitigations->controlWritten(unit.control(), barrier);
+        mitigations->refetch();
     };
-    unit.onControl(false);
-}
-
-void
-PerspectiveMMU::mapRegister(const RequestPtr &req, uint32_t msr)
-{
-    req->setPaddr(req->getVaddr());
-    req->setLocalAccessor([this, msr](ThreadContext *, PacketPtr pkt) {
-        if (pkt->isRead()) {
-            pkt->setLE<uint64_t>(unit.control().specCtrl());
-            return Cycles(1);
-        }
-        unit.writeRegister(msr, pkt->getLE<uint64_t>());
-        if (mitigations && SpeculationControl::exists(msr))
-            mitigations->refetch();
-        return Cycles(1);
-    });
+    mitigations->controlWritten(unit.control(), false);
 }
 
 Fault
 PerspectiveMMU::translateAtomic(const RequestPtr &req, ThreadContext *tc,
                                 Mode mode)
 {
-    if (const auto msr = ourRegister(req)) {
-        mapRegister(req, *msr);
-        return registerFault(tc, *msr, mode);
-    }
+    if (const auto msr = PerspectiveMsrs::numberOf(req))
+        return msrs.map(req, *msr, tc, mode);
     return X86ISA::MMU::translateAtomic(req, tc, mode);
-}
-
-void
-PerspectiveMMU::translateRegister(const Fragment &access, uint32_t msr)
-{
-    mapRegister(access.req, msr);
-    const Fault fault = registerFault(thread, msr, access.mode);
-    const bool controls = SpeculationControl::exists(msr);
-    if (tracker && fault == NoFault && access.mode == Write &&
-        (controls || msr == MSR_PERSPECTIVE_INVALIDATE)) {
-        const Cycles stall = controls
-                                 ? Cycles(unit.control().stallOfWrite(msr))
-                                 : unit.params().invalidate_cycles;
-        slowWrites.push_back(
-            {lsqRequest(access.translation).instruction(), access, stall, {}});
-        access.translation->markDelayed();
-        keepTicking();
-    } else {
-        access.translation->finish(fault, access.req, thread, access.mode);
-    }
 }
 
 void
 PerspectiveMMU::translateTiming(const RequestPtr &req, ThreadContext *tc,
                                 Translation *translation, Mode mode)
 {
-    if (mode == Execute) {
+    const Fragment access{req, tc, translation, mode};
+    const auto msr = PerspectiveMsrs::numberOf(req);
+    if (msr && tracker) {
+        msrs.translate(access, *msr);
+        if (msrs.busy())
+            keepTicking();
+    } else if (msr) {
+        access.finish(msrs.map(req, *msr, tc, mode));
+    } else if (!tracker || isInternal(req)) {
+        goAhead(access);
+    } else if (mode == Execute) {
         // Instruction fetch is outside the threat model, so it is never held.
-        if (tracker)
-            translation = refetchingIfStale(translation, tc);
-    } else if (isInternal(req)) {
-        if (const auto msr = ourRegister(req))
-            return translateRegister({req, translation, mode}, *msr);
-    } else if (tracker) {
-        return translateData({req, translation, mode});
+        goAhead({req, tc, refetchingIfStale(translation, tc), mode});
+    } else {
+        translateData(access);
     }
-    X86ISA::MMU::translateTiming(req, tc, translation, mode);
+}
+
+void
+PerspectiveMMU::goAhead(const Fragment &access)
+{
+    X86ISA::MMU::translateTiming(access.req, access.tc, access.translation,
+                                 access.mode);
 }
 
 void
 PerspectiveMMU::translateData(const Fragment &access)
 {
     if (unit.control().disablesBypass() && access.mode == Read &&
-        lsqRequest(access.translation).instruction()->seqNum >
-            tracker->oldestPendingStore()) {
+        access.inst()->seqNum > tracker->oldestPendingStore()) {
         behindStores.push_back(access);
         access.translation->markDelayed();
         keepTicking();
@@ -219,15 +147,14 @@ PerspectiveMMU::translateData(const Fragment &access)
         entry->held.push_back(access);
         access.translation->markDelayed();
     } else {
-        X86ISA::MMU::translateTiming(access.req, thread, access.translation,
-                                     access.mode);
+        goAhead(access);
     }
 }
 
 perspective::Transmitter
 PerspectiveMMU::describe(const Fragment &access, bool kernel_mode) const
 {
-    auto &request = lsqRequest(access.translation);
+    auto &request = access.request();
     const o3::DynInstPtr &inst = request.instruction();
     perspective::Transmitter transmitter{kindOf(access.mode),
                                          kernel_mode,
@@ -248,7 +175,7 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
     if (!guard.covers(kindOf(access.mode), kernel_mode))
         return nullptr;
 
-    auto &request = lsqRequest(access.translation);
+    auto &request = access.request();
     const o3::DynInstPtr &inst = request.instruction();
     // A strictly ordered load comes back once it is the oldest instruction.
     if (inst->seqNum == lastUnspeculative || inst->isAtCommit())
@@ -288,8 +215,8 @@ PerspectiveMMU::judge(const Fragment &access, bool kernel_mode)
 bool
 PerspectiveMMU::busy() const
 {
-    return !speculative.empty() || !slowWrites.empty() ||
-           !behindStores.empty() || hooks.following();
+    return !speculative.empty() || msrs.busy() || !behindStores.empty() ||
+           hooks.following();
 }
 
 void
@@ -303,7 +230,8 @@ void
 PerspectiveMMU::tick()
 {
     advanceSpeculative();
-    advanceSlowWrites();
+    if (msrs.busy())
+        msrs.advance(tracker->oldestUncommitted());
     advanceBehindStores();
     hooks.advance();
     if (busy()) {
@@ -353,50 +281,17 @@ PerspectiveMMU::retire(const Speculative &entry)
     if (entry.inst->isSquashed()) {
         guard.squashed(entry.decision);
         for (const Fragment &fragment : entry.held)
-            abandon(fragment);
+            fragment.abandon();
         return;
     }
     DPRINTF(Perspective, "[sn:%d] is visible\n", entry.inst->seqNum);
     if (!entry.held.empty())
         unit.cycles().held(entry.inst);
-    for (const Fragment &fragment : entry.held) {
-        X86ISA::MMU::translateTiming(fragment.req, thread,
-                                     fragment.translation, fragment.mode);
-    }
+    for (const Fragment &fragment : entry.held)
+        goAhead(fragment);
     // It lost its turn in the cycle of issue too.
     guard.reachedVisibility(entry.decision, unit.curCycle() - entry.since + 1);
     hooks.visible(entry.inst);
-}
-
-void
-PerspectiveMMU::abandon(const Fragment &fragment)
-{
-    // The LSQ frees a request only when each of its fragments has finished.
-    static const Fault squashed = std::make_shared<UnimpFault>("squashed");
-    fragment.translation->finish(squashed, fragment.req, thread,
-                                 fragment.mode);
-}
-
-/** Such a write cannot be undone, so it starts when it is the oldest. */
-void
-PerspectiveMMU::advanceSlowWrites()
-{
-    while (!slowWrites.empty()) {
-        SlowWrite &next = slowWrites.front();
-        if (next.inst->isSquashed()) {
-            abandon(next.write);
-        } else if (next.inst->seqNum > tracker->oldestUncommitted()) {
-            return;
-        } else {
-            if (!next.until)
-                next.until = unit.curCycle() + next.stall;
-            if (unit.curCycle() < *next.until)
-                return;
-            next.write.translation->finish(NoFault, next.write.req, thread,
-                                           next.write.mode);
-        }
-        slowWrites.pop_front();
-    }
 }
 
 void
@@ -406,9 +301,9 @@ PerspectiveMMU::advanceBehindStores()
         return;
     const perspective::Sequence store = tracker->oldestPendingStore();
     for (const Fragment &load : std::exchange(behindStores, {})) {
-        const auto &inst = lsqRequest(load.translation).instruction();
+        const auto &inst = load.inst();
         if (inst->isSquashed())
-            abandon(load);
+            load.abandon();
         else if (inst->seqNum > store)
             behindStores.push_back(load);
         else

@@ -5,13 +5,13 @@
 
 #include <deque>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "arch/x86/mmu.hh"
 #include "cpu/o3/dyn_inst_ptr.hh"
 #include "gem5-ext/hooks.hh"
 #include "gem5-ext/mitigations.hh"
+#include "gem5-ext/msrs.hh"
 #include "gem5-ext/taint.hh"
 #include "gem5-ext/tracker.hh"
 #include "gem5-ext/unit.hh"
@@ -24,8 +24,7 @@ namespace gem5
 /**
  * Holds an access by delaying its translation. The stock O3 CPU defers it as
  * it would for a page walk, and no TLB, cache or prefetcher sees it until it
- * is released. MSR accesses pass through an x86 MMU too, so Perspective's are
- * caught here, on any CPU model.
+ * is released.
  */
 class PerspectiveMMU : public X86ISA::MMU
 {
@@ -44,13 +43,7 @@ class PerspectiveMMU : public X86ISA::MMU
     DrainState drain() override;
 
   private:
-    /** A translation that was put off. A split access has one a fragment. */
-    struct Fragment
-    {
-        RequestPtr req;
-        Translation *translation;
-        Mode mode;
-    };
+    using Fragment = PerspectiveFragment;
 
     /** A transmitter, held or not, that is short of its visibility point. */
     struct Speculative
@@ -63,21 +56,11 @@ class PerspectiveMMU : public X86ISA::MMU
         std::vector<Fragment> held;
     };
 
-    /** A write to a register that takes time, as an invalidation does. */
-    struct SlowWrite
-    {
-        o3::DynInstPtr inst;
-        Fragment write;
-        Cycles stall;
-        std::optional<Cycles> until;
-    };
-
     /** Joins the unit to this MMU's CPU, if that is the one that runs. */
     void attach();
 
-    void mapRegister(const RequestPtr &req, uint32_t msr);
-    void translateRegister(const Fragment &access, uint32_t msr);
     void translateData(const Fragment &access);
+    void goAhead(const Fragment &access);
 
     perspective::Transmitter describe(const Fragment &access,
                                       bool kernel_mode) const;
@@ -87,10 +70,8 @@ class PerspectiveMMU : public X86ISA::MMU
     void tick();
     void advanceSpeculative();
     void releaseUntainted(perspective::Sequence frontier);
-    void advanceSlowWrites();
     void advanceBehindStores();
     void retire(const Speculative &entry);
-    void abandon(const Fragment &fragment);
     void keepTicking();
     bool busy() const;
 
@@ -104,8 +85,8 @@ class PerspectiveMMU : public X86ISA::MMU
     /** Only for a scheme that needs it. */
     std::unique_ptr<PerspectiveTaint> taint;
     PerspectiveHooks hooks;
+    PerspectiveMsrs msrs;
     std::deque<Speculative> speculative; // oldest first
-    std::deque<SlowWrite> slowWrites;
     /** Under SSBD, the loads that wait for an older store. */
     std::vector<Fragment> behindStores;
     /** The last instruction that was judged when already past its VP. */

@@ -19,7 +19,7 @@ constexpr Addr HiddenMark = 0x4000;
 Addr
 canonical(Addr vaddr)
 {
-    return sext<AddressBits>(vaddr);
+    return szext<AddressBits>(vaddr);
 }
 
 Addr
