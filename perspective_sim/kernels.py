@@ -1,73 +1,37 @@
 """A scheme's kernel. One that is made from a profile is built twice, with a guest's run between."""
 
-import csv
 import shutil
-import tempfile
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import isvgen
-from perspective_sim.build import kernel, tools
+from perspective_sim.build import kernel, llvm
 from perspective_sim.build.kernel import Kernel, configuration, series
 from perspective_sim.build.kernel.source import release_of
-from perspective_sim.build.store import Input, cached
-from perspective_sim.config.kernel import USUAL_COMPILER, USUAL_LINUX, KernelSpec, Profiling
+from perspective_sim.config.kernel import LLVM, USUAL_COMPILER, USUAL_LINUX, KernelSpec
 from perspective_sim.config.scheme import Scheme
-from perspective_sim.config.workload import load_workload
-from perspective_sim.errors import BuildError, InputError
-from perspective_sim.views import tracing
-
-
-def _executed(first: Kernel, options: tuple[str, ...], step: Profiling) -> Counter[int]:
-    """How often each instruction ran, by its address."""
-    counts = Counter[int]()
-    for workload in map(load_workload, step.workloads):
-        size = workload.size(tracing.TRACE_SIZE)
-        counts.update(tracing.kernel_profile(first, options, workload, size, None, workload.roles))
-    return counts
-
-
-def _write_profile(path: Path, first: Kernel, counts: Counter[int]) -> None:
-    image = isvgen.KernelImage(first.vmlinux)
-    with path.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["address", "function", "count"])
-        for address, count in sorted(counts.items()):
-            function = image.function_at(address)
-            table.writerow([hex(address), function.name if function else "", count])
-
-
-def _generated_sources(scheme: Scheme, step: Profiling) -> Path:
-    program = Path(step.program)
-    first = kernel.build(replace(scheme.kernel, profiling=None))
-    counts = _executed(first, scheme.kernel_options, step)
-
-    def generate(out: Path) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            profile = Path(scratch, "profile.csv")
-            _write_profile(profile, first, counts)
-            tools.run(program, profile, first.vmlinux, out, cwd=program.parent)
-        if not any(out.iterdir()):
-            raise BuildError(f"{program} wrote nothing in the folder that is its third argument")
-
-    inputs: list[Input] = [first.vmlinux, repr(sorted(counts.items())), program]
-    inputs += map(Path, step.reads)
-    return cached("kernel-sources", inputs, generate, f"Running {program.name} on the profile")
+from perspective_sim.config.workload import Workload, kernel_fragments, load_workload
+from perspective_sim.errors import InputError
+from perspective_sim.views import profiling, tracing
 
 
 def require_buildable(scheme: Scheme) -> None:
     """Raises InputError for what would otherwise fail only after minutes of building."""
     spec = scheme.kernel
     release = release_of(spec.linux)
-    configuration.combined(release, spec)
+    config = configuration.options(configuration.combined(release, spec))
     series.of(release, spec)
     tunes = any(word.startswith("perspective_tune=") for word in scheme.boot_options)
     if release != USUAL_LINUX and (tunes or "tuning" in spec.fragments):
         raise InputError(f"{scheme.name}: the port to Linux {release} has no perspective_tune")
-    if spec.compiler != USUAL_COMPILER and not shutil.which(spec.compiler):
+    if spec.compiler not in (USUAL_COMPILER, LLVM) and not shutil.which(spec.compiler):
         raise InputError(f"{scheme.name}: there is no compiler {spec.compiler}")
+    llvm.sources_in(spec.plugin)
+    runs_passes = spec.compiler == LLVM and config.get("CONFIG_LTO_PASSES") == "y"
+    if not runs_passes and (spec.passes or (spec.profiling and spec.profiling.passes)):
+        raise InputError(
+            f"{scheme.name}: passes need the compiler, fragment and patches of the scheme lto"
+        )
     if step := spec.profiling:
         if not shutil.which(step.program):
             raise InputError(f"{scheme.name}: {step.program} is not an executable file")
@@ -75,18 +39,26 @@ def require_buildable(scheme: Scheme) -> None:
             load_workload(name).size(tracing.TRACE_SIZE)
 
 
-def _spec_of(scheme: Scheme, fragments: Sequence[str]) -> KernelSpec:
+def _spec_of(
+    scheme: Scheme, fragments: Sequence[str], also_profiled: Sequence[Workload] = ()
+) -> KernelSpec:
     require_buildable(scheme)
-    spec = scheme.kernel
-    if spec.profiling:
-        generated = _generated_sources(scheme, spec.profiling)
-        spec = replace(spec, sources=(*spec.sources, generated), profiling=None)
-    return spec.with_fragments(*fragments)
+    spec = replace(scheme.kernel, profiling=None).with_fragments(*fragments)
+    if not (step := scheme.kernel_profile):
+        return spec
+    workloads = [*profiling.workloads_of(step), *also_profiled]
+    # A profile holds for one configuration, so both kernels have the same.
+    spec = spec.with_fragments(*kernel_fragments(*workloads))
+    first = kernel.build(spec if step.passes is None else replace(spec, passes=tuple(step.passes)))
+    options = scheme.kernel_options if step.boot_options is None else tuple(step.boot_options)
+    generated = profiling.generated_sources(first, options, workloads, step)
+    return replace(spec, sources=(*spec.sources, generated))
 
 
-def kernel_of(scheme: Scheme, *fragments: str) -> Kernel:
-    """With further config fragments of ours, such as the one that plants gadgets."""
-    return kernel.build(_spec_of(scheme, fragments))
+def kernel_of(scheme: Scheme, *fragments: str, also_profiled: Sequence[Workload] = ()) -> Kernel:
+    """With further config fragments of ours, such as the one that plants gadgets. If it is made
+    from a profile, `also_profiled` can bring their code into that."""
+    return kernel.build(_spec_of(scheme, fragments, also_profiled))
 
 
 def modules_of(scheme: Scheme, names: Collection[str], *fragments: str) -> list[Path]:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from importlib import metadata
 
-from perspective_sim.build import compiler, debian, e2fsprogs, plugin, qemu, radare2
+from perspective_sim.build import compiler, debian, e2fsprogs, llvm, plugin, qemu, radare2
 from perspective_sim.build.kernel import distribution
 from perspective_sim.build.kernel.source import Packaged
-from perspective_sim.config.kernel import RELEASES
+from perspective_sim.config.kernel import LLVM, RELEASES
 from perspective_sim.config.scheme import with_baselines
 from perspective_sim.config.workload import (
     ImageWorkload,
@@ -35,6 +35,10 @@ def _debian_packages(experiment: Experiment) -> Iterator[debian.Packages | None]
             yield Packaged(scheme.kernel.linux).package
         if scheme.kernel.is_debians:
             yield distribution.config_package()
+        if scheme.kernel.compiler == LLVM:
+            yield llvm.packages()
+        if scheme.kernel.passes:
+            yield llvm.headers()
         if scheme.view and scheme.view.isv == "static":
             yield radare2.packages()
         if scheme.kernel_profile:

@@ -268,6 +268,7 @@ GuestRam mapRam(const std::string &path) {
 std::unique_ptr<Task> makeTask(const Spec &spec) {
     const Guest guest{mapRam(spec.ramFile), [] { return plugin->registers->state(); }};
     return spec.task == "coverage"    ? makeCoverage(spec)
+           : spec.task == "calls"     ? makeCalls(spec)
            : spec.task == "attribute" ? makeAttribution(spec, guest)
            : spec.task == "audit"     ? makeAudit(spec, guest)
            : spec.task == "observe"   ? makeObservation(spec, guest)

@@ -36,6 +36,7 @@ KINDS = {
     "kernel-sources": "kernel sources that were made from profiles",
     "leaks": "finished columns of leak tests",
     "linux-tree": "Linux sources, and their objects",
+    "llvm": "the passes over whole kernels",
     "plugin": "QEMU's plugins",
     "policies": "the list of built-in policies",
     "policy": "your own policies",

@@ -3,20 +3,24 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, model_validator
 
-from perspective_sim.config.reader import Section
+from perspective_sim.config.reader import Section, Word
 
 USUAL_LINUX = "6.1"
 RELEASES = (USUAL_LINUX, "5.10", "6.12")
 RELEASES_IN_WORDS = f"{', '.join(RELEASES[:-1])} or {RELEASES[-1]}"
 USUAL_COMPILER = "gcc"
+LLVM = "llvm-16"  # as a compiler: Debian's clang, with its linker and its other tools
 IMAGES = "images"  # the fragment that users' images need
 LINUX_VARIABLE = "PERSPECTIVE_LINUX"
 CONFIG_VARIABLE = "PERSPECTIVE_KERNEL_CONFIG"
 DEBIAN_CONFIG = Path("debian")  # no file, since a file's path is kept absolute
+
+# name<key=value;key=value>. It goes through `make` and a shell.
+Pass = Annotated[str, StringConstraints(pattern=r"^[\w.-]+(<[\w./=;+-]*>)?$")]
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,39 @@ class KernelChoice:
 NO_CHOICE = KernelChoice()
 
 
+class ProfiledImage(Section):
+    """As the options of `perspective run --image` have it."""
+
+    path: str
+    command: list[str] = Field(default_factory=list)
+    env: list[str] = Field(default_factory=list)
+    client: list[str] = Field(default_factory=list)
+    client_image: str | None = None
+    ready: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_its_client(self) -> Self:
+        if (self.client_image or self.ready) and not self.client:
+            raise ValueError("client_image and ready need client")
+        return self
+
+
 class Profiling(Section):
     """A program that writes some of a kernel's sources from a profile of that kernel."""
 
-    workloads: list[str] = Field(min_length=1)
+    workloads: list[str] = Field(default_factory=list)
+    images: list[ProfiledImage] = Field(default_factory=list)
     program: str
     reads: list[str] = Field(default_factory=list)  # further files, so that an edit reruns it
+    # In place of the scheme's, for the kernel that is profiled.
+    passes: list[Pass] | None = None
+    boot_options: list[Word] | None = None
+
+    @model_validator(mode="after")
+    def _has_something_to_run(self) -> Self:
+        if not (self.workloads or self.images):
+            raise ValueError("give workloads or images")
+        return self
 
 
 @dataclass(frozen=True)
@@ -64,6 +95,8 @@ class KernelSpec:
     sources: tuple[Path, ...] = ()  # folders that are laid over the tree
     compiler: str = USUAL_COMPILER
     flags: tuple[str, ...] = ()
+    plugin: tuple[Path, ...] = ()  # folders with the sources of passes
+    passes: tuple[str, ...] = ()  # which run on the whole kernel's bitcode
     profiling: Profiling | None = field(default=None, hash=False)
     last_fragment: Path | None = None
 
@@ -73,7 +106,8 @@ class KernelSpec:
         return self.last_fragment == DEBIAN_CONFIG
 
     def with_fragments(self, *names: str) -> "KernelSpec":
-        return replace(self, fragments=(*self.fragments, *names))
+        new = (name for name in names if name not in self.fragments)
+        return replace(self, fragments=(*self.fragments, *new))
 
     def under(self, choice: KernelChoice) -> "KernelSpec":
         return replace(self, linux=choice.linux or self.linux, last_fragment=choice.config)

@@ -14,6 +14,7 @@ from perspective_sim.config.kernel import (
     USUAL_LINUX,
     KernelChoice,
     KernelSpec,
+    Pass,
     Profiling,
 )
 from perspective_sim.config.machine import Coverage, Machine
@@ -63,6 +64,8 @@ class Scheme(Section):
     kernel_sources: list[str] = Field(default_factory=list)
     kernel_compiler: Word = USUAL_COMPILER
     kernel_flags: list[Word] = Field(default_factory=list)
+    kernel_plugin: list[str] = Field(default_factory=list)
+    kernel_passes: list[Pass] = Field(default_factory=list)
     kernel_profile: Profiling | None = None
     boot_options: list[Word] = Field(default_factory=list)
     view: View | None = None  # if given, the workload runs in a domain
@@ -124,6 +127,8 @@ class Scheme(Section):
             sources=tuple(map(Path, self.kernel_sources)),
             compiler=self.kernel_compiler,
             flags=tuple(self.kernel_flags),
+            plugin=tuple(map(Path, self.kernel_plugin)),
+            passes=tuple(self.kernel_passes),
             profiling=self.kernel_profile,
         ).under(self._choice)
 

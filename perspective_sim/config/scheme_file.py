@@ -31,7 +31,10 @@ NAMES_A_FILE: dict[str, Callable[[str], bool]] = {
     "kernel_patches": _always,
     "kernel_sources": _always,
     "kernel_compiler": lambda word: "/" in word,
+    "kernel_plugin": _always,
     "kernel_profile.workloads": reader.is_path,
+    "kernel_profile.images.path": _always,
+    "kernel_profile.images.client_image": _always,
     "kernel_profile.program": _always,
     "kernel_profile.reads": _always,
 }

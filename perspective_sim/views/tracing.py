@@ -93,15 +93,16 @@ def dynamic_isv(
     return isvgen.load(entry / "view.isv")
 
 
-def kernel_profile(
+def _counted(
+    task: str,
     kernel: Kernel,
     options: tuple[str, ...],
     workload: Workload,
     size: Size,
-    time_limit_seconds: float | None = None,
-    roles: Sequence[Role] = ("workload",),
-) -> dict[int, int]:
-    """How often those containers ran each kernel instruction, by address, once they were ready.
+    time_limit_seconds: float | None,
+    roles: Sequence[Role],
+) -> str:
+    """What a task of the qemu engine counts in those containers, once they are ready.
 
     Without views they cannot be told from the rest, so all of the kernel's work counts.
     """
@@ -114,12 +115,33 @@ def kernel_profile(
 
     def profile(out: Path) -> None:
         trial = Trial(guest, machine, None, out)
-        counts = engine.run_task("coverage", [trial], watch, any_view=domain is None)
+        counts = engine.run_task(task, [trial], watch, any_view=domain is None)
         (out / "profile.json").write_text(counts)
 
-    inputs = [*inputs_of(guest), engine.fingerprint, machine.model_dump_json()]
+    inputs = [task, *inputs_of(guest), engine.fingerprint, machine.model_dump_json()]
     entry = cached("profile", inputs, profile, f"Profiling {workload.name} in QEMU")
-    return dict(json.loads((entry / "profile.json").read_text()))
+    return (entry / "profile.json").read_text()
+
+
+def kernel_profile(
+    kernel: Kernel,
+    options: tuple[str, ...],
+    workload: Workload,
+    size: Size,
+    time_limit_seconds: float | None = None,
+    roles: Sequence[Role] = ("workload",),
+) -> dict[int, int]:
+    """How often those containers ran each kernel instruction, by address."""
+    counts = _counted("coverage", kernel, options, workload, size, time_limit_seconds, roles)
+    return dict(json.loads(counts))
+
+
+def kernel_calls(
+    kernel: Kernel, options: tuple[str, ...], workload: Workload, size: Size
+) -> dict[tuple[int, int], int]:
+    """How often the workload's containers made each call, by its address and its target."""
+    counts = _counted("calls", kernel, options, workload, size, None, workload.roles)
+    return {(address, target): count for (address, target), count in json.loads(counts)}
 
 
 def exact_isv(

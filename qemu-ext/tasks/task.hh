@@ -85,6 +85,7 @@ class InDomain {
 
 std::unique_ptr<Task> makeTiming(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeCoverage(const Spec &spec);
+std::unique_ptr<Task> makeCalls(const Spec &spec);
 std::unique_ptr<Task> makeAttribution(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeAudit(const Spec &spec, const Guest &guest);
 std::unique_ptr<Task> makeObservation(const Spec &spec, const Guest &guest);

@@ -5,11 +5,15 @@ import os
 import pytest
 from filelock import FileLock
 
+from perspective_sim.build import kernel
 from perspective_sim.build.kernel import file_times, series
 from perspective_sim.build.kernel.series import Series
 from perspective_sim.build.kernel.source import source_of
-from perspective_sim.config.kernel import KernelSpec
+from perspective_sim.build.store import digest
+from perspective_sim.config.kernel import RELEASES, KernelSpec
+from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
 from perspective_sim.errors import BuildError, InputError
+from perspective_sim.paths import LINUX_PATCHES
 
 HOOK = "--- a/old.c\n+++ b/old.c\n@@ -1 +1,2 @@\n upstream\n+hook\n"
 CREATE = "--- /dev/null\n+++ b/lib/made.c\n@@ -0,0 +1 @@\n+made\n"
@@ -122,6 +126,32 @@ def test_a_port_applies_to_debians_sources(release, allocator, tmp_path):
         series.of(release, KernelSpec()).stage(work, tmp_path)
     assert "perspective_select_cache" in (tmp_path / allocator).read_text()
     assert f"Linux {release}" in (tmp_path / "mm/perspective/release.h").read_text()
+
+
+def test_every_defences_series_fits_and_belongs_to_a_scheme(tmp_path):
+    specs = [load_scheme(name).kernel for name in built_in_schemes()]
+    distinct = {(s.linux, s.patches, s.sources): s for s in specs if s.patches or s.sources}
+    for number, spec in enumerate(distinct.values()):
+        work = source_of(spec.linux).working_tree()
+        with FileLock(work / ".in-use.lock"):
+            series.of(spec.linux, spec).stage(work, tmp_path / str(number))
+    applied = {patch for s in distinct.values() for patch in series.of(s.linux, s).patches}
+    of_defences = {
+        p for p in LINUX_PATCHES.glob("*/**/*.patch") if p.parent.parent.name not in RELEASES
+    }
+    assert of_defences <= applied
+
+
+def test_an_edit_to_the_planted_gadgets_outdates_only_their_kernels(tmp_path):
+    (tmp_path / "mm/perspective/test").mkdir(parents=True)
+    (tmp_path / "mm/perspective/test/gadgets.S").write_text("edited\n")
+
+    def is_outdated(*fragments):
+        specs = (KernelSpec(fragments=fragments, sources=each) for each in ((), (tmp_path,)))
+        return len({digest(kernel.inputs_of(spec)) for spec in specs}) == 2
+
+    assert is_outdated("test")
+    assert not is_outdated()
 
 
 def test_a_file_looks_new_only_to_objects_that_saw_another_content(tree):

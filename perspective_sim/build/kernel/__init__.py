@@ -10,15 +10,18 @@ from pathlib import Path
 from filelock import FileLock
 
 from isvgen import KernelImage, ModuleIdentity
-from perspective_sim.build import tools
+from perspective_sim.build import llvm, tools
 from perspective_sim.build.kernel import configuration, distribution, kbuild, series
 from perspective_sim.build.kernel.source import source_of
 from perspective_sim.build.store import Input, cached, digest
-from perspective_sim.config.kernel import KernelSpec
+from perspective_sim.config.kernel import LLVM, KernelSpec
 from perspective_sim.errors import BuildError, InputError
 from perspective_sim.paths import cache_dir
 
 USUAL = KernelSpec()
+# Only a kernel with this option compiles these, so an edit to them outdates no other.
+TEST_OPTION = "CONFIG_PERSPECTIVE_TEST"
+TEST_SOURCES = ("mm/perspective/test/", "include/uapi/linux/perspective_test.h")
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,18 @@ class Kernel:
         )
 
 
+def _passes_for_make(spec: KernelSpec, key: str) -> str:
+    """As lines of a fragment. `make` cannot know what a pass reads, so a new key links again."""
+    settings = {"PASSES": ",".join(spec.passes), "PLUGIN": llvm.plugin(spec.plugin), "KEY": key}
+    return "".join(f"\n# make: LTO_{name}={value}" for name, value in settings.items()) + "\n"
+
+
 def _compile(out: Path, spec: KernelSpec, key: str, modules: Sequence[str] = ()) -> None:
     """Fill `out` with the kernel, or else with those modules."""
     source = source_of(spec.linux)
     tree, config = source.working_tree(), configuration.combined(source.release, spec)
-    # Kernels that differ only in their sources share their objects.
+    config += _passes_for_make(spec, key) if spec.passes else ""
+    # Kernels that differ only in their sources or their passes share their objects.
     fragments = configuration.fragments_of(spec)
     variant = repr((fragments, spec.last_fragment, spec.compiler, spec.flags))
     objects = tree / f".build-{digest([variant])[:8]}"
@@ -90,7 +100,11 @@ def inputs_of(spec: KernelSpec) -> list[Input]:
     config, changes = configuration.combined(source.release, spec), series.of(source.release, spec)
     recipe = [repr(kbuild.REPRODUCIBLE), *kbuild.variables(config, spec.compiler)]
     recipe += filter(None, [configuration.defaults(spec)])
-    return [tools.toolchain(spec.compiler), *recipe, source.fingerprint, config, *changes.inputs()]
+    if configuration.options(config).get(TEST_OPTION) != "y":
+        changes = changes.without(TEST_SOURCES)
+    compiler = llvm.packages().versions if spec.compiler == LLVM else tools.toolchain(spec.compiler)
+    passes: list[Input] = [*spec.passes, llvm.PLUGIN, *spec.plugin] if spec.passes else []
+    return [compiler, *recipe, source.fingerprint, config, *changes.inputs(), *passes]
 
 
 def require_usable_cache() -> None:

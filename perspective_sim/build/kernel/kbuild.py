@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from perspective_sim.build import tools
+from perspective_sim.build import llvm, tools
 from perspective_sim.build.kernel import file_times
 from perspective_sim.build.kernel.configuration import options, unhonoured
 from perspective_sim.build.store import files_below
+from perspective_sim.config.kernel import LLVM
 from perspective_sim.errors import BuildError
 
 MAKE_VARIABLE = re.compile(r"^# make: (\w[\w.-]*=.*)$", re.MULTILINE)  # in a fragment
 OBJTOOL = Path("tools/objtool/objtool")
 WANTED, UNFINISHED = "wanted.config", ".unfinished"  # in a build's folder
-CHANGES_EVERY_OBJECT = ("CONFIG_MODULES", "CONFIG_KASAN", "KCFLAGS")
+CHANGES_EVERY_OBJECT = ("CONFIG_MODULES", "CONFIG_KASAN", "CONFIG_LTO_CLANG_FULL", "KCFLAGS")
 
 # The same sources and compiler give the same build id, so ISV files carry over.
 REPRODUCIBLE = {
@@ -28,19 +29,26 @@ REPRODUCIBLE = {
 # Source lines and inline frames, but no types. No code changes.
 SOURCE_LINES = {"KCFLAGS": "-g1", "KAFLAGS": "-g1"}
 HIDING_THE_FOLDER = "env PWD=/proc/self/cwd"
+# The programs that run on the host are still gcc's.
+LLVM_TOOLS = {
+    "CC": f"{HIDING_THE_FOLDER} clang",
+    "LD": "ld.lld",
+    **{n.upper(): f"llvm-{n}" for n in ("ar", "nm", "objcopy", "objdump", "readelf", "strip")},
+}
 # Others, such as ARCH or LLVM, would change the kernel and not its place in the cache.
 INHERITED = ("PATH", "HOME", "TMPDIR")
 
 
 def _nearest_build(tree: Path, config: str) -> Path | None:
-    """The finished build whose configuration is most like this one."""
+    """The finished build whose configuration and sources are most like the tree's."""
 
     def distance(objects: Path) -> tuple[bool, int]:
         theirs = (objects / WANTED).read_text()
         differing = options(config).items() ^ options(theirs).items()
         variables = {*MAKE_VARIABLE.findall(config)} ^ {*MAKE_VARIABLE.findall(theirs)}
         names = [name for name, _ in differing] + [each.split("=")[0] for each in variables]
-        return any(name in CHANGES_EVERY_OBJECT for name in names), len(names)
+        headers = [name for name in file_times.changed_for(objects) if name.endswith(".h")]
+        return any(name in CHANGES_EVERY_OBJECT for name in names), len(names) + len(headers)
 
     builds = (path.parent for path in sorted(tree.glob(f".build-????????/{WANTED}")))
     finished = [b for b in builds if (b / OBJTOOL).exists() and not (b / UNFINISHED).exists()]
@@ -58,6 +66,7 @@ def _drop_half_written(objects: Path) -> None:
 def variables(config: str, compiler: str) -> list[str]:
     """Those for `make`. A fragment's flags add to ours."""
     chosen = SOURCE_LINES | {"CC": f"{HIDING_THE_FOLDER} {compiler}"}
+    chosen |= LLVM_TOOLS if compiler == LLVM else {}
     for name, value in (setting.split("=", 1) for setting in MAKE_VARIABLE.findall(config)):
         adds = name in chosen and name.endswith("FLAGS")
         chosen[name] = f"{chosen[name]} {value}" if adds else value
@@ -66,6 +75,8 @@ def variables(config: str, compiler: str) -> list[str]:
 
 def _make(objects: Path, config: str, compiler: str, *targets: str) -> None:
     environment = {n: os.environ[n] for n in INHERITED if n in os.environ} | REPRODUCIBLE
+    if compiler == LLVM:
+        environment["PATH"] = f"{llvm.programs()}:{environment.get('PATH', os.defpath)}"
     isolated = (
         "env",
         "-i",

@@ -67,6 +67,10 @@ class Series:
             *self.patches,
         ]
 
+    def without(self, prefixes: tuple[str, ...]) -> "Series":
+        kept = {name: path for name, path in self.files.items() if not name.startswith(prefixes)}
+        return Series(kept, self.patches)
+
     def stage(self, tree: Path, staging: Path) -> None:
         """Fill a folder with the files that differ from Linux's own, as they should be."""
         texts = {patch: read_text(patch, MAX_PATCH_BYTES) for patch in self.patches}

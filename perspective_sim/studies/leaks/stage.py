@@ -44,7 +44,8 @@ def _with_gadgets_entry(isv: isvgen.Isv, code: isvgen.KernelImage) -> isvgen.Isv
 
 
 def guest_for(scheme: Scheme) -> Guest:
-    built, workload = kernel_of(scheme, "test"), load_workload(str(FOLDER))
+    workload = load_workload(str(FOLDER))
+    built = kernel_of(scheme, "test", also_profiled=[workload])
     files = {"root.tar": image.root_archive(workload).read_bytes()}
     views = []
     if domain := domain_of(scheme, built, workload):
