@@ -56,6 +56,12 @@ class CallGraph:
         for address, (site, target, _) in labels:
             self._patched_targets[kernel.function_at(address + site)].add(address + 4 + target)
 
+        # At boot, it may send a branch to another thunk than the one that the compiler named.
+        area = kernel.thunks
+        thunks = [function for function in kernel.functions if function.address in area]
+        for thunk in thunks:
+            self._patched_targets[thunk] |= {other.address for other in thunks}
+
         # The kernel patches a call through this table into a direct one.
         table = kernel.symbol("pv_ops") if kernel.has_symbol("pv_ops") else 0
         self._paravirt = range(table, table and kernel.symbol_after(table))

@@ -245,6 +245,13 @@ class KernelImage:
         extent = range(self.symbol("__entry_text_start"), self.symbol("__entry_text_end"))
         return [function for function in self.own_functions if function.address in extent]
 
+    @property
+    def thunks(self) -> range:
+        """The code that hardened indirect branches and returns go through."""
+        if not self.has_symbol("__indirect_thunk_start"):
+            return range(self.text_start, self.text_start)
+        return range(self.symbol("__indirect_thunk_start"), self.symbol("__indirect_thunk_end"))
+
     def functions_named(self, name: str) -> set[Function]:
         """With NAME.cold, NAME.isra.0 and the like. An alias finds the function that it names."""
         symbols, parts = self._every_symbol(), f"{name}."

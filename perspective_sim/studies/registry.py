@@ -3,6 +3,7 @@
 from perspective_sim.studies.area.study import Area
 from perspective_sim.studies.audit.gadget_study import GadgetStudy
 from perspective_sim.studies.audit.study import Audit
+from perspective_sim.studies.branches.study import BranchStudy
 from perspective_sim.studies.checker.study import Checker
 from perspective_sim.studies.fuzz.study import LeakFuzz
 from perspective_sim.studies.leaks.study import LeakTest
@@ -22,6 +23,7 @@ STUDIES: dict[str, type[Study]] = {
         LeakFuzz,
         Checker,
         SlabStudy,
+        BranchStudy,
         Area,
     )
 }

@@ -10,7 +10,7 @@ from perspective_sim.results import promises, record
 from perspective_sim.studies.registry import STUDIES
 
 RELEASED = Path(__file__).parent / "released"
-UNRELEASED = {"leak-fuzz"}  # a release adds its file to released/
+UNRELEASED = {"branches", "leak-fuzz"}  # a release adds its file to released/
 KINDS = [study.REPORT for study in STUDIES.values() if study.NAME not in UNRELEASED]
 LOADERS = {record.FILE_NAME: record.load} | {kind.FILE_NAME: kind.load for kind in KINDS}
 

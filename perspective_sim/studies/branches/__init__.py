@@ -1,0 +1,1 @@
+"""The indirect branches and returns of a booted kernel, and how each is hardened."""
