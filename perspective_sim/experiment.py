@@ -91,6 +91,7 @@ def prepare(experiment: Experiment, scheme: Scheme, out: Path) -> tuple[Trial, H
         experiment.size,
         domains,
         neighbours=[neighbours[id(each)] for each in others],
+        rehearsal=scheme.rehearsal,
         beforehand=confirming_script(scheme),
     )
     trial = Trial.under(scheme, replace(guest, seed=experiment.seed), experiment.machine, out)

@@ -19,6 +19,7 @@ from perspective_sim.config.kernel import (
 )
 from perspective_sim.config.machine import Coverage, Machine
 from perspective_sim.config.reader import AnyCase, Name, Section, Word
+from perspective_sim.config.rehearsal import Rehearsal
 from perspective_sim.errors import InputError
 
 UNSAFE = "unsafe"  # the policy that holds nothing, and the scheme with no defence
@@ -70,6 +71,7 @@ class Scheme(Section):
     boot_options: list[Word] = Field(default_factory=list)
     view: View | None = None  # if given, the workload runs in a domain
     confirm: dict[Name, Confirmation] = Field(default_factory=dict)
+    rehearsal: Rehearsal | None = None
 
     # Cases of the leak test, and kinds of case.
     stops: list[Name] = Field(default_factory=list)

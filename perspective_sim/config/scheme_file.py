@@ -128,7 +128,8 @@ def _paths_in(value: Any) -> Iterator[Path]:
 
 def paths_in(table: Table) -> Iterator[Path]:
     """The files of this computer that a scheme's table names."""
-    return _paths_in({key: v for key, v in table.items() if key not in REMARKS})
+    others = (*REMARKS, "rehearsal")
+    return _paths_in({key: value for key, value in table.items() if key not in others})
 
 
 def files_of_scheme(name: str) -> list[Path]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import isvgen
 from perspective_sim.build.kernel import Kernel
 from perspective_sim.config.container import Container, Disk, Role
+from perspective_sim.config.rehearsal import Rehearsal
 from perspective_sim.config.workload import ImageWorkload, OneCoreSize, Size, Workload
 from perspective_sim.guest import image, rootfs
 from perspective_sim.guest.console import OUTPUT_PREFIX, WORKLOAD_ENDED
@@ -17,6 +18,7 @@ SEED = '--seed "$seed"'
 FILTER_FD = 7
 MARKERS_FD = 9  # as in workloads/guest/marker.h
 NO_MARKERS = f"{MARKERS_FD}<&-"
+REHEARSAL_FDS = '4<"$(markers_of rehearsal)" 5<>cue 6>&8'  # as in workloads/guest/launch.c
 NEIGHBOURS_SIZE = "quick-x32"  # so that little of their time goes to starting again
 NEIGHBOURS_TRACE_SECONDS = 5
 MOST_OUTPUT_BYTES = 256 << 10
@@ -125,13 +127,20 @@ class _Scene:
         self._set_up(name, size, domains["workload"], f"{command} {NO_MARKERS} {_to_log(name)}")
         return f'--network "$(network_of {name})"'
 
-    def add_measured(self, workload: Workload, size: Size, domains: Domains) -> None:
+    def add_measured(
+        self, workload: Workload, size: Size, domains: Domains, rehearsal: Rehearsal | None
+    ) -> None:
         timed, network = workload.timed, self._add_server("workload", workload, size, domains)
+        options, files = [], []
         if isinstance(workload, ImageWorkload):
-            samples = f"--time={size.tests['command']}"
-            command = f"{self._launch(timed, workload, timed, size, [samples])} {_to_log(timed)}"
-        else:
-            command = self._launch(timed, workload, timed, size, ())
+            options.append(f"--time={size.tests['command']}")
+            files.append(_to_log(timed))
+        if rehearsal:
+            options.append(f"--rehearse={rehearsal.runs}")
+            files.append(REHEARSAL_FDS)
+            self.files["after-rehearsal.sh"] = rehearsal.after_each.encode()
+            self.lines.append("mkfifo cue")
+        command = " ".join([self._launch(timed, workload, timed, size, options), *files])
         self._set_up(timed, size, domains[timed], f"{SEED} {network} {command}")
 
     def add_neighbour(self, first: str, neighbour: Neighbour) -> None:
@@ -163,6 +172,7 @@ def workload_guest(
     domains: Domains,
     *,
     neighbours: Sequence[Neighbour] = (),
+    rehearsal: Rehearsal | None = None,
     traced: Role | None = None,
     afterwards: str = "",
     beforehand: str = "",
@@ -178,8 +188,8 @@ def workload_guest(
     for number, neighbour in enumerate(neighbours, 1):
         scene.add_neighbour(f"neighbour-{number}", neighbour)
     is_image = isinstance(workload, ImageWorkload)
-    if is_image or workload.client or neighbours:
-        scene.add_measured(workload, size, domains)
+    if is_image or workload.client or neighbours or rehearsal:
+        scene.add_measured(workload, size, domains, rehearsal)
         if isinstance(workload, ImageWorkload) and workload.is_neighbour:  # alone only to be traced
             scene.lines.append(f"end_after {NEIGHBOURS_TRACE_SECONDS} workload")
         command = scene.command(workload.timed)

@@ -56,13 +56,22 @@ network_of() { echo "/proc/$(grep -vxf "$1.pid" "$CGROUPS/$1/cgroup.procs")/ns/n
 # usage: end_after SECONDS NAME
 end_after() { (sleep "$1" && echo "$2 0" >&8) & }
 
+# usage: after_rehearsal RUN
+after_rehearsal() {
+    if ! sh -e ./after-rehearsal.sh "$1"; then
+        echo "rehearsal.after_each failed after run $1"
+        exit 1
+    fi
+    echo >cue
+}
+
 # usage: run_until_the_end_of NAME
 # Starts all that are set up. If another ends first, or that one fails, `failed` says which and how.
 run_until_the_end_of() {
     freeze_all 0
     # shellcheck disable=SC2046 # a list of numbers
     kill -CONT $(cat ./*.pid) 2>/dev/null || true
-    read -r name status <&8
+    while read -r name status <&8 && [ "$name" = rehearsed ]; do after_rehearsal "$status"; done
     freeze_all 1
     if [ "$name $status" != "$1 0" ]; then
         echo "$name $status" >failed

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Process 1 of a container: it starts a command, which need know nothing of our markers.
+#include <fcntl.h>
 #include <getopt.h>
 #include <grp.h>
 #include <linux/filter.h>
@@ -19,9 +20,12 @@
 static const char Usage[] =
     "usage: launch [--user UID] [--group GID]... [--folder PATH] [--env NAME=VALUE]...\n"
     "              [--filter FD] [--await-listener | --await WORDS] [--repeat | --time SAMPLES]\n"
-    "              -- [WORD OF THE AWAITED COMMAND]... COMMAND...";
+    "              [--rehearse RUNS] -- [WORD OF THE AWAITED COMMAND]... COMMAND...";
 
 enum { MOST_GROUPS = 1024, WAIT_SECONDS = 60, POLLS_A_SECOND = 10 };
+/* With --rehearse: a file that stands in for physical memory, and a pipe from root and one to it.
+ */
+enum { STAND_IN_FD = 4, CUE_FD, REPORT_FD };
 
 struct launch {
     uid_t user;
@@ -35,6 +39,7 @@ struct launch {
     char **awaited; /* a command that must succeed first, or NULL */
     bool repeats;
     long samples;
+    long rehearsals;
     char **command;
 };
 
@@ -65,6 +70,13 @@ static void become(const struct launch *l, char **command, const char *markers) 
     err(127, "cannot run %s", command[0]);
 }
 
+static int status_of(pid_t child) {
+    int status = 0;
+    while (TRY(wait(&status)) != child) {
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 /* The standard output and error are one file, which keeps only the last run's. Gives its status. */
 static int run(const struct launch *l, char **command, const char *markers) {
     TRY(ftruncate(STDOUT_FILENO, 0));
@@ -72,13 +84,11 @@ static int run(const struct launch *l, char **command, const char *markers) {
     if (child == 0) {
         become(l, command, markers);
     }
-    int status = 0;
-    while (TRY(wait(&status)) != child) {
-    }
+    const int status = status_of(child);
     if (markers != NULL && status == 0) {
         mark_end(markers, 0);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return status;
 }
 
 static void run_or_fail(const struct launch *l, const char *markers) {
@@ -131,14 +141,52 @@ static void time_runs(const struct launch *l) {
     mark_begin(markers, MARKER_UNTIMED);
 }
 
-/* Each run has the container to itself. */
+/* So that each run has the container to itself. */
+static void kill_leftovers(void) {
+    kill(-1, SIGKILL);
+    while (wait(NULL) > 0) {
+    }
+}
+
 static void repeat(const struct launch *l) {
     for (;;) {
         run_or_fail(l, NULL);
-        kill(-1, SIGKILL);
-        while (wait(NULL) > 0) {
-        }
+        kill_leftovers();
     }
+}
+
+/* Its markers mark nothing, and if it would name its regions, nobody hears. */
+static int run_unmarked(const struct launch *l) {
+    const pid_t child = TRY(fork());
+    if (child == 0) {
+        TRY(dup2(STAND_IN_FD, PHYSICAL_MEMORY_FD));
+        if (l->samples == 0) {
+            TRY(dup2(TRY(open("/dev/null", O_WRONLY | O_CLOEXEC)), STDOUT_FILENO));
+        }
+        for (int fd = STAND_IN_FD; fd <= REPORT_FD; ++fd) {
+            close(fd);
+        }
+        become(l, l->command, NULL);
+    }
+    return status_of(child);
+}
+
+/* Root has a turn after each run: see run_until_the_end_of in containers.sh. */
+static void rehearse(const struct launch *l) {
+    for (long run = 1; run <= l->rehearsals; ++run) {
+        const int status = run_unmarked(l);
+        if (status != 0) {
+            errx(status, "run %ld of the rehearsal failed", run);
+        }
+        kill_leftovers();
+        char cue = 0;
+        TRY(dprintf(REPORT_FD, "rehearsed %ld\n", run));
+        EXPECT(read(CUE_FD, &cue, 1) == 1);
+    }
+    for (int fd = STAND_IN_FD; fd <= REPORT_FD; ++fd) {
+        close(fd);
+    }
+    wait_for_tick_phase();
 }
 
 static struct sock_fprog read_filter(int fd) {
@@ -155,12 +203,17 @@ static char **first_words(char **words, long count) {
 }
 
 static void parse(struct launch *l, int argc, char **argv) {
-    const struct option options[] = {
-        {"user", required_argument, NULL, 'u'},   {"group", required_argument, NULL, 'g'},
-        {"folder", required_argument, NULL, 'd'}, {"env", required_argument, NULL, 'e'},
-        {"filter", required_argument, NULL, 'f'}, {"await-listener", no_argument, NULL, 'l'},
-        {"await", required_argument, NULL, 'a'},  {"repeat", no_argument, NULL, 'r'},
-        {"time", required_argument, NULL, 't'},   {0}};
+    const struct option options[] = {{"user", required_argument, NULL, 'u'},
+                                     {"group", required_argument, NULL, 'g'},
+                                     {"folder", required_argument, NULL, 'd'},
+                                     {"env", required_argument, NULL, 'e'},
+                                     {"filter", required_argument, NULL, 'f'},
+                                     {"await-listener", no_argument, NULL, 'l'},
+                                     {"await", required_argument, NULL, 'a'},
+                                     {"repeat", no_argument, NULL, 'r'},
+                                     {"time", required_argument, NULL, 't'},
+                                     {"rehearse", required_argument, NULL, 'h'},
+                                     {0}};
     long awaited_words = 0;
     l->environment = calloc(argc, sizeof(*l->environment));
     EXPECT(l->environment != NULL);
@@ -184,6 +237,8 @@ static void parse(struct launch *l, int argc, char **argv) {
             l->repeats = true;
         } else if (option == 't') {
             l->samples = number;
+        } else if (option == 'h') {
+            l->rehearsals = number;
         } else {
             errx(2, Usage);
         }
@@ -200,6 +255,9 @@ int main(int argc, char **argv) {
     parse(&l, argc, argv);
     if (l.awaits_listener || l.awaited != NULL) {
         await_server(&l);
+    }
+    if (l.rehearsals > 0) {
+        rehearse(&l);
     }
     if (l.samples > 0) {
         time_runs(&l);
