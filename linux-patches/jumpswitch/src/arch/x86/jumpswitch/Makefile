@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+obj-y := code.o learn.o patch.o proc.o sites.o worker.o
