@@ -4,6 +4,7 @@ import pytest
 
 from perspective_sim.cli.main import main
 from perspective_sim.results import metrics, record
+from perspective_sim.studies.leaks.matrix import Matrix
 
 pytestmark = pytest.mark.guest
 
@@ -25,3 +26,20 @@ def test_a_mitigation_that_the_kernel_did_not_switch_on_fails_the_run(tmp_path):
     status, result = run(tmp_path, str(tmp_path / "vain.toml"))
     assert status == 1
     assert "kpti is not confirmed: /proc/cpuinfo does not say ' pti'" in result.failures["vain"]
+
+
+@pytest.mark.parametrize("engine", ["qemu", pytest.param("gem5", marks=pytest.mark.gem5)])
+def test_what_the_controls_of_speculation_stop(tmp_path, engine):
+    expected = {
+        "unsafe": [True, True],
+        "mitigation-lfence": [True, True],
+        "mitigation-ibrs": [False, True],
+        "mitigation-eibrs": [True, True],
+        "mitigation-ibpb": [False, True],
+        "mitigation-ssbd": [True, False],
+    }
+    cases = ["first-transmitter", "store-bypass"]
+    chosen = ["--engine", engine, "--scheme", ",".join(expected), "--case", ",".join(cases)]
+    assert main(["leak-test", *chosen, "--out", str(tmp_path)]) == 0
+    columns = Matrix.load(tmp_path).schemes.items()
+    assert {name: [each.cells[c].leaks for c in cases] for name, each in columns} == expected
