@@ -64,7 +64,17 @@ def _bars(axes: Axes, chart: Chart, rows: Sequence[str]) -> None:
             if chart.text(row, column) and (figure := chart.of_paper(row, column)) is not None:
                 marks.append((place, figure))
     for place, remark in remarks.items():
-        axes.text(place, 0, f" {remark}", rotation=90, ha="center", va="bottom", size="x-small")
+        ground = {"color": "white", "alpha": 0.8, "pad": 0.5, "linewidth": 0}
+        axes.text(
+            place,
+            0,
+            f" {remark}",
+            rotation=90,
+            ha="center",
+            va="bottom",
+            size="x-small",
+            bbox=ground,
+        )
     axes.axhline(0, color="black", linewidth=0.6)
     if marks:
         how = {"color": "white", "edgecolors": "black", "zorder": 3, "label": "the paper"}
@@ -134,8 +144,8 @@ def _figure(chart: Chart) -> Figure:
     height += LINE_INCHES * (len(chart.columns) // across + 1 + len(note))
 
     figure = Figure(figsize=(width, min(height, MOST_INCHES)), layout="constrained")
-    for number, rows in enumerate(panels, 1):
-        axes = figure.add_subplot(len(panels), 1, number)
+    stack = figure.subplots(len(panels), sharey=True, squeeze=False).flat
+    for axes, rows in zip(stack, panels, strict=True):
         (_lines if chart.drawing == "lines" else _bars)(axes, chart, rows)
         names = [_shortened(row) for row in rows]
         if slanted:
@@ -153,12 +163,19 @@ def _figure(chart: Chart) -> Figure:
     return figure
 
 
+def _saved(figure: Figure, kind: str) -> bytes:
+    undated = {"CreationDate" if kind == "pdf" else "Date": None}
+    figure.savefig(content := io.BytesIO(), format=kind, metadata=undated)
+    return content.getvalue()
+
+
 def draw(chart: Chart) -> dict[str, bytes]:
-    files = {}
     with style.settings():
         figure = scatter.figure_of(chart) if chart.drawing == "points" else _figure(chart)
-        for kind in ("svg", "pdf"):
-            undated = {"CreationDate" if kind == "pdf" else "Date": None}
-            figure.savefig(content := io.BytesIO(), format=kind, metadata=undated)
-            files[kind] = content.getvalue()
-    return files
+        return {kind: _saved(figure, kind) for kind in ("svg", "pdf")}
+
+
+def for_a_phone(comparison: Chart) -> bytes:
+    """As SVG."""
+    with style.settings():
+        return _saved(scatter.figure_of(comparison, narrow=True), "svg")

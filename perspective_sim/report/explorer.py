@@ -89,7 +89,7 @@ def data_of(found: Collection) -> Data:
                 "needs": each.needs or promises.UNKNOWN,
                 "listed": each.listed,
             }
-            for name, each in traits.items()
+            for name, each in sorted(traits.items(), key=lambda pair: (pair[1].family, pair[0]))
         ],
         "machines": [
             {

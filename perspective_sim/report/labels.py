@@ -53,7 +53,7 @@ def _mark(subject: Subject, namesakes: Sequence[Series]) -> str:
     if not others:
         return ""
     foreign = [PurePath(folder) for each in others for folder in each.folders]
-    for top in [*reversed(own[0].parents), own[0]]:
+    for top in [*(parent for parent in reversed(own[0].parents) if parent.name), own[0]]:
         if all(f.is_relative_to(top) for f in own) and not any(
             f.is_relative_to(top) for f in foreign
         ):

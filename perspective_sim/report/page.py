@@ -113,6 +113,11 @@ def _render(found: Collection, sections: dict[str, list[Chart]], svgs: dict[str,
         leading=sections.get(LEADING, []),
         sections={name: section for name, section in sections.items() if name != LEADING},
         images={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},
+        for_a_phone={
+            chart.name: base64.b64encode(drawing.for_a_phone(chart)).decode()
+            for chart in sections.get(LEADING, [])
+            if chart.drawing
+        },
         narrow={chart.name for chart in drawn if drawing.width_of(chart) == style.COLUMN_INCHES},
         explored=explorer.data_of(found) if found.series else None,
         script=script,

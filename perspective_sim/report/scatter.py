@@ -48,7 +48,7 @@ def _draw_points(axes: Axes, points: Sequence[Point]) -> None:
 
 def _scale(axes: Axes, points: Sequence[Point]) -> None:
     planted = max(point.planted for point in points)
-    axes.set_xlim(-0.2 * planted, 1.25 * planted)
+    axes.set_xlim(-0.06 * planted, 1.06 * planted)
     whole = MaxNLocator(integer=True, steps=[1, 2, 5]).tick_values(0, planted)
     axes.set_xticks([*(tick for tick in whole if 0 <= tick < planted - 1), planted])
     axes.set_xlabel(f"planted attacks stopped, of {planted}")
@@ -106,18 +106,20 @@ def _key(points: Sequence[Point]) -> list[Line2D]:
             for needs, look in LOOKS.items()
             if needs in shown
         ),
-        Line2D([], [], color="black", linestyle="dashed", label="the frontier, with names in bold"),
+        Line2D([], [], color="black", linestyle="dashed", label="frontier, names in bold"),
     ]
 
 
-def figure_of(chart: Chart) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.9), layout="constrained")
+def figure_of(chart: Chart, narrow: bool = False) -> Figure:
+    size = (style.COLUMN_INCHES, 5.0) if narrow else (style.PAGE_INCHES, 3.9)
+    figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
     _draw_points(axes, chart.points)
     _scale(axes, chart.points)
     axes.set_ylabel(f"{chart.unit} (logarithmic beyond {LINEAR_UP_TO})")
     style.tidy(axes)
-    figure.legend(handles=_key(chart.points), loc="outside upper center", ncols=4, frameon=False)
+    key, across = _key(chart.points), 2 if narrow else 4
+    figure.legend(handles=key, loc="outside upper center", ncols=across, frameon=False)
     # The names are placed by pixels, so the axes must not move afterwards.
     figure.draw_without_rendering()
     figure.set_layout_engine("none")

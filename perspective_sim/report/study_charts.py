@@ -16,7 +16,7 @@ TAKEN_IN_TURN = {
     "kpti": "page-table isolation",
     "verw": "verw",
     "retpolines": "retpolines",
-    "lfence": "lfence before indirect branches",
+    "lfence": "lfence before branches",
     "eibrs": "enhanced IBRS",
     "swapgs": "barriers after swapgs",
 }

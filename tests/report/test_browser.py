@@ -74,6 +74,7 @@ def test_it_fits_a_phone(browser, reference):
         browser.execute_script("document.querySelector('#means td button').click()")
         assert "Its tests" in text_of(browser, "detail")
         assert browser.execute_script("return document.documentElement.scrollWidth") == 360
+        assert browser.find_element(By.CSS_SELECTOR, "#comparison img").size["width"] < 360
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
