@@ -13,6 +13,7 @@ __all__ = [
     "headline",
     "leaks",
     "loads",
+    "mitigations",
     "overhead",
     "slabs",
     "survey",

@@ -13,14 +13,6 @@ from .markdown import code, listed, number, paragraph, table, workload_name
 from .stored import main_folder
 
 LEBENCH = main_folder("lebench")
-MITIGATIONS = {
-    "mitigation-none": "nothing, as a control",
-    "mitigation-swapgs": "barriers after `swapgs`",
-    "mitigation-kpti": "page-table isolation",
-    "mitigation-lfence": "an `lfence` before each indirect branch",
-    "spot-nopti": "retpolines, and filling of the return stack",
-    "spot": "those, and page-table isolation",
-}
 CAUSES_AND_HITS = {
     "ISV miss": "holds_isv_miss_pki",
     "outside the ISV": "holds_isv_outside_pki",
@@ -112,15 +104,6 @@ def more_entries() -> str:
         f"""With 512 entries in place of 128, the ISV cache gains at most
         {gain("isv")} points on either workload, and the DSV cache {gain("dsv")}."""
     )
-
-
-def mitigations() -> str:
-    folders = [main_folder(workload) for workload in ("lebench", "nginx")]
-    rows = (
-        [code(scheme), what, *(number(stored.estimate(folder, scheme)) for folder in folders)]
-        for scheme, what in MITIGATIONS.items()
-    )
-    return table(["scheme", "Linux has", "LEBench", "nginx"], rows, text_columns=(0, 1))
 
 
 def controls() -> str:

@@ -14,7 +14,7 @@ from perspective_sim.results.repeats import Estimate
 
 RESULTS = ROOT / "results"
 # Parts of the sweep `paper` that add schemes to the experiments of its part `schemes`.
-FURTHER_PARTS = ("coverage", "controls", "mitigations", "tuning-steps", "unknown-memory")
+FURTHER_PARTS = ("coverage", "controls", "tuning-steps", "unknown-memory")
 
 
 def main_folder(workload: str) -> str:
