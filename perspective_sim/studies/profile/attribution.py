@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from functools import cache
 
 import isvgen
+from isvgen import syscalls
 from isvgen.source_lines import frames_at
-from perspective_sim.studies.profile.samples import Hold, Samples
+from perspective_sim.studies.profile import switches
+from perspective_sim.studies.profile.samples import Hold, LateSwitch, Samples
 
 BOOKKEEPING = "mm/perspective/"
 # What these call is the kernel's usual work, on another stack.
@@ -47,7 +49,7 @@ class Attribution:
         frame = next((f for f in frames if not f.file.endswith(".h")), next(iter(frames), None))
         return f"{frame.file}:{frame.line}" if frame else self._function(pc)
 
-    def _data(self, hold: Hold) -> str:
+    def _data(self, hold: Hold | LateSwitch) -> str:
         if hold.data_kind == "slab":
             return "slab objects"
         if hold.data_kind == "other":
@@ -73,6 +75,32 @@ class Attribution:
                 tables[kind][name][cause_of(hold)] += hold.cycles
         return {kind: _largest_first(table) for kind, table in tables.items()}
 
+    def system_calls(self) -> list[switches.Calls]:
+        return [
+            switches.Calls(view=view, call=_call(number), made=made, without_switch=stayed)
+            for view, number, made, stayed in self._samples.system_calls
+        ]
+
+    def _cause_of_switch(self, switch: LateSwitch) -> tuple[str, str, str]:
+        """Its kind, the function and the data."""
+        cause = switches.CAUSES[switch.cause]
+        if cause == "interrupt":
+            data = "(none)"
+        elif cause == "on purpose":
+            data = f"{self._function(switch.data_address)}()"
+        else:
+            data = f"slab {switch.data_name}" if switch.data_kind == "slab" else self._data(switch)
+        return cause, self._function(switch.pc), data
+
+    def late_switches(self) -> list[switches.Switch]:
+        counts = Counter[tuple[int, str, str, str, str]]()
+        for each in self._samples.switches:
+            counts[each.view, _call(each.number), *self._cause_of_switch(each)] += each.times
+        return [
+            switches.Switch(view=view, call=call, cause=cause, function=by, data=data, times=times)
+            for (view, call, cause, by, data), times in counts.most_common()
+        ]
+
     def held_stacks(self) -> Stacks:
         stacks = Stacks()
         for hold in self._samples.holds:
@@ -94,6 +122,10 @@ class Attribution:
             if ours(pc) or called_by_ours(node):
                 stacks[self._stack(node, pc)] += cycles
         return stacks
+
+
+def _call(number: int) -> str:
+    return syscalls.NAMES.get(number, f"call {number}")
 
 
 def _largest_first(table: dict[str, ByCause]) -> dict[str, ByCause]:

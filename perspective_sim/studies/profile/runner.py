@@ -45,4 +45,6 @@ def profile(plan: Experiment, scheme: Scheme, out: Path, watch: Watch, rows: int
         cycles=sum(cycles for _, _, cycles in taken.cycles),
         held=named.held(),
         bookkeeping=dict(by_function.most_common()),
+        system_calls=named.system_calls(),
+        switches=named.late_switches(),
     )

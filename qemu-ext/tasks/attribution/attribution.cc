@@ -7,6 +7,7 @@
 
 #include "qemu-ext/tasks/attribution/call_tree.hh"
 #include "qemu-ext/tasks/attribution/data_namer.hh"
+#include "qemu-ext/tasks/attribution/switch_log.hh"
 #include "qemu-ext/tasks/simulated.hh"
 
 namespace perspective::model {
@@ -23,13 +24,24 @@ const char *nameOf(Cause cause) {
 class Attribution : public Simulated {
   public:
     Attribution(const Spec &spec, const Guest &guest)
-        : Simulated(spec, guest), ram(guest.ram), tree(spec.machine.cores) {
+        : Simulated(spec, guest), ram(guest.ram), cpu(guest.cpu), tree(spec.machine.cores),
+          switches(spec.machine.cores) {
         for (unsigned core = 0; core < spec.machine.cores; ++core) {
             simulation.pipeline(core, 0).onHold = [this, core](const Transmitter &transmitter,
                                                                Cause cause, Cycle cycles) {
                 held(core, transmitter, cause, cycles);
             };
         }
+    }
+
+    void writeMsr(unsigned core, std::uint32_t msr, std::uint64_t value) override {
+        Simulated::writeMsr(core, msr, value);
+        switches.writeMsr(core, msr, value);
+    }
+
+    void writeCr3(unsigned core, std::uint64_t value) override {
+        Simulated::writeCr3(core, value);
+        switches.wroteCr3(core);
     }
 
     void executed(unsigned core, const CodeBlock &block, const std::vector<Access> &accesses,
@@ -43,6 +55,9 @@ class Attribution : public Simulated {
         const Cycle after = simulation.pipeline(core, 0).now();
         if (openRegions != 0) {
             cycles[{tree.at(core), user ? 0 : block.start()}] += after - before;
+        }
+        if (next != nullptr && switchedPc != 0) {
+            followSwitches(core, next->start());
         }
         const Instruction &last = block.instructions.back();
         if (user || accesses.empty() || accesses.back().pc != last.pc) {
@@ -71,6 +86,7 @@ class Attribution : public Simulated {
             all["holds"].push_back({node, pc, cause, data.kind, data.address, data.name, data.owned,
                                     total.count, total.cycles});
         }
+        switches.addTo(all);
         return all.dump();
     }
 
@@ -80,23 +96,42 @@ class Attribution : public Simulated {
         Cycle cycles = 0;
     };
 
+    Data dataAt(unsigned core, std::uint64_t address) {
+        const std::uint64_t cr3 = simulation.frontEnd(core).pageTable();
+        return DataNamer(ram, spec.layout, spec.machine.cores, cr3, registers).name(address);
+    }
+
+    void followSwitches(unsigned core, std::uint64_t pc) {
+        enum Register : std::uint8_t { Rax = 0, Rdx = 2, Rsi = 6, Rdi = 7 };
+        if (pc == systemCallPc) {
+            switches.callBegan(core, cpu().general[Rax], openRegions != 0);
+        } else if (pc == switchedPc) {
+            const auto general = cpu().general;
+            switches.explained(core, general[Rdi], general[Rsi], dataAt(core, general[Rdx]));
+        } else if (isUserAddress(VirtAddr{pc})) {
+            switches.leftKernel(core);
+        }
+    }
+
     void held(unsigned core, const Transmitter &transmitter, Cause cause, Cycle waited) {
         if (openRegions == 0) {
             return;
         }
-        const DataNamer namer(ram, spec.layout, spec.machine.cores,
-                              simulation.frontEnd(core).pageTable(), registers);
         const Data data = transmitter.kind == Transmitter::Kind::Branch
                               ? Data{"other", 0, "a branch"}
-                              : namer.name(transmitter.address.value);
+                              : dataAt(core, transmitter.address.value);
         Total &total = holds[{tree.at(core), transmitter.pc.value, nameOf(cause), data}];
         ++total.count;
         total.cycles += waited;
     }
 
     const GuestRam ram;
+    const std::function<CpuState()> cpu;
+    const std::uint64_t systemCallPc = spec.layout.at("system_call");
+    const std::uint64_t switchedPc = spec.layout.at("switched"); // 0 if the kernel never does
     const Registers &registers = simulation.pipeline(0, 0).guard().views().registers();
     CallTree tree;
+    SwitchLog switches;
     int openRegions = 0;
     std::map<std::pair<CallTree::Node, std::uint64_t>, Cycle> cycles;
     std::map<std::tuple<CallTree::Node, std::uint64_t, std::string, Data>, Total> holds;
