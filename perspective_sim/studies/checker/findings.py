@@ -62,13 +62,18 @@ def with_ideal_caches(machine: Machine) -> Machine:
     return machine.changed({"hardware": {"ideal_caches": True}}, "the checker")
 
 
-def check(guest: Guest, machine: Machine, engine: Engine, out: Path, watch: Watch) -> Check:
+def check(
+    guest: Guest,
+    machine: Machine,
+    engine: Engine,
+    out: Path,
+    watch: Watch,
+    policy: str = "perspective",
+) -> Check:
     """Where one run can serve both, unbounded view caches are tested too: they forget nothing."""
-    trials = [Trial(guest, machine, "perspective", out)]
+    trials = [Trial(guest, machine, policy, out)]
     unbounded = with_ideal_caches(machine)
-    if engine.runs_together(
-        trials[0], ideal := Trial(guest, unbounded, "perspective", out / "ideal")
-    ):
+    if engine.runs_together(trials[0], ideal := Trial(guest, unbounded, policy, out / "ideal")):
         trials.append(ideal)
     result = Check(kernel=file_hash(guest.kernel.vmlinux))
     try:

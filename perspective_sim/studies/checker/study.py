@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perspective_sim.config import reader
-from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme import UNSAFE, Scheme
 from perspective_sim.config.scheme_file import load_scheme_with_view
 from perspective_sim.config.workload import load_workload
 from perspective_sim.errors import InputError
@@ -64,10 +64,13 @@ class Checker(OnEngine, Study):
         machine = scheme.machine(self.load_machine())
         engine.require_support(findings.with_ideal_caches(machine))
         workload, by_name, time_limit = self._guests(scheme)
-        out = bench.out
+        # Software that enforces the views by itself does not keep the view caches right.
+        out, policy = bench.out, UNSAFE if scheme.policy == UNSAFE else "perspective"
         checks = bench.pool(self, time_limit).run(
             by_name,
-            lambda name, watch: findings.check(by_name[name], machine, engine, out / name, watch),
+            lambda name, watch: findings.check(
+                by_name[name], machine, engine, out / name, watch, policy
+            ),
             failed=lambda outcome: outcome.error,
         )
         return CheckReport(
