@@ -17,7 +17,7 @@ import isvgen
 from perspective_sim.config.machine import load_machine
 from perspective_sim.config.scheme import Scheme
 from perspective_sim.config.scheme_file import load_scheme
-from perspective_sim.config.workload import EVALUATED, load_workload
+from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Region, Trial
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.engines.supervisor import Watch
@@ -29,6 +29,7 @@ from perspective_sim.kernels import kernel_of
 Row = dict[str, str | int]
 
 SCHEMES = ("jumpswitch-inline", "jumpswitch", "jumpswitch-search")
+WORKLOADS = ("lebench", "nginx", "redis", "call-sites")
 TIME_LIMIT_SECONDS = 1200
 SHORT_EPOCH = "jumpswitch_epoch_us=20000"  # the pause in workloads/call-sites/polling.c
 # In a site, as arch/x86/jumpswitch/assembler/site.s lays it out.
@@ -57,15 +58,21 @@ load() {{ bin/{lebench} 9<unmarked >/dev/null; }}
 patches() {{ sed -n 's/^patches /@perspective patches /p' /proc/jumpswitch/stat; }}
 {before}
 patches
-bin/call-sites epoch={samples}
+bin/call-sites unfiltered=0 epoch={samples}
 patches
 """
-LEARNT = "for _ in 1 2 3 4 5 6; do load; bin/call-sites epoch=1 9<unmarked; patches; done\n"
-# What comes before the epochs that are timed, and their number.
+TIMED_REGION = 1
+LEARN = """
+control forget
+for _ in 1 2 3 4 5 6; do load; control epoch; done
+"""
+# Until the sites have learnt what the timing itself does.
+SETTLE = "for _ in 1 2 3; do patches; bin/call-sites epoch=1; done"
+# What comes before the epochs that are timed, and their number. Relearning starts in the 60th.
 EPOCHS = {
-    "quiet": (f"control forget\n{LEARNT}", 10),
+    "quiet": (LEARN + SETTLE, 10),
     "learning": ("control forget; load", 1),
-    "relearning": (f"control forget\n{LEARNT}bin/call-sites epoch=53 9<unmarked", 1),
+    "relearning": (f"{LEARN}bin/call-sites epoch=50 9<unmarked\n{SETTLE}", 1),
 }
 
 
@@ -114,7 +121,7 @@ def hits(experiment: Experiment, scheme: Scheme, out: Path) -> Counter[str]:
 
 
 def hit_rates(out: Path) -> Iterator[Row]:
-    for workload in (*EVALUATED, "call-sites"):
+    for workload in WORKLOADS:
         for scheme in map(load_scheme, SCHEMES):
             experiment = Experiment(load_workload(workload), [scheme], load_machine())
             yield {"workload": workload, "scheme": scheme.name, **hits(experiment, scheme, out)}
@@ -137,7 +144,7 @@ def worker(out: Path) -> Iterator[Row]:
         script = WORKER_JOB.format(lebench=command, before=before, samples=samples)
         guest = script_guest(kernel_of(scheme), options, script, files)
         trial = Trial.under(scheme, guest, load_machine(), out)
-        cycles = _regions(trial)[0].counters["busy_cycles"]
+        cycles = _regions(trial)[TIMED_REGION].counters["busy_cycles"]
         earlier, later = (int(count) for [count] in trial.console.reports("patches")[-2:])
         yield {"epoch": name, "epochs": samples, "patches": later - earlier, "cycles": cycles}
 

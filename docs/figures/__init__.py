@@ -11,6 +11,7 @@ __all__ = [
     "engines",
     "gadgets",
     "headline",
+    "jumpswitch",
     "leaks",
     "loads",
     "mitigations",
