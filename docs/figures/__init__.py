@@ -19,4 +19,5 @@ __all__ = [
     "slabs",
     "survey",
     "tuning",
+    "ward",
 ]
