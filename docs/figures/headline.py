@@ -41,7 +41,7 @@ def costs() -> str:
         Perspective.""",
         f"""On four servers with [clients in other containers](docs/containers.md), they cost
         {_on_servers("perspective")}%, {_on_servers("stt")}% and {_on_servers("fence")}%. Where
-        server and client share a container, as in the plot, Perspective costs
+        server and client share a container, Perspective costs
         {_on_servers("perspective", main_folder)}%. The paper reports
         {paper.THROUGHPUT_LOST["perspective"]}%, and [Claims](docs/claims.md) explains the
         difference.""",
