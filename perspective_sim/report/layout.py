@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from perspective_sim.report import style
 from perspective_sim.report.chart import Chart
 
-# Of the fixed-width font in the PDF. LaTeX's font is narrower.
+# Of the fixed-width font in the PDF. LaTeX's font is narrower on average.
 CHARACTER_INCHES = style.FONT_POINTS * 0.602 / 72
 PAGE_CHARACTERS = int(style.PAGE_INCHES / CHARACTER_INCHES)
 COLUMN_CHARACTERS = int(style.COLUMN_INCHES / CHARACTER_INCHES)
@@ -32,7 +32,8 @@ class Part:
 
     @property
     def fits_a_column(self) -> bool:
-        return sum(self.widths) + GAP * (len(self.widths) - 1) <= COLUMN_CHARACTERS
+        """With room to spare for LaTeX's wider letters."""
+        return sum(self.widths) + GAP * (len(self.widths) - 1) <= 0.85 * COLUMN_CHARACTERS
 
 
 def _width(column: tuple[Lines, ...] | list[Lines]) -> int:

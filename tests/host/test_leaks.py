@@ -62,7 +62,9 @@ def test_what_each_scheme_promises():
     cases = load_cases()
     passive = {name for name, case in cases.items() if case.kind == "passive"}
     assert leaking_cases("unsafe") == set(cases) - {"no-attack", "function-entry"}
-    assert leaking_cases("control-open") == leaking_cases("unsafe") - {"returned-page"}
+    # These do not warm the DSV cache, so a miss may stop them.
+    hostile = {name for name, case in cases.items() if case.kind == "hostile"}
+    assert leaking_cases("control-open") == leaking_cases("unsafe") - {"returned-page"} - hostile
     assert leaking_cases("fence") == {"store", "store-bypass"}
     assert leaking_cases("dom") == leaking_cases("fence")
     assert leaking_cases("stt") == {"first-transmitter", "store", "store-bypass"}
