@@ -10,6 +10,7 @@ __all__ = [
     "coverage",
     "engines",
     "gadgets",
+    "ghost",
     "headline",
     "jumpswitch",
     "leaks",
