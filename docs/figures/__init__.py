@@ -17,6 +17,7 @@ __all__ = [
     "loads",
     "mitigations",
     "overhead",
+    "pibe",
     "slabs",
     "survey",
     "tuning",

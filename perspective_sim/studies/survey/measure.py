@@ -19,6 +19,7 @@ SECOND_RUN = "quick"
 class View(BaseModel):
     functions: int
     instructions: int  # of the second run, inside the view
+    code_bytes: int | None = None  # of its functions, which inlining makes fewer and larger
 
 
 class Program(BaseModel):
@@ -55,7 +56,11 @@ def _views(kernel: Kernel, options: tuple[str, ...], workload: Workload, limit: 
 
     def measured(isv: isvgen.Isv) -> View:
         starts = {image.text_start + member.offset for member in isv.functions}
-        return View(functions=len(starts), instructions=sum(n for at, n in ran if at in starts))
+        return View(
+            functions=len(starts),
+            instructions=sum(n for at, n in ran if at in starts),
+            code_bytes=sum(f.size for f in image.functions if f.address in starts),
+        )
 
     return Surveyed(
         instructions=sum(profile.values()), views={n: measured(v) for n, v in views.items()}
