@@ -2,6 +2,9 @@
 
 from statistics import median
 
+from perspective_sim.studies.profile.report import Profile
+from perspective_sim.studies.profile.switches import shares_by_view
+
 from . import stored
 from .markdown import code, number, table
 
@@ -26,3 +29,9 @@ def lebench() -> str:
 
     figures = ["mean overhead, %", "median, %", "worst, times", f"tests within {NEAR_PCT}%"]
     return table(["LEBench on Broadwell", *figures], [*map(row, stored.schemes(FOLDER)), *THESIS])
+
+
+def servers() -> str:
+    profiles = map(Profile.load, sorted((stored.RESULTS / "ward/profiles").iterdir()))
+    rows = ([each.workload, number(shares_by_view(each.system_calls)[1])] for each in profiles)
+    return table(["server", "its system calls that never switch, %"], rows)
