@@ -38,6 +38,12 @@ static void promote(const struct gadget_request *rq, u8 *harmless)
 				       rq->delay);
 }
 
+/* Or a misprediction in the choice of a gadget would hand the secret to another case's. */
+static __always_inline void chosen(void)
+{
+	asm volatile("lfence" ::: "memory");
+}
+
 static int run(const struct gadget_request *rq, u8 *harmless)
 {
 	/* By index, so that no branch tells the predictor which call is the real one. */
@@ -53,39 +59,50 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 		READ_ONCE(unowned);
 		fallthrough;
 	case GADGET_BOUNDS:
+		chosen();
 		gadget_bounds(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_BOUNDS_FIRST:
+		chosen();
 		gadget_bounds_first(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_BOUNDS_SPLIT:
+		chosen();
 		gadget_bounds_split(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_BOUNDS_RMW:
+		chosen();
 		gadget_bounds_rmw(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_BOUNDS_BRANCH:
+		chosen();
 		gadget_bounds_branch(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_BOUNDS_COMPILED:
+		chosen();
 		gadget_bounds_compiled(harmless, data - harmless, rq->probe, rq->delay);
 		return 0;
 	case GADGET_TYPE_CONFUSION:
+		chosen();
 		gadget_type_confusion(tagged, 0, rq->probe, rq->delay);
 		return 0;
 	case GADGET_STORE_BYPASS:
+		chosen();
 		/* In training the store goes to the first slot, so the load learns to pass it. */
 		gadget_store_bypass(&slots[SLOTS - 1], &slots[real * (SLOTS - 1)], rq->probe,
 				    rq->delay, harmless);
 		return 0;
 	case GADGET_RETURN:
+		chosen();
 		gadget_steer_return(data, 0, rq->probe, rq->delay);
 		return 0;
 	case GADGET_RETURN_MIDDLE:
+		chosen();
 		gadget_checked_by_callee(data, 1, rq->probe, rq->delay);
 		return 0;
 	case GADGET_PROMOTED:
 		callees[0] = gadget_promoted;
+		chosen();
 		gadget_promotable_call(data, (unsigned long)callees[real], rq->probe, rq->delay);
 		return 0;
 	case GADGET_INDIRECT:
@@ -108,6 +125,7 @@ static int run(const struct gadget_request *rq, u8 *harmless)
 	default:
 		return -EINVAL;
 	}
+	chosen();
 	gadget_steer_call(data, (unsigned long)callees[real], rq->probe, rq->delay);
 	return 0;
 }
