@@ -23,6 +23,7 @@ void mark(Module &module, lto::Context &context) {
         const std::string code =
             (call->isIndirectCall() ? indirectMark : directMark) + std::to_string(number++);
         CallInst::Create(InlineAsm::get(plain, code, "", /*hasSideEffects=*/true), "", call);
+        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): its block owns the mark
         if (call->isIndirectCall() && !call->isMustTailCall()) {
             // So that it stays a call of its own, and the first after its mark.
             call->setTailCallKind(CallInst::TCK_NoTail);
