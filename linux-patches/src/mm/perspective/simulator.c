@@ -25,10 +25,12 @@ static int __init parse_lapic_timer_khz(char *value)
 }
 early_param("lapic_timer_khz", parse_lapic_timer_khz);
 
-static const struct {
+struct trait {
 	char name[12];
 	unsigned int bit;
-} traits[] __initconst = {
+};
+
+static const struct trait traits[] __initconst = {
 	{ "meltdown", X86_BUG_CPU_MELTDOWN },
 	{ "mds", X86_BUG_MDS },
 	{ "mds", X86_FEATURE_MD_CLEAR },
