@@ -14,8 +14,9 @@ from perspective_sim.paths import LINUX_PATCHES
 VERSION = LLVM.removeprefix("llvm-")
 TOOLS = debian.Request((f"clang-{VERSION}", f"lld-{VERSION}", LLVM), debian.WITH_DEPENDENCIES)
 PLUGIN = LINUX_PATCHES / "lto/plugin"
-# It would look for its own files beside the loader that starts it.
-OPTIONS = {"clang": ("-no-canonical-prefixes",)}
+# clang starts itself again, as `clang -cc1as`, and must come back through its script to find its
+# libraries. The option makes it take that script for itself, and not the loader.
+AS_ITS_SCRIPT = 'case $1 in -cc1*) ;; *) set -- -no-canonical-prefixes "$@" ;; esac\n'
 
 
 def packages() -> debian.Packages:
@@ -29,15 +30,19 @@ def headers() -> debian.Packages:
 def programs() -> Path:
     """A folder for PATH. Each of its scripts starts one of LLVM's programs."""
     root = packages().root
+    installed = root / "usr/lib" / LLVM
 
     def write(out: Path) -> None:
-        for path in (root / f"usr/lib/{LLVM}/bin").iterdir():
-            words, _ = debian.starting(root, path)
-            command = shlex.join((*words, *OPTIONS.get(path.name, ())))
-            (out / path.name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-            (out / path.name).chmod(0o755)
+        (out / "lib").symlink_to(installed / "lib")  # where clang looks for its headers
+        (out / "bin").mkdir()
+        for path in (installed / "bin").iterdir():
+            (*loader, itself), _ = debian.starting(root, path)
+            first = AS_ITS_SCRIPT if path.name == "clang" else ""
+            start = f'exec {shlex.join(loader)} --argv0 "$0" {shlex.quote(itself)} "$@"\n'
+            (script := out / "bin" / path.name).write_text(f"#!/bin/sh\n{first}{start}")
+            script.chmod(0o755)
 
-    return cached("llvm", [str(root), repr(OPTIONS)], write, "")
+    return cached("llvm", [str(root), AS_ITS_SCRIPT], write, "") / "bin"
 
 
 def program(name: str) -> Path:

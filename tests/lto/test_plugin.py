@@ -1,5 +1,7 @@
 """The plugin that passes are added to, with a pass of a user's own."""
 
+import subprocess
+
 import pytest
 
 from perspective_sim.build import llvm
@@ -54,3 +56,12 @@ def test_a_scheme_that_cannot_be_built_is_refused_at_once(tmp_path, text, compla
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
         require_buildable(load_scheme(str(tmp_path / "mine.toml")))
+
+
+def test_clang_assembles_with_no_llvm_of_the_hosts(tmp_path):
+    clang, source = llvm.program("clang"), tmp_path / "a.S"
+    source.write_text("#include <stdbool.h>\nmov $true, %eax\n")
+    command = [clang, "-v", "-c", source, "-o", tmp_path / "a.o"]
+    steps = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert f'"{clang}" -cc1as' in steps
+    assert b"\xb8\x01\0\0\0" in (tmp_path / "a.o").read_bytes()
