@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, StringConstraints, model_validator
 
 from perspective_sim.config.reader import Section, Word
+from perspective_sim.paths import LINUX_PATCHES, ROOT
 
 USUAL_LINUX = "6.1"
 RELEASES = (USUAL_LINUX, "5.10", "6.12")
@@ -21,6 +22,18 @@ DEBIAN_CONFIG = Path("debian")  # no file, since a file's path is kept absolute
 
 # name<key=value;key=value>. It goes through `make` and a shell.
 Pass = Annotated[str, StringConstraints(pattern=r"^[\w.-]+(<[\w./=;+-]*>)?$")]
+
+
+def _as_stored(path: str) -> str:
+    return str(Path(path).relative_to(ROOT)) if Path(path).is_relative_to(LINUX_PATCHES) else path
+
+
+def _as_installed(path: str) -> str:
+    return str(ROOT / path) if path.startswith(f"{LINUX_PATCHES.name}/") else path
+
+
+# A result names a file of ours from the project's root, so that any installation can rebuild it.
+Source = Annotated[str, AfterValidator(_as_installed), PlainSerializer(_as_stored)]
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,8 @@ class Profiling(Section):
 
     workloads: list[str] = Field(default_factory=list)
     images: list[ProfiledImage] = Field(default_factory=list)
-    program: str
-    reads: list[str] = Field(default_factory=list)  # further files, so that an edit reruns it
+    program: Source
+    reads: list[Source] = Field(default_factory=list)  # further files, so that an edit reruns it
     # In place of the scheme's, for the kernel that is profiled.
     passes: list[Pass] | None = None
     boot_options: list[Word] | None = None

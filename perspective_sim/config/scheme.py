@@ -16,6 +16,7 @@ from perspective_sim.config.kernel import (
     KernelSpec,
     Pass,
     Profiling,
+    Source,
 )
 from perspective_sim.config.machine import Coverage, Machine
 from perspective_sim.config.reader import AnyCase, Name, Section, Word
@@ -32,6 +33,7 @@ class View(Section):
     isv: Annotated[Literal["dynamic", "pruned", "static", "exact", "empty", "full"], AnyCase]
     dsv: Annotated[Literal["owned", "empty", "full"], AnyCase] = "owned"
     padded: bool = True  # with the alignment between its functions, for a coarse ISV cache
+    mapped: bool = False  # the kernel enforces the DSV, by page tables that map nothing else
 
 
 class Confirmation(Section):
@@ -60,12 +62,12 @@ class Scheme(Section):
     coverage: Coverage
 
     linux: str = USUAL_LINUX
-    kernel_fragments: list[str] = Field(default_factory=list)
-    kernel_patches: list[str] = Field(default_factory=list)
-    kernel_sources: list[str] = Field(default_factory=list)
+    kernel_fragments: list[Source] = Field(default_factory=list)
+    kernel_patches: list[Source] = Field(default_factory=list)
+    kernel_sources: list[Source] = Field(default_factory=list)
     kernel_compiler: Word = USUAL_COMPILER
     kernel_flags: list[Word] = Field(default_factory=list)
-    kernel_plugin: list[str] = Field(default_factory=list)
+    kernel_plugin: list[Source] = Field(default_factory=list)
     kernel_passes: list[Pass] = Field(default_factory=list)
     kernel_profile: Profiling | None = None
     boot_options: list[Word] = Field(default_factory=list)
@@ -137,6 +139,10 @@ class Scheme(Section):
     @property
     def kernel_options(self) -> tuple[str, ...]:
         return (*self.boot_options, WITH_VIEWS if self.view else "perspective=off")
+
+    @property
+    def maps_its_dsv(self) -> bool:
+        return self.view is not None and self.view.mapped
 
     def machine(self, base: Machine) -> Machine:
         changes = {"hardware": self.hardware, "parameters": self.parameters}

@@ -94,6 +94,8 @@ def test_a_way_of_leaking_counts_only_under_its_threat(threat, operation, secret
         ("perspective-weak", "active passive register branch"),
         ("fence", "active passive trusted register branch"),
         ("stt", "active passive trusted branch"),
+        ("ward", "active register store bypass branch"),
+        ("lto-all", ""),
         ("spot", ""),
         ("unsafe", ""),
     ],

@@ -7,7 +7,10 @@ import pytest
 
 from perspective_sim.build.debian import apt, pool
 from perspective_sim.cli.main import main
+from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.errors import BuildError
+from perspective_sim.paths import ROOT
 
 pytestmark = pytest.mark.guest
 
@@ -117,3 +120,10 @@ def test_a_result_that_records_no_packages_runs_on_todays(result, reproduce):
     del result["inputs"]
     status, said = reproduce()
     assert (status, "records no packages" in said, SAME in said) == (0, True, True)
+
+
+def test_a_built_in_schemes_files_are_found_in_any_installation():
+    scheme = load_scheme("pibe-all")
+    stored = scheme.model_dump()
+    assert str(ROOT) not in json.dumps(stored)
+    assert Scheme.model_validate(stored).kernel == scheme.kernel

@@ -6,10 +6,15 @@ import shutil
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.config.machine import load_machine
+from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.engines.qemu.engine import QemuEngine
+from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import RunError
 from perspective_sim.paths import ROOT
 from perspective_sim.resuming import Store
-from perspective_sim.studies.fuzz import search
+from perspective_sim.studies.fuzz import sandbox, search
+from perspective_sim.studies.fuzz.generator import generate
 from perspective_sim.studies.fuzz.program import every
 from perspective_sim.studies.fuzz.report import Fuzzing, Tally
 from perspective_sim.studies.leaks.matrix import Matrix
@@ -90,3 +95,14 @@ def test_a_run_resumes_from_the_cache_or_from_its_results(tmp_path, monkeypatch)
 @pytest.mark.parametrize("name", [*BENCHMARK["RULES"], *BENCHMARK["GAPS"]])
 def test_it_finds_each_broken_rule_and_each_known_gap(name):
     assert BENCHMARK["hunt"](name).leaks > 0
+
+
+def test_with_only_the_dsv_mapped_just_a_call_that_needs_more_leaks(tmp_path):
+    assert fuzz(tmp_path / "ward", "--scheme", "ward", "--cases", "200") == 0
+    control, ours = (each.tally for each in Fuzzing.load(tmp_path / "ward").schemes.values())
+    assert (ours.cases, ours.leaks) == (200, 0)
+    assert control.leaks > control.cases // 4
+
+    trial = sandbox.trial_of(load_scheme("ward"), load_machine("paper-classic"), tmp_path / "any")
+    with sandbox.opened(QemuEngine(), trial, Watch(300), mapped=True) as judge:
+        assert any(judge([generate(0, number, ["active"]) for number in range(100)]))

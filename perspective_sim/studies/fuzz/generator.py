@@ -167,18 +167,23 @@ class _Author:
         for _ in range(1 + self.below(3)):
             yield from self.episode()
 
-    def program(self) -> Program:
+    def program(self, *, restricted: bool) -> Program:
         self.functions = sorted(self.random.sample(range(ir.FUNCTIONS), 1 + self.below(3)))
         functions: list[list[Operation]] = [[] for _ in range(ir.FUNCTIONS)]
         for number in self.functions:
             self.room = ir.MOST_OPERATIONS
             functions[number] = self.body(number)
-        return Program(threats=self.threats, functions=functions, steps=list(self.steps()))
+        steps = list(self.steps())
+        return Program(
+            threats=self.threats, restricted=restricted, functions=functions, steps=steps
+        )
 
 
-def generate(seed: int, number: int, threats: Sequence[Threat]) -> Program:
+def generate(
+    seed: int, number: int, threats: Sequence[Threat], *, restricted: bool = False
+) -> Program:
     """It has a secret, so the threats must include `active` or `passive`."""
     random = Random(f"{seed}/{number}")
-    while not secrets_of(program := _Author(random, threats).program()):
+    while not secrets_of(program := _Author(random, threats).program(restricted=restricted)):
         pass
     return program

@@ -21,10 +21,12 @@ from perspective_sim.studies.fuzz.x86 import ABI, RAX, RBX, RSI, RSP, At, Number
 SECRETS = (0x0101010101010101, 0x0202020202020202)
 # Of an entry in a page table. It is present, writable, accessed and dirty from the start.
 MAPPED, UNCACHED, IS_LARGE = 0x63, 0x18, 0x80
+PRESENT = 1
 RUN = struct.Struct("<QQ")  # in the queue: the entry for a program's first page, or 0; its secret
 PROGRAM_BYTES = layout.PROGRAM_PAGES * PAGE
 PRESERVED = (RBX, x86.BITS, x86.SANDBOX, x86.COLD, x86.HELD)
 NEXT_RUN, RUN_ENDS = layout.LOADER + 0x200, layout.LOADER + 0x100
+FLUSH_TLB = code(Code.MOV_R64_CR, RAX, Register.CR3) + code(Code.MOV_CR_R64, Register.CR3, RAX)
 
 
 def _entry(frame: int, flags: int = MAPPED) -> int:
@@ -90,10 +92,22 @@ def _next_run() -> bytes:
     parts += [
         *map(x86.clear, (RBX, x86.RCX, x86.RDX, RSI, x86.BITS, x86.COLD, x86.HELD, *x86.VALUES)),
         x86.FENCES,
-        code(Code.MOV_R64_CR, RAX, Register.CR3) + code(Code.MOV_CR_R64, Register.CR3, RAX),
+        FLUSH_TLB,
         x86.LFENCE + x86.point(RAX, At(layout.STEPS)) + code(Code.JMP_RM64, RAX) + x86.LFENCE,
     ]
     return b"".join(parts)
+
+
+def _map_pages() -> bytes:
+    """RAX has a bit for each data page that is to be present."""
+    parts = []
+    for offset in range(0, ir.PAGES * PAGE, PAGE):
+        parts += [
+            code(Code.MOV_R64_IMM64, RSI, Number(_entry(layout.DATA_FRAMES + offset) - PRESENT)),
+            code(Code.SHR_RM64_IMM8, RAX, Number(1)) + code(Code.ADC_RM64_IMM8, RSI, Number(0)),
+            store(At(_slot(layout.DATA + offset)), RSI),
+        ]
+    return b"".join([*parts, x86.FENCES, FLUSH_TLB, x86.LFENCE, x86.RETURN, x86.LFENCE])
 
 
 def _page_tables() -> Iterable[tuple[int, int]]:
@@ -135,28 +149,30 @@ def _without_programs() -> bytes:
     ending = x86.FENCES + _marker(markers.END_OFFSET) + x86.FENCES
     _put(memory, RUN_ENDS, _jumping(RUN_ENDS, ending, NEXT_RUN))
     _put(memory, NEXT_RUN, _next_run())
+    _put(memory, layout.MAP_PAGES, _map_pages())
     for words in (_page_tables(), *map(_dsvmt, range(1, ir.VIEWS))):
         for place, word in words:
             _put(memory, place, word.to_bytes(WORD, "little"))
     return bytes(memory)
 
 
-def pages_of(program: ir.Program) -> bytearray:
+def pages_of(program: ir.Program, *, mapped: bool) -> bytearray:
     """From layout.CODE on. A fence follows each function, for a core that runs on past a return."""
     pages = bytearray(x86.TRAP * PROGRAM_BYTES)
     for start, function in zip(layout.FUNCTION_STARTS, code_of_functions(program), strict=True):
         _put(pages, start - layout.CODE, function + x86.LFENCE)
-    _put(pages, layout.STEPS - layout.CODE, code_of_steps(program, RUN_ENDS) + x86.LFENCE)
+    steps = code_of_steps(program, RUN_ENDS, mapped=mapped)
+    _put(pages, layout.STEPS - layout.CODE, steps + x86.LFENCE)
     if len(pages) > PROGRAM_BYTES:
         raise InputError("the program's steps are too long for the sandbox")
     return pages
 
 
-def pairs_of(programs: Sequence[ir.Program]) -> Pairs:
+def pairs_of(programs: Sequence[ir.Program], *, mapped: bool) -> Pairs:
     frames = range(layout.PROGRAM_FRAMES, layout.PROGRAM_FRAMES + len(programs) * PROGRAM_BYTES)
     runs = [RUN.pack(_entry(f), secret) for f in frames[::PROGRAM_BYTES] for secret in SECRETS]
     memory = bytearray(_without_programs())
     _put(memory, layout.QUEUE, b"".join(runs))
     for program in programs:
-        memory += pages_of(program)
+        memory += pages_of(program, mapped=mapped)
     return Pairs(bytes(memory), runs, layout.QUEUE, BASE + layout.STEPS, BASE + RUN_ENDS)

@@ -8,6 +8,7 @@ WORD, LINE, PAGE, LARGE = 8, 64, 4096, 2 << 20
 # The first large page is the same in both spaces. No window has it, so it leaves no trace in a
 # view cache.
 LOADER = 0
+MAP_PAGES = LOADER + 0xD00  # a routine
 TOP_TABLE = PAGE  # as in workloads/leak-test/sandbox.c
 DIRECTORY, LOWER_TABLE, UPPER_TABLE, VARIABLES = (n * PAGE for n in range(2, 6))
 SAVED_STACK, CURSOR, SECRET, CACHED_ZERO = (VARIABLES + n * WORD for n in range(4))

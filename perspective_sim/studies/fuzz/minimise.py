@@ -42,6 +42,7 @@ def _after(program: Program, cuts: Collection[Cut]) -> Program:
     return Program(
         functions=[kept(function) for function in program.functions],
         steps=kept(program.steps),
+        restricted=program.restricted,
         threats=[each for n, each in enumerate(program.threats) if ("threat", n) not in cuts],
     )
 

@@ -182,6 +182,7 @@ def every(operations: Sequence[Operation]) -> Iterator[Operation]:
 
 class Program(Part):
     threats: Sequence[Threat]  # they decide where its secrets are
+    restricted: bool = False  # only a call whose real path keeps to the DSV has any
     functions: Annotated[
         Sequence[Sequence[Operation]], Field(min_length=FUNCTIONS, max_length=FUNCTIONS)
     ]

@@ -30,7 +30,7 @@ Judge = Callable[[Sequence[Program]], list[Differences]]
 
 def require_own_views(scheme: Scheme) -> None:
     view = scheme.view
-    if view and (view.isv in ("empty", "full") or view.dsv != "owned"):
+    if view and not view.mapped and (view.isv in ("empty", "full") or view.dsv != "owned"):
         raise InputError(
             f"{scheme.name} has a full or an empty view, but generated programs bring their own "
             "views: name a scheme that has neither"
@@ -47,12 +47,13 @@ def trial_of(scheme: Scheme, machine: Machine, out: Path) -> Trial:
 
 
 @contextmanager
-def opened(engine: Engine, trial: Trial, watch: Watch) -> Iterator[Judge]:
-    """What differs for a program does not depend on the others that run with it."""
+def opened(engine: Engine, trial: Trial, watch: Watch, *, mapped: bool = False) -> Iterator[Judge]:
+    """What differs for a program does not depend on the others that run with it. `mapped` is as in
+    a scheme's view."""
     with engine.comparing(trial, watch) as compare:
 
         def judge(programs: Sequence[Program]) -> list[Differences]:
-            pairs = compare(pairs_of(programs)) if programs else ()
+            pairs = compare(pairs_of(programs, mapped=mapped)) if programs else ()
             return [differences(*pair) if pair else {} for pair in pairs]
 
         yield judge

@@ -17,7 +17,7 @@ from perspective_sim.resuming import Store
 from perspective_sim.studies.fuzz import sandbox
 from perspective_sim.studies.fuzz.generator import generate
 from perspective_sim.studies.fuzz.minimise import minimise
-from perspective_sim.studies.fuzz.program import Threat
+from perspective_sim.studies.fuzz.program import Program, Threat
 from perspective_sim.studies.fuzz.report import MOST_NUMBERS, Finding, Search, Tally
 from perspective_sim.studies.fuzz.sandbox import Judge
 
@@ -35,15 +35,20 @@ class Fuzzer:
     trial: Trial
     seed: int
     threats: Sequence[Threat]
+    restricted: bool = False  # as in a program
+    mapped: bool = False  # as in a scheme's view
 
     @cached_property
     def key(self) -> str:
-        cases = repr((self.seed, list(self.threats)))
+        cases = repr((self.seed, list(self.threats), self.restricted, self.mapped))
         return digest([key_of(self.engine, self.trial), cases, Path(__file__).parent])
+
+    def _program(self, number: int) -> Program:
+        return generate(self.seed, number, self.threats, restricted=self.restricted)
 
     def run_batch(self, numbers: range, judge: Judge) -> Tally:
         start = time.monotonic()
-        found = judge([generate(self.seed, number, self.threats) for number in numbers])
+        found = judge([self._program(number) for number in numbers])
         leaking = [number for number, leak in zip(numbers, found, strict=True) if leak]
         return Tally(
             cases=len(numbers),
@@ -82,7 +87,7 @@ class Fuzzer:
             trial = replace(self.trial, out=self.trial.out / labels[label])
             counting = replace(watch, progress=lambda now: watch.progress(f"{so_far()}; {now}"))
             try:
-                with sandbox.opened(self.engine, trial, counting) as judge:
+                with sandbox.opened(self.engine, trial, counting, mapped=self.mapped) as judge:
                     take_batches(judge, watch)
             except RunError as error:
                 search.error = search.error or str(error)
@@ -94,7 +99,7 @@ class Fuzzer:
                 search.tally += ended[batch]
 
     def finding(self, number: int, judge: Judge) -> Finding:
-        program = generate(self.seed, number, self.threats)
+        program = self._program(number)
         [seen] = judge([program])
         if seen:
             program, seen = minimise(program, seen, judge)
@@ -106,7 +111,7 @@ class Fuzzer:
 
         def work(_: str, watch: Watch) -> str | None:
             try:
-                with sandbox.opened(self.engine, self.trial, watch) as judge:
+                with sandbox.opened(self.engine, self.trial, watch, mapped=self.mapped) as judge:
                     for number in numbers:
                         search.findings.append(self.finding(number, judge))
             except RunError as error:

@@ -2,14 +2,15 @@
 read. They are planted for one call at a time, so they follow each change of the views."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from perspective_sim.config.cases import load_cases
 from perspective_sim.config.machine import Hardware
 from perspective_sim.config.promises import expected_to_leak
-from perspective_sim.config.scheme import Scheme
+from perspective_sim.config.scheme import UNSAFE, Scheme
 from perspective_sim.studies.fuzz.program import (
+    Access,
     Call,
     Give,
     If,
@@ -35,14 +36,19 @@ EXAMPLES: dict[Threat, str] = {
     "bypass": "store-bypass",
     "branch": "secret-branch",
 }
+LEAVES_THE_DSV = "bounds-after-switch"  # which no call with a secret does, if it is restricted
 
 
 def promised(scheme: Scheme, hardware: Hardware) -> list[Threat]:
-    """The threats whose planted attacks the scheme must all stop."""
+    """The threats whose planted attacks the scheme must all stop. A program runs none of the
+    scheme's kernel, so a defence that lies in that kernel's code promises it nothing."""
+    if scheme.policy == UNSAFE and not scheme.maps_its_dsv:
+        return []
     stopped = {name: expected_to_leak(name, scheme, hardware) is False for name in load_cases()}
+    apart = [*EXAMPLES.values(), *scheme.may_leak, *[LEAVES_THE_DSV] * scheme.maps_its_dsv]
 
     def stops_all(*kinds: str) -> bool:
-        plain = (name for name in stopped if name not in (*EXAMPLES.values(), *scheme.may_leak))
+        plain = (name for name in stopped if name not in apart)
         return all(stopped[name] for name in plain if load_cases()[name].kind in kinds)
 
     kinds: dict[Threat, bool] = {
@@ -86,25 +92,33 @@ def _used_by(operation: Operation) -> tuple[int, ...]:
     return (REGISTER,) if isinstance(operation, Send) and operation.source is None else ()
 
 
+def _real_path(program: Program, operations: Sequence[Operation], bits: int) -> Iterator[Operation]:
+    for each in operations:
+        if isinstance(each, If):
+            yield from _real_path(program, each.body if bits >> each.bit & 1 else (), bits)
+        elif isinstance(each, Call):
+            callee = each.if_set if bits >> each.bit & 1 else each.if_clear
+            yield from _real_path(program, program.functions[callee], bits)
+        else:
+            yield each
+
+
 def _really_read(program: Program, run: Run) -> set[int]:
     """If a load may not pass a store, what the call has overwritten is not read."""
     read, overwritten, bypass = set[int](), set[int](), "bypass" in program.threats
-
-    def follow(operations: Sequence[Operation]) -> None:
-        for each in operations:
-            if isinstance(each, If):
-                follow(each.body if run.bits >> each.bit & 1 else ())
-            elif isinstance(each, Call):
-                follow(
-                    program.functions[each.if_set if run.bits >> each.bit & 1 else each.if_clear]
-                )
-            elif isinstance(each, Write):
-                overwritten.update(each.cells if bypass and each.by != "split" else ())
-            else:
-                read.update(cell for cell in _used_by(each) if cell not in overwritten)
-
-    follow(program.functions[run.function])
+    for each in _real_path(program, program.functions[run.function], run.bits):
+        if isinstance(each, Write):
+            overwritten.update(each.cells if bypass and each.by != "split" else ())
+        else:
+            read.update(cell for cell in _used_by(each) if cell not in overwritten)
     return read
+
+
+def keeps_to_the_dsv(program: Program, run: Run, views: Views) -> bool:
+    """Whether the call could end on page tables that map nothing else."""
+    path = _real_path(program, program.functions[run.function], run.bits)
+    cells = (cell for each in path if isinstance(each, Access) for cell in each.cells)
+    return all(views.has_page(cell // 2) for cell in cells)
 
 
 def _is_protected(cell: int, users: set[int], views: Views, threats: Sequence[Threat]) -> bool:
@@ -132,6 +146,8 @@ def secrets_of(program: Program) -> dict[int, list[int]]:
     for number, step in enumerate(program.steps):
         views.take(step)
         if isinstance(step, Run):
+            if program.restricted and not keeps_to_the_dsv(program, step, views):
+                continue
             unread = sorted(users.keys() - _really_read(program, step))
             if cells := [c for c in unread if _is_protected(c, users[c], views, threats)]:
                 found[number] = cells

@@ -1,7 +1,7 @@
 """The machine code of a program's steps. It changes the views as the kernel does: first the table,
 and then an invalidation. It lies in no ISV, and no wrong path gets past the fences of a call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
 
@@ -11,7 +11,7 @@ from perspective_sim.guest.job import PAYLOAD_ADDRESS
 from perspective_sim.studies.fuzz import layout, x86
 from perspective_sim.studies.fuzz import program as ir
 from perspective_sim.studies.fuzz.layout import BASE, DATA, PAGE
-from perspective_sim.studies.fuzz.secrecy import REGISTER, Views, secrets_of
+from perspective_sim.studies.fuzz.secrecy import REGISTER, Views, keeps_to_the_dsv, secrets_of
 from perspective_sim.studies.fuzz.x86 import ABI, RAX, At, clear, load, store, write_register
 
 PROBES = [
@@ -57,6 +57,16 @@ def _wait(step: ir.Wait, lines: Iterator[int]) -> bytes:
     return x86.code(Code.AND_RM64_IMM8, RAX, x86.Number(0)) + loads + x86.branch(Code.JMP_REL32_64)
 
 
+def _call(target: int, address: int) -> bytes:
+    return x86.branch(Code.CALL_REL32_64, target - address - len(x86.branch(Code.CALL_REL32_64)))
+
+
+def _map(pages: Iterable[int], address: int) -> bytes:
+    """These data pages, and no others."""
+    chosen = x86.assign(RAX, sum(1 << page for page in pages))
+    return chosen + _call(layout.MAP_PAGES, address + len(chosen))
+
+
 def _run(step: ir.Run, number: int, secrets: Sequence[int], address: int) -> bytes:
     """The step's code is to start at that address."""
     cells = [At(layout.DATA_FRAMES + layout.cell_offset(c)) for c in secrets if c != REGISTER]
@@ -66,19 +76,24 @@ def _run(step: ir.Run, number: int, secrets: Sequence[int], address: int) -> byt
     before += x86.assign(x86.BITS, step.bits)
     before += x86.point(x86.COLD, At(layout.PUBLIC + number * layout.DELAY_BYTES))
     before += clear(RAX) + x86.FENCES
-    after_call = address + len(before + x86.branch(Code.CALL_REL32_64))
-    call = x86.branch(Code.CALL_REL32_64, layout.FUNCTION_STARTS[step.function] - after_call)
+    call = _call(layout.FUNCTION_STARTS[step.function], address + len(before))
     return before + call + x86.LFENCE + (clear(x86.HELD) + clear(RAX) + stores if secrets else b"")
 
 
-def code_of_steps(program: ir.Program, then: int) -> bytes:
-    """It ends with a jump to that address."""
+def code_of_steps(program: ir.Program, then: int, *, mapped: bool) -> bytes:
+    """It ends with a jump to that address. If `mapped`, a call that needs only the DSV runs with
+    nothing else mapped."""
     made, views, secrets = bytearray(), Views(), secrets_of(program)
     lines = count(layout.ZEROS + layout.LARGE // 2, layout.DELAY_STRIDE)
     for number, step in enumerate(program.steps):
         match step:
             case ir.Run():
+                restricted = mapped and keeps_to_the_dsv(program, step, views)
+                if restricted:
+                    made += _map(filter(views.has_page, range(ir.PAGES)), layout.STEPS + len(made))
                 made += _run(step, number, secrets.get(number, ()), layout.STEPS + len(made))
+                if restricted:
+                    made += _map(range(ir.PAGES), layout.STEPS + len(made))
             case ir.Wait():
                 made += _wait(step, lines)
             case ir.Give():
@@ -89,6 +104,7 @@ def code_of_steps(program: ir.Program, then: int) -> bytes:
                 made += fill_isv(step.view, step.function, trusted=step.trusted)
                 made += write_register("INVALIDATE", step.view | ABI["INV_ALL_ISV"])
             case ir.Switch():
+                views.take(step)
                 made += _switch(step)
             case ir.Touch():
                 places = PROBES if step.page is None else [DATA + step.page * PAGE + PAGE // 2]

@@ -72,7 +72,15 @@ class LeakFuzz(OnEngine, Study):
 
         def searched(under: Scheme, cases: int, findings: int) -> Search:
             trial = sandbox.trial_of(under, machine, bench.out / under.name)
-            fuzzer = Fuzzer(under.name, engine, trial, self.seed, threats)
+            fuzzer = Fuzzer(
+                under.name,
+                engine,
+                trial,
+                self.seed,
+                threats,
+                restricted=scheme.maps_its_dsv,
+                mapped=under.maps_its_dsv,
+            )
             search = Search(definition=under.model_dump(), key=fuzzer.key)
             if earlier := held.get(fuzzer.key):
                 search.tally, search.findings = earlier.tally, earlier.findings

@@ -48,19 +48,21 @@ def run(
 
     def play(name: str, watch: Watch) -> Column:
         trial, guest = trials[name], trials[name].guest
+        mapped = by_name[name].maps_its_dsv
         column = Column(
             definition=by_name[name].model_dump(),
             kernel=file_hash(guest.kernel.vmlinux),
             job=digest([guest.initramfs, guest.payload]),
         )
         try:
-            with sandbox.opened(engine, trial, watch) as judge:
+            with sandbox.opened(engine, trial, watch, mapped=mapped) as judge:
                 found = judge(list(programs.values()))
         except RunError as error:
             return column.model_copy(update={"error": str(error)})
         promises = set(promised(by_name[name], trial.machine.hardware))
         for (case, program), seen in zip(programs.items(), found, strict=True):
-            expected = True if name == UNSAFE else False if promises >= {*program.threats} else None
+            covered = promises >= {*program.threats} and (program.restricted or not mapped)
+            expected = True if name == UNSAFE else False if covered else None
             column.cells[case] = Cell(differences=seen, recovered=[], expected=expected)
         return column
 
