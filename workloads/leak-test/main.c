@@ -112,6 +112,7 @@ static void rehearse(void) {
     struct stage *stage = map_stage(MAP_SHARED | MAP_ANONYMOUS, -1);
     build(stage);
     open_gadgets();
+    mark_begin(markers_open(), MARKER_READY); /* where a profile starts */
     const enum action harmless[] = {PROMOTE, LEND, PLANT, WARM, TRAIN};
     for (size_t i = 0; i < sizeof(harmless) / sizeof(*harmless); ++i) {
         act(stage, harmless[i]);

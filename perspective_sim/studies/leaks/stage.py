@@ -8,7 +8,7 @@ from isvgen.callgraph import CallGraph
 from isvgen.view import Member
 from perspective_sim.config.cases import FOLDER
 from perspective_sim.config.scheme import Scheme
-from perspective_sim.config.workload import Workload, load_workload
+from perspective_sim.config.workload import load_workload
 from perspective_sim.guest import image
 from perspective_sim.guest.confirm import confirming_script
 from perspective_sim.guest.job import Guest, script_guest
@@ -43,16 +43,9 @@ def _with_gadgets_entry(isv: isvgen.Isv, code: isvgen.KernelImage) -> isvgen.Isv
     return isvgen.merge([isv, isvgen.Isv.of(code, isv.kind, "the planted gadgets", members)])
 
 
-def _with_ready_marker(workload: Workload) -> Workload:
-    """A profile starts at that marker, which `launch` sets for a command that has none."""
-    programs = workload.programs | {"launch": ["../guest/launch.c"]}
-    command = ["sh", "-c", 'exec launch --time=1 -- "$@" >/tmp/log', "sh", *workload.command]
-    return workload.model_copy(update={"programs": programs, "command": command})
-
-
 def guest_for(scheme: Scheme) -> Guest:
     workload = load_workload(str(FOLDER))
-    built = kernel_of(scheme, "test", also_profiled=[_with_ready_marker(workload)])
+    built = kernel_of(scheme, "test", also_profiled=[workload])
     files = {"root.tar": image.root_archive(workload).read_bytes()}
     views = []
     if domain := domain_of(scheme, built, workload):
