@@ -5,6 +5,7 @@ from perspective_sim.studies.audit.gadget_study import GadgetStudy
 from perspective_sim.studies.audit.study import Audit
 from perspective_sim.studies.branches.study import BranchStudy
 from perspective_sim.studies.checker.study import Checker
+from perspective_sim.studies.escapes.study import EscapeStudy
 from perspective_sim.studies.fuzz.study import LeakFuzz
 from perspective_sim.studies.leaks.study import LeakTest
 from perspective_sim.studies.profile.study import Profiler
@@ -24,6 +25,7 @@ STUDIES: dict[str, type[Study]] = {
         Checker,
         SlabStudy,
         BranchStudy,
+        EscapeStudy,
         Area,
     )
 }

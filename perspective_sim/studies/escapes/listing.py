@@ -12,6 +12,7 @@ from perspective_sim.studies.escapes.tracking import Rules, escapes_in
 
 METHOD_BYTES = 16
 CHECKING_METHODS = ("mask", "bounds", "lfence", "empx")
+KINDS = ("per-cpu", "inline", "assembly", "alternative")
 REPLACEMENTS = ".altinstr_replacement"  # which Linux copies over its own code at boot
 
 
