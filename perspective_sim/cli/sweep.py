@@ -7,7 +7,7 @@ from pathlib import Path
 from perspective_sim.cli import arguments, output, run
 from perspective_sim.config.sweep import load_sweep
 from perspective_sim.options import Precise, count
-from perspective_sim.sweeps import summary, whole
+from perspective_sim.sweeps import studies, summary, whole
 from perspective_sim.sweeps.points import Point
 
 
@@ -40,7 +40,8 @@ def sweep(args: argparse.Namespace) -> int:
     chosen = whole.points_of(plan)
     if args.dry_run:
         listed = [_describe(point) | {"schemes": summary.scheme_names(point)} for point in chosen]
-        then = f"\nThen the studies: {', '.join(plan.studies)}" if plan.studies else ""
+        later = ", ".join(studies.all_of(plan))
+        then = f"\nThen the studies: {later}" if later else ""
         output.emit(args, {"points": listed}, summary.render_plan(chosen) + then)
         return 0
     out: Path = args.out or whole.usual_folder(plan)

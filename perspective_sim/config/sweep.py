@@ -15,6 +15,7 @@ from perspective_sim.errors import InputError
 from perspective_sim.paths import CONFIGS
 
 ONLY_PART = "main"
+PROFILES = "profiles"  # their folder
 
 Seed = Annotated[int, Field(ge=0, lt=1 << 32)]
 
@@ -51,6 +52,12 @@ class Part(Goal):
         return self.model_copy(update={"boots": None} | given)
 
 
+class Profiles(Section):
+    workloads: list[str] = Field(min_length=1)
+    scheme: str = "perspective"
+    machine: str = "paper"
+
+
 class Slurm(Section):
     partition: Name | None = None
     account: Name | None = None
@@ -67,6 +74,7 @@ class Sweep(Section):
     parts: dict[Name, Part] = Field(min_length=1)
     studies: list[Name] = Field(default_factory=list)
     leak_schemes: list[str] = Field(default_factory=list)  # for leak-test, in place of its own
+    profiles: list[Profiles] = Field(default_factory=list)
     engine: Name = "qemu"  # of the parts that name none, and of the studies that take one
     slurm: Slurm = Slurm()
 

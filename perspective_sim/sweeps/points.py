@@ -11,7 +11,7 @@ from perspective_sim.config import reader
 from perspective_sim.config.machine import Machine, load_machine
 from perspective_sim.config.scheme import UNSAFE, Scheme, with_baselines
 from perspective_sim.config.scheme_file import load_scheme
-from perspective_sim.config.sweep import Part, Sweep, axes_of
+from perspective_sim.config.sweep import PROFILES, Part, Sweep, axes_of
 from perspective_sim.config.workload import load_workload
 from perspective_sim.engines.engine import Engine
 from perspective_sim.errors import InputError
@@ -104,7 +104,7 @@ def expand(sweep: Sweep, engines: Engines) -> list[Point]:
     points: dict[Path, Point] = {}
     for name, part in sweep.parts.items():
         try:
-            if name in sweep.studies:
+            if name in sweep.studies or (name == PROFILES and sweep.profiles):
                 raise InputError("a study has that name")
             for point in _of_part(name, part, sweep, engines(part.engine)):
                 if points.setdefault(point.folder, point) is not point:

@@ -8,11 +8,11 @@ from typing import Any
 
 import isvgen
 from perspective_sim.build import kernel, qemu, tools
-from perspective_sim.build.store import digest
+from perspective_sim.build.store import Input, digest
 from perspective_sim.config import reader
 from perspective_sim.config.kernel import KernelChoice
 from perspective_sim.config.scheme_file import files_of_scheme, load_scheme
-from perspective_sim.config.sweep import Sweep
+from perspective_sim.config.sweep import PROFILES, Sweep
 from perspective_sim.engines.parallel import Progress
 from perspective_sim.errors import InputError, PerspectiveError
 from perspective_sim.options import OnEngine, Parallel
@@ -21,6 +21,7 @@ from perspective_sim.results.folder import claim
 from perspective_sim.results.report import Report
 from perspective_sim.resuming import held_in
 from perspective_sim.studies.leaks.study import LeakTest
+from perspective_sim.studies.profile.study import Profiler
 from perspective_sim.studies.registry import STUDIES
 from perspective_sim.studies.study import Bench, Study
 
@@ -38,7 +39,7 @@ SOURCES = (
 )
 
 
-def named(name: str, plan: Sweep, jobs: int | None = None) -> Study:
+def _named(name: str, plan: Sweep, jobs: int | None) -> Study:
     [kind] = reader.pick("study", [name], STUDIES).values()
     if (study := kind.for_sweep()) is None:
         raise InputError(f"the study {name} needs arguments, so run it as a command of its own")
@@ -52,6 +53,36 @@ def named(name: str, plan: Sweep, jobs: int | None = None) -> Study:
     return replace(study, **given)
 
 
+def _profilers(plan: Sweep) -> Iterator[tuple[str, Study]]:
+    for each in plan.profiles:
+        scheme, machine = plan.located(each.scheme), plan.located(each.machine)
+        loaded = load_scheme(scheme, plan.kernel)
+        for workload in map(plan.located, each.workloads):
+            study = Profiler(workload=workload, scheme=scheme, machine=machine)
+            name = study.experiment([loaded]).workload.name
+            yield f"{PROFILES}/{Path(machine).stem}/{loaded.name}/{name}", study
+
+
+def all_of(plan: Sweep, jobs: int | None = None) -> dict[str, Study]:
+    """By their folders. Raises InputError unless each can run."""
+    named = (_named(name, plan, jobs) for name in plan.studies)
+    found = {study.NAME: study for study in named}
+    for folder, study in _profilers(plan):
+        if found.setdefault(folder, study) is not study:
+            raise InputError(f"{plan.name} has {folder} twice")
+    return found
+
+
+def _own_inputs(study: Study) -> list[Input]:
+    """What the sweep's file has chosen for it."""
+    if isinstance(study, LeakTest):
+        return [file for scheme in study.scheme for file in files_of_scheme(scheme)]
+    if isinstance(study, Profiler):
+        machine = study.load_machine().model_dump_json()
+        return [*files_of_scheme(study.scheme), study.load_workload().folder, machine]
+    return []
+
+
 def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress) -> Report:
     """The one in its folder, if these very sources made it and nothing in it failed."""
 
@@ -61,9 +92,8 @@ def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress
 
     linux = kernel.inputs_of(kernel.USUAL.under(choice))
     engine = study.load_engine().fingerprint if isinstance(study, OnEngine) else ""
-    schemes = study.scheme if isinstance(study, LeakTest) else ()
-    files = (file for scheme in schemes for file in files_of_scheme(scheme))
-    key = digest([*SOURCES, *linux, *files, qemu.get().program, tools.toolchain("g++"), engine])
+    own = _own_inputs(study)
+    key = digest([*SOURCES, *linux, *own, qemu.get().program, tools.toolchain("g++"), engine])
     if earlier := held_in([out / study.REPORT.FILE_NAME], finished).get(key):
         return earlier
     log.info("Running the study %s", study.NAME)
@@ -79,7 +109,7 @@ def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress
 def run(study: Study, out: Path, choice: KernelChoice, progress: Progress) -> list[str]:
     """Gives its problems."""
     try:
-        report = _report_of(study, out / study.NAME, choice, progress)
+        report = _report_of(study, out, choice, progress)
     except (PerspectiveError, isvgen.IsvError, OSError) as error:
         return [f"{study.NAME} failed: {error}"]
     return [f"{study.NAME} failed: {problem}" for problem in report.problems()]

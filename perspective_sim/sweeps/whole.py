@@ -26,8 +26,7 @@ class Swept:
 
 def points_of(plan: Sweep) -> list[Point]:
     """Raises InputError unless each of them, and each study, can run."""
-    for name in plan.studies:
-        studies.named(name, plan)
+    studies.all_of(plan)
     return points.expand(plan, cache(lambda name: engine_named(name, plan.gem5)))
 
 
@@ -64,6 +63,6 @@ def carry_out(
             for point, result in outcomes
             for scheme, error in result.failures.items()
         ]
-        for name in plan.studies:
-            problems += studies.run(studies.named(name, plan, jobs), out, plan.kernel, progress)
+        for folder, study in studies.all_of(plan, jobs).items():
+            problems += studies.run(study, out / folder, plan.kernel, progress)
     return Swept(outcomes, text, problems)

@@ -13,6 +13,7 @@ from perspective_sim.cli.main import main
 from perspective_sim.engines.qemu.engine import QemuEngine
 from perspective_sim.results import record
 from perspective_sim.resuming import Store
+from perspective_sim.studies.profile.report import Profile
 from perspective_sim.sweeps.runs import TRIALS
 
 pytestmark = pytest.mark.guest
@@ -162,3 +163,16 @@ def test_a_study_runs_once(sweep_file, tmp_path):
         made.append((tmp_path / "out/cacti/cacti.json").stat().st_mtime_ns)
     assert made[0] == made[1]
     assert not (tmp_path / "out/.earlier").exists()
+
+
+def test_a_profile_runs_again_only_on_another_machine(sweep_file, tmp_path):
+    file = sweep_file(
+        '[[profiles]]\nworkloads = ["call-sites"]\nscheme = "fence"\nmachine = "m.toml"'
+    )
+    stored, made = tmp_path / "out/profiles/m/fence/call-sites/profile.json", []
+    for entries in (192, 192, 64):
+        (tmp_path / "m.toml").write_text(f'extends = "paper"\ncore.rob_entries = {entries}')
+        assert main(["sweep", file, "--out", str(tmp_path / "out")]) == 0
+        made.append(stored.stat().st_mtime_ns)
+        assert Profile.load_file(stored).machine["core"]["rob_entries"] == entries
+    assert made[0] == made[1] != made[2]
