@@ -110,6 +110,52 @@ def test_the_checker_finds_another_domains_page_only_if_one_is_left_mapped(fault
     assert result.clean == (not faults)
 
 
+# Each core runs one container after another, while root moves their pages.
+STRESS = r"""
+first_core() {
+    for turn in 1 2 3; do
+        container --domain --isv /job/view "a$turn" /job/root.tar lebench \
+            getpid=50 context-switch=5 thread=4 fork-0=3 send-1=5 read-10=20 write-10=20 \
+            munmap-10=3 page-fault-10=3 select-10=20 poll-10=20 >/dev/null
+    done
+    say first "$(field a3 "$COUNTER")"
+}
+second_core() {
+    for turn in 0 2 4; do
+        taskset -c 1 container --domain --isv /job/view "b$turn" /job/stress.tar burst.sh turn=$turn
+    done
+    say second "$(field b4 "$COUNTER")"
+}
+first_core & first=$!
+second_core & second=$!
+for round in 1 2 3 4; do usleep 100000; put /proc/sys/vm/compact_memory 1; done
+wait $first
+wait $second
+say complaints "$(dmesg | grep -c 'BUG\|WARNING\|INFO: ')"
+say findings "$(awk '$1 == "found" { n += $3 } END { print n }' /proc/perspective_check)"
+"""
+
+
+# KASAN's shadow memory is not mapped, so on the debug kernel every call switches by a fault.
+@pytest.mark.parametrize(
+    ("name", "fragment", "counter"),
+    [
+        ("ward", "debug", "switches_by_fault"),
+        ("ward-no-ibpb", "debug", "switches_by_fault"),
+        ("ward", "test", "calls_without_switch"),
+    ],
+)
+def test_it_survives_containers_on_two_cores(name, fragment, counter, tmp_path):
+    scheme = load_scheme(name)
+    built = kernel_of(scheme, "check", fragment)
+    stress = image.root_archive(load_workload("stress")).read_bytes()
+    files = lebench_files(built) | {"stress.tar": stress}
+    seen = observe(built, scheme.kernel_options, f"COUNTER={counter}{STRESS}", files, tmp_path)
+    assert (seen["complaints"], seen["findings"]) == ("0", "0")
+    assert int(seen["first"]) >= 50
+    assert int(seen["second"]) > 0
+
+
 def test_the_restricted_space_stops_active_attacks_and_ibpb_the_indirect_ones(tmp_path):
     cases = ["bounds-slab", "stack-residue", "bounds-after-switch", "indirect-branch"]
     chosen = ["--scheme", "ward,ward-no-ibpb", "--case", ",".join(cases)]
