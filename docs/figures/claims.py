@@ -1,6 +1,6 @@
-"""The paper's claims beside our figures. The verdicts are judgements, and are not computed."""
+"""Perspective's claims beside our figures."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from perspective_sim.config.cases import load_cases
@@ -9,18 +9,13 @@ from perspective_sim.config.workload import EVALUATED
 from perspective_sim.report import paper
 
 from . import area, coverage, gadgets, slabs, stored, survey
-from .containers import server_folder
-from .markdown import number, paragraph, span, table
+from .markdown import claims, number, paragraph, span
 from .overhead import LEBENCH
 from .stored import main_folder
 from .tuning import TUNED
 
 PERSPECTIVES = ("perspective-static", "perspective", "perspective++")
 SERVERS = [main_folder(name) for name in paper.SERVERS]
-
-
-def _table(*rows: Sequence[str]) -> str:
-    return table(["claim", "the paper", "ours", "does it hold?"], rows, text_columns=range(4))
 
 
 def _each(values: Iterable[float], style: str = ".1f") -> str:
@@ -41,7 +36,7 @@ def security() -> str:
         return span(gadgets.figures("dynamic", against, "discovery_speed_up").values(), ".2f")
 
     of_second = span(gadgets.figures("++", "second").values(), ".0f")
-    return _table(
+    return claims(
         [
             "DSVs stop [active attacks](leak-test.md#the-matrix)",
             "all",
@@ -87,9 +82,9 @@ def security() -> str:
     )
 
 
-def _throughput_lost(scheme: str, folder_of: Callable[[str], str] = main_folder) -> float:
+def _throughput_lost(scheme: str, folders: Sequence[str] = SERVERS) -> float:
     """As a mean of the servers, which is how the paper gives it."""
-    overheads = (stored.mean(folder_of(name), scheme) for name in paper.SERVERS)
+    overheads = (stored.mean(folder, scheme) for folder in folders)
     return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
 
 
@@ -105,7 +100,7 @@ def time() -> str:
     their_fence, our_fence = on_lebench("fence")
     worst = max(stored.mean(LEBENCH, "fence", test=test) for test in stored.series(LEBENCH).tests)
     rates = _each((stored.requests_a_second(folder) / 1000 for folder in SERVERS), ".1f")
-    return _table(
+    return claims(
         [
             "Fencing is expensive on LEBench, most of all in `select` and `poll`",
             f"{their_fence}, up to 228",
@@ -140,10 +135,10 @@ def time() -> str:
             "No (4)",
         ],
         [
-            "The same, with each client in a container of its own: static, dynamic",
+            "The same on nginx alone, with its client in the same container: dynamic",
             "",
-            _each(_throughput_lost(scheme, server_folder) for scheme in PERSPECTIVES[:2]),
-            "No (4)",
+            number(_throughput_lost("perspective", [stored.JOINED])),
+            "Nearer (4)",
         ],
         ["Delay-on-miss and taint tracking cost them little", *on_servers("dom", "stt"), "Yes"],
         [
@@ -196,12 +191,12 @@ def hardware_and_memory() -> str:
     views = ("isv", "dsv")
     on_lebench = _each((held(LEBENCH, view) for view in views), ".0f")
     on_servers = ", ".join(span((held(f, view) for f in SERVERS), ".0f") for view in views)
-    return _table(
+    return claims(
         [
             "[Holds](results.md#overhead) in 1,000 instructions, by the ISV and by the DSV",
             _each(paper.HOLDS.values(), ".0f"),
             f"{on_lebench} on LEBench; {on_servers} on servers",
-            "Fewer, but for the DSV on servers (4)",
+            "Fewer on LEBench (4)",
         ],
         [
             "The DSV cache nearly always hits",
@@ -213,7 +208,7 @@ def hardware_and_memory() -> str:
             "So does the ISV cache",
             f"{paper.HIT_PCT:.0f}%",
             f"{hits('isv', [LEBENCH])}% on LEBench, {hits('isv', SERVERS)}% on servers",
-            "Yes (8)",
+            "With one container (8)",
         ],
         [
             "Unknown memory costs little: points on LEBench, and on nginx",

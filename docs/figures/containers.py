@@ -4,18 +4,16 @@ import csv
 from functools import cache
 
 from perspective_sim.report.paper import SERVERS
+from perspective_sim.studies.profile.report import Profile
 
 from . import stored
 from .markdown import code, number, paragraph, table
+from .stored import main_folder
 
 IMAGES = {"python": "Python", "postgres": "PostgreSQL", "go": "Go server", "jvm": "JVM server"}
 SCHEME_OF_VIEW = {"static": "perspective-static", "dynamic": "perspective"}
 DOMAINS = {1: "nginx-joined", 2: "nginx", 8: "nginx", 32: "nginx"}
 ON_GEM5 = "go"
-
-
-def server_folder(name: str) -> str:
-    return f"containers/servers/{name}"
 
 
 @cache
@@ -30,7 +28,7 @@ def _left_out(workload: str, view: str, kernel: str) -> str:
 
 
 def views() -> str:
-    folders = {name: f"images/{name}" for name in IMAGES} | {n: server_folder(n) for n in SERVERS}
+    folders = {name: f"images/{name}" for name in IMAGES} | {n: main_folder(n) for n in SERVERS}
     rows = (
         [
             IMAGES.get(name, name),
@@ -65,13 +63,22 @@ def on_gem5() -> str:
     )
 
 
-def servers() -> str:
+def apart() -> str:
+    folders = {"one container": stored.JOINED, "two": main_folder("nginx")}
     rows = (
-        [code(scheme), *(number(stored.estimate(server_folder(n), scheme)) for n in SERVERS)]
-        for scheme in stored.schemes(server_folder("nginx"))
-        if scheme not in SCHEME_OF_VIEW.values()
+        [code(scheme), *(number(stored.estimate(folder, scheme)) for folder in folders.values())]
+        for scheme in stored.schemes(stored.JOINED)
     )
-    return table(["scheme", *SERVERS], rows)
+    return table(["nginx and its client, overhead in %", *folders], rows)
+
+
+def held_by_cause() -> str:
+    held = Profile.load(stored.RESULTS / "paper/profiles/paper/perspective/nginx").by_cause()
+    foreign, unknown = (100 * held[c] / sum(held.values()) for c in ("outside the DSV", "unknown"))
+    return paragraph(
+        f"""In a [profile](tuning.md#profiling) of nginx, the other container's memory accounts for
+        {foreign:.0f}% of the held cycles, and memory that no domain owns for {unknown:.0f}%."""
+    )
 
 
 def domains() -> str:

@@ -95,6 +95,22 @@ def summary() -> str:
     )
 
 
+def other_defences() -> str:
+    """Both engines ran just these tests, so a cell compares the very same guest."""
+    folders = ("paper-gem5/defences/lebench", "paper/short-tests/lebench")
+    gem5 = record.load(stored.RESULTS / folders[0])
+    baselines = {run.baseline for run in gem5.schemes.values()}
+
+    def row(scheme: str) -> list[str]:
+        tests = stored.series(folders[0]).tests
+        pairs = [[stored.mean(folder, scheme, test=test) for folder in folders] for test in tests]
+        means = (number(stored.mean(folder, scheme)) for folder in folders)
+        return [code(scheme), *means, number(fmean(abs(a - b) for a, b in pairs))]
+
+    rows = (row(scheme) for scheme in gem5.schemes if scheme not in baselines)
+    return table(["scheme", "gem5", "qemu", "error"], rows)
+
+
 def worst_tests() -> str:
     gem5, qemu = _results()[0]
     tests = list(gem5.schemes[UNSAFE].tests)

@@ -1,12 +1,12 @@
 """Virtual Ghost's schemes, beside tables 1 and 2 of Dong et al. (HASP 2018)."""
 
-import csv
-from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from . import stored
-from .markdown import code, number, table
+from perspective_sim.studies.escapes.listing import KINDS
+from perspective_sim.studies.escapes.report import EscapeReport
+
+from . import markdown, stored
+from .markdown import code, listed, number, paragraph, table
 
 # Times the native kernel's, on LMBench and on Postmark.
 PAPER = {
@@ -17,40 +17,62 @@ PAPER = {
     "ghost-lfence": (4.5, 4.46),
 }
 WORKLOADS = {"lebench": "LMBench", "mailbox": "Postmark"}  # and the paper's nearest
-KINDS = ("per-cpu", "inline", "assembly", "alternative")
 
 
-def _ranked(figures: Mapping[str, float], scheme: str) -> str:
-    return f"({sorted(figures, key=figures.__getitem__).index(scheme) + 1})"
+def _ranking(figures: Mapping[str, float]) -> list[str]:
+    return sorted(figures, key=figures.__getitem__)
+
+
+def _ours(workload: str) -> dict[str, float]:
+    return {name: stored.mean(f"ghost/main/{workload}", name) for name in PAPER}
+
+
+def _theirs(workload: str) -> dict[str, float]:
+    index = list(WORKLOADS).index(workload)
+    return {name: 100 * (times[index] - 1) for name, times in PAPER.items()}
 
 
 def costs() -> str:
-    def cells(scheme: str, index: int, workload: str) -> list[str]:
-        folder = f"ghost/main/{workload}"
-        ours = {name: stored.mean(folder, name) for name in stored.schemes(folder) if name in PAPER}
-        theirs = {name: 100 * (PAPER[name][index] - 1) for name in ours}
-        if scheme not in ours:
-            return ["not measured", number(100 * (PAPER[scheme][index] - 1), ".0f")]
+    def cells(scheme: str, workload: str) -> list[str]:
+        ours, theirs = stored.estimate(f"ghost/main/{workload}", scheme), _theirs(workload)
         return [
-            f"{number(ours[scheme], '.0f')} {_ranked(ours, scheme)}",
-            f"{number(theirs[scheme], '.0f')} {_ranked(theirs, scheme)}",
+            f"{number(ours)} ({_ranking(_ours(workload)).index(scheme) + 1})",
+            f"{theirs[scheme]:.0f} ({_ranking(theirs).index(scheme) + 1})",
         ]
 
-    rows = (
-        [code(name), *(cell for each in enumerate(WORKLOADS) for cell in cells(name, *each))]
-        for name in PAPER
-    )
+    rows = ([code(name), *(c for w in WORKLOADS for c in cells(name, w))] for name in PAPER)
     headings = (text for w, near in WORKLOADS.items() for text in (code(w), f"the paper's {near}"))
     return table(["overhead in % (rank)", *headings], rows)
 
 
-def escapes() -> str:
-    def row(path: Path) -> list[str]:
-        counts = Counter[str]()
-        with path.open(newline="") as file:
-            for place in csv.DictReader(file):
-                counts[place["kind"]] += int(place["accesses"])
-        return [code(path.stem), *(f"{counts[kind]:,}" for kind in KINDS)]
+def on_broadwell() -> str:
+    def both(scheme: str) -> str:
+        return listed(f"{stored.mean(f'ghost/broadwell/{w}', scheme):.1f}%" for w in WORKLOADS)
 
-    files = sorted((stored.RESULTS / "ghost/escapes").glob("*.csv"))
-    return table(["unchecked accesses", *map(code, KINDS)], map(row, files))
+    return paragraph(
+        f"""With Broadwell's time for writing CR3, `ghost-spaces` costs {both("ghost-spaces")} on
+        the two workloads, and `ghost-bounds` {both("ghost-bounds")}."""
+    )
+
+
+def escapes() -> str:
+    found = EscapeReport.load(stored.RESULTS / "ghost/escapes").schemes
+    rows = ([code(name), *(f"{counts[k]:,}" for k in KINDS)] for name, counts in found.items())
+    return table(["unchecked accesses", *map(code, KINDS)], rows)
+
+
+def claims() -> str:
+    def row(claim: str, schemes: Sequence[str], workload: str, verdict: str) -> list[str]:
+        each = (
+            ", ".join(f"{figures[f'ghost-{name}']:.0f}" for name in schemes)
+            for figures in (_theirs(workload), _ours(workload))
+        )
+        return [claim, *each, verdict]
+
+    return markdown.claims(
+        row("Masking is cheaper than bounds with `lfence`", ("mask", "lfence"), "lebench", "Yes"),
+        row("Bounds alone are cheaper than both, but leak", ("bounds",), "lebench", "Yes"),
+        row("A better bounds instruction beats masking", ("empx", "mask"), "lebench", "Yes"),
+        row("Separate spaces beat masking on files", ("spaces", "mask"), "mailbox", "Yes"),
+        row("They lose to it on system calls", ("spaces", "mask"), "lebench", "No (13)"),
+    )

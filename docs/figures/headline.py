@@ -1,19 +1,15 @@
 """The README's figures."""
 
-from collections.abc import Callable
-
 from perspective_sim.report import paper
 
 from . import coverage, engines, loads, stored, survey
-from .containers import server_folder
 from .markdown import bullets, paragraph, span
 from .overhead import LEBENCH
 from .stored import main_folder
-from .tuning import TUNED
 
 
-def _on_servers(scheme: str, folder_of: Callable[[str], str] = server_folder) -> str:
-    return span((stored.mean(folder_of(name), scheme) for name in paper.SERVERS), ".0f")
+def _on_servers(scheme: str) -> str:
+    return span((stored.mean(main_folder(name), scheme) for name in paper.SERVERS), ".0f")
 
 
 def attacks() -> str:
@@ -41,12 +37,15 @@ def costs() -> str:
         Perspective.""",
         f"""On four servers with [clients in other containers](docs/containers.md), they cost
         {_on_servers("perspective")}%, {_on_servers("stt")}% and {_on_servers("fence")}%. Where
-        server and client share a container, Perspective costs
-        {_on_servers("perspective", main_folder)}%. The paper reports
+        nginx and its client share a container, Perspective costs
+        {stored.mean(stored.JOINED, "perspective"):.0f}%. The paper reports
         {paper.THROUGHPUT_LOST["perspective"]}%, and [Claims](docs/claims.md) explains the
         difference.""",
-        f"""With three [steps](docs/tuning.md) that each relax a rule, it costs {on_lebench(TUNED)}
-        on LEBench and {_on_servers(TUNED)}% on the servers with their clients apart.""",
+        f"""With no new hardware, on LEBench: [JumpSwitches](docs/defences/jumpswitch.md) cost
+        {on_lebench("jumpswitch")} where retpolines cost {on_lebench("spot-nopti")}, and
+        [PIBE](docs/defences/pibe.md) brings all branch hardening from {on_lebench("lto-all")} to
+        {on_lebench("pibe-all")}. [Ward](docs/defences/ward.md) costs {on_lebench("ward")} where the
+        same mitigations on every call cost {on_lebench("ward-linux")}.""",
         f"""An instruction view that is traced from a workload leaves out
         {survey.over_workloads("dynamic", survey.LEFT_OUT)}% of the kernel's functions, yet has
         {survey.over_workloads("dynamic", survey.COVERED, ".2f")}% of the kernel instructions that

@@ -10,7 +10,7 @@ from perspective_sim.config.scheme import UNSAFE
 from perspective_sim.results import record
 from perspective_sim.results.repeats import Estimate, estimate
 
-from . import stored
+from . import markdown, stored
 from .markdown import bullets, code, listed, number, paragraph, span, table, workload_name
 
 INLINE, OUTLINE, SEARCH = KINDS = ("jumpswitch-inline", "jumpswitch", "jumpswitch-search")
@@ -21,7 +21,6 @@ FOLDERS = {
     "redis": "jumpswitch/others/redis",
 }
 FILTERS = "jumpswitch/others/call-sites"
-ON_GEM5 = "jumpswitch/gem5"
 WORKLOADS = tuple(FOLDERS)
 
 
@@ -71,12 +70,13 @@ def claims() -> str:
             "up to 20%",
             f"{gains}% for a workload, and up to {_gain(lebench, best).mean:.0f}% for a test "
             f"({code(best)})",
+            "Yes",
         ],
-        ["Gap to no defence", "under 3%", listed(gaps)],
-        ["Hit rate, inline", "82%", f"{rates[0]}%"],
-        ["Hit rate, with outline blocks", "96%", f"{rates[1]}%"],
+        ["Gap to no defence", "under 3%", listed(gaps), "Yes"],
+        ["Hit rate, inline", "82%", f"{rates[0]}%", "Yes"],
+        ["Hit rate, with outline blocks", "96%", f"{rates[1]}%", "Yes"],
     ]
-    return table(["", "the paper", "here"], rows, text_columns=(0, 1, 2))
+    return markdown.claims(*rows)
 
 
 def costs() -> str:
@@ -96,19 +96,6 @@ def costs() -> str:
         ),
     ]
     return table(["in %", *map(workload_name, FOLDERS)], rows)
-
-
-def on_gem5() -> str:
-    tests = stored.series(ON_GEM5).tests
-    columns = [(scheme, gem5) for scheme in (RETPOLINES, OUTLINE) for gem5 in (True, False)]
-
-    def overhead(test: str, scheme: str, gem5: bool) -> str:
-        folder = ON_GEM5 if gem5 else FOLDERS["lebench"]
-        return number(stored.first_seed(folder, scheme, test=test))
-
-    headings = (f"{code(scheme)}, {'gem5' if gem5 else 'qemu'}" for scheme, gem5 in columns)
-    rows = ([code(test), *(overhead(test, *column) for column in columns)] for test in tests)
-    return table(["overhead in %", *headings], rows)
 
 
 def hit_rates() -> str:

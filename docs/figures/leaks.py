@@ -27,16 +27,28 @@ def _merged(matrices: Sequence[Matrix]) -> Verdicts:
                 verdict = LEAKS if cell.leaks else STOPPED
                 if verdicts[scheme].setdefault(case, verdict) != verdict:
                     raise LookupError(f"the folders disagree about {case} under {scheme}")
-    return verdicts
+    return dict(verdicts)
 
 
-def matrix(*folders: str | Path) -> str:
+def _each(cases: Sequence[str], _: int) -> str:
+    return ", ".join(map(code, cases))
+
+
+def _counted(cases: Sequence[str], of_their_kind: int) -> str:
+    if len(cases) == of_their_kind > 1:
+        return f"all {len(cases)}"
+    return f"the other {len(cases)}" if 2 * len(cases) > of_their_kind > 5 else _each(cases, 0)
+
+
+def matrix(*folders: str | Path, schemes: str = "", brief: bool = False) -> str:
     """The union of these folders of results/, which must agree wherever they overlap.
 
     Schemes with the same verdicts share a column, and cases of one kind likewise share a row.
+    `schemes` chooses some, with spaces between them.
     """
     matrices = [Matrix.load(RESULTS / folder) for folder in folders]
-    verdicts = _merged(matrices)
+    every = _merged(matrices)
+    verdicts = {name: every[name] for name in schemes.split() or every}
     kinds = {name: case["kind"] for each in matrices for name, case in each.cases.items()}
 
     columns = defaultdict[tuple[str, ...], list[str]](list)
@@ -48,12 +60,17 @@ def matrix(*folders: str | Path) -> str:
         by_kind[kind][tuple(column[index] for column in columns)].append(case)
 
     headings = ["kind", "cases", *(", ".join(map(code, names)) for names in columns.values())]
+    named = _counted if brief else _each
     rows = (
-        [kind, ", ".join(map(code, cases)), *cells]
+        [kind, named(cases, sum(map(len, groups.values()))), *cells]
         for kind, groups in by_kind.items()
         for cells, cases in groups.items()
     )
     return table(headings, rows, text_columns=range(len(headings)))
+
+
+def of_defence(schemes: str) -> str:
+    return matrix("paper/leak-test", schemes=schemes, brief=True)
 
 
 def fuzzed(*folders: str | Path) -> str:

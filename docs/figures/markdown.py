@@ -47,6 +47,11 @@ def table(
     return "\n".join([line(headings), f"|{rule}", *map(line, rows)])
 
 
+def claims(*rows: Sequence[str]) -> str:
+    """The verdicts are judgements, and are not computed."""
+    return table(["claim", "the paper", "ours", "does it hold?"], rows, text_columns=range(4))
+
+
 def paragraph(text: str, marker: str = "") -> str:
     """Wrapped, but never inside a piece of code."""
     unbroken = re.sub("`[^`]*`", lambda piece: piece[0].replace(" ", GLUE), " ".join(text.split()))

@@ -11,7 +11,7 @@ from perspective_sim.report.series import OVERHEAD, ByTest, Series
 from perspective_sim.results.metrics import ALL
 from perspective_sim.results.repeats import Estimate
 
-from . import stored
+from . import markdown, stored
 from .markdown import code, number, table
 
 MACHINES = ("broadwell", "cascade-lake", "ice-lake-server", "zen-3")
@@ -104,14 +104,20 @@ def claims() -> str:
 
     with_it, without = (_geometric("broadwell", f"linux-broadwell{end}") for end in ("", "-nopti"))
     rows = [
-        ["The defaults are dear on Broadwell", "over 30", defaults("broadwell")],
-        ["Page-table isolation is a large part", "about 10", number(with_it.mean - without.mean)],
-        ["They are cheap on Ice Lake Server", "under 3", defaults("ice-lake-server")],
-        ["And on Zen 3", "much less than on Broadwell", defaults("zen-3")],
+        ["The defaults are dear on Broadwell", "over 30", defaults("broadwell"), "Yes"],
+        [
+            "Page-table isolation is a large part",
+            "about 10",
+            number(with_it.mean - without.mean),
+            "Yes",
+        ],
+        ["They are cheap on Ice Lake Server", "under 3", defaults("ice-lake-server"), "Yes"],
+        ["And on Zen 3", "much less than on Broadwell", defaults("zen-3"), "Less so"],
         [
             "The same, without `select`, `poll` and `epoll`",
             "",
             number(_geometric("zen-3", "linux-zen-3", ("select", "poll", "epoll"))),
+            "Yes",
         ],
     ]
-    return table(["claim, as a geometric mean over LEBench in %", "the thesis", "ours"], rows)
+    return markdown.claims(*rows)

@@ -13,6 +13,7 @@ from .markdown import code, listed, number, paragraph, table, workload_name
 from .stored import main_folder
 
 LEBENCH = main_folder("lebench")
+DEFENCES = "paper/defences/lebench"
 CAUSES_AND_HITS = {
     "ISV miss": "holds_isv_miss_pki",
     "outside the ISV": "holds_isv_outside_pki",
@@ -95,14 +96,14 @@ def isv_reach() -> str:
 
 
 def more_entries() -> str:
-    def gain(view: str) -> str:
-        workloads = ("lebench", "redis")
-        costs = (_by_value(f"{view}-entries", w, f"{view}_entries") for w in workloads)
-        return number(max(each[128][OVERHEAD] - each[512][OVERHEAD] for each in costs))
+    def gain(view: str, workload: str) -> str:
+        costs = _by_value(f"{view}-entries", workload, f"{view}_entries")
+        return number(costs[128][OVERHEAD] - costs[512][OVERHEAD])
 
     return paragraph(
-        f"""With 512 entries in place of 128, the ISV cache gains at most
-        {gain("isv")} points on either workload, and the DSV cache {gain("dsv")}."""
+        f"""With 512 entries in place of 128, the ISV cache gains {gain("isv", "lebench")}
+        points on LEBench and {gain("isv", "redis")} on redis, where two containers share it. The
+        DSV cache gains {gain("dsv", "lebench")} and {gain("dsv", "redis")}."""
     )
 
 
@@ -116,3 +117,14 @@ def controls() -> str:
         "`control-full`": cost["control-full"],
     }
     return table(list(columns), [[number(value) for value in columns.values()]], text_columns=())
+
+
+def other_defences() -> str:
+    def row(scheme: str) -> list[str]:
+        series = stored.series(LEBENCH)
+        costs = (number(stored.estimate(main_folder(w), scheme)) for w in ("lebench", "nginx"))
+        return [code(scheme), code(series.baselines[scheme]), *costs, series.stops_of(scheme)]
+
+    schemes = (name for name in stored.schemes(DEFENCES) if name in stored.series(LEBENCH).compared)
+    headings = ["scheme", "against", "LEBench", "nginx", "attacks stopped"]
+    return table(headings, map(row, schemes), (0, 1))

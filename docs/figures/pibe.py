@@ -1,5 +1,6 @@
 """PIBE: what its hardenings cost, what its passes remove, and Perspective on its kernel."""
 
+from collections.abc import Iterator
 from functools import cache
 from statistics import geometric_mean
 
@@ -7,10 +8,12 @@ from perspective_sim.report.series import OVERHEAD
 from perspective_sim.results.metrics import ALL
 from perspective_sim.studies.branches.report import Branches, BranchReport
 from perspective_sim.studies.branches.sites import KINDS, Kind
+from perspective_sim.studies.survey.report import Survey
 
-from . import stored
+from . import markdown, stored
 from .markdown import code, listed, number, paragraph, table
 from .stored import RESULTS
+from .survey import COVERED, LEFT_OUT
 
 # By the suffix of the schemes: the paper's Table 6, without and with its optimisation.
 HARDENINGS = {
@@ -28,6 +31,7 @@ BUDGETS = {
     "pibe-all": ("inlining 99.9999%, lax", "10.6", "32.7"),
 }
 LEBENCH = "pibe/main/lebench"
+NGINX = "pibe/server/nginx"
 
 
 def _overhead(scheme: str, folder: str = LEBENCH) -> str:
@@ -109,9 +113,47 @@ def with_perspective() -> str:
 
 
 def on_nginx() -> str:
-    plain, optimised = (_overhead(name, "pibe/server/nginx") for name in ("lto-all", "pibe-all"))
+    plain, optimised = (_overhead(name, NGINX) for name in ("lto-all", "pibe-all"))
     return paragraph(
         f"""nginx is not in the profile. All three hardenings cost it {plain}% on `lto`, and
         {optimised}% on the kernel that was optimised for LEBench. In that experiment the paper's
         nginx loses 51.7% and 6.0% of its throughput."""
+    )
+
+
+def views() -> str:
+    def rows(kernel: str) -> Iterator[list[str]]:
+        survey = Survey.load(RESULTS / f"pibe/survey-{kernel}")
+        figures = {(view, metric): value for _, _, view, metric, value in survey.rows()}
+        for view in ("static --direct", "static", "dynamic"):
+            kept = survey.workloads["lebench"].views[view].functions
+            shares = (number(figures[view, metric]) for metric in (LEFT_OUT, COVERED))
+            yield [code(kernel), code(view), f"{kept:,}", *shares]
+
+    headings = ["kernel", "LEBench's view", "functions", "left out, %", "of a run, %"]
+    return table(headings, [*rows("lto"), *rows("pibe")], (0, 1))
+
+
+def claims() -> str:
+    def row(claim: str, suffix: str, verdict: str) -> list[str]:
+        _, plain, optimised = HARDENINGS[suffix]
+        ours = f"{_geometric(f'lto{suffix}')} to {_geometric(f'pibe{suffix}')}"
+        return [claim, f"{number(plain)} to {number(optimised)}", ours, verdict]
+
+    found = _branches("pibe-all")
+    bare = ", ".join(str(found.unprotected(kind).sites) for kind in ("call", "jump"))
+    return markdown.claims(
+        row("The optimisation makes retpolines nearly free", "-retpolines", "Yes"),
+        row("It takes most of the cost of all three hardenings away", "-all", "Yes, but less (11)"),
+        row("With no hardening, it speeds the kernel up", "", "Yes"),
+        ["Few indirect calls and jumps stay unprotected", "41 to 170, 5", bare, "Yes"],
+        [
+            "A profile of system calls serves nginx too, with all three",
+            "51.7 to 6.0, of its throughput",
+            " to ".join(
+                number(100 - 10_000 / (100 + stored.mean(NGINX, scheme)))
+                for scheme in ("lto-all", "pibe-all")
+            ),
+            "No (12)",
+        ],
     )

@@ -14,7 +14,8 @@ from perspective_sim.results.repeats import Estimate
 
 RESULTS = ROOT / "results"
 # Parts of the sweep `paper` that add schemes to the experiments of its part `schemes`.
-FURTHER_PARTS = ("coverage", "controls", "tuning-steps", "unknown-memory")
+FURTHER_PARTS = ("defences", "coverage", "controls", "tuning-steps", "unknown-memory")
+JOINED = "paper/joined/nginx-joined"  # the server and its client in one container
 
 
 def main_folder(workload: str) -> str:

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from perspective_sim.cli.main import main
+from perspective_sim.config.scheme_file import built_in_schemes, load_scheme
 from perspective_sim.config.sweep import load_sweep
 from perspective_sim.engines.qemu.engine import QemuEngine
+from perspective_sim.paths import CONFIGS
 from perspective_sim.results.repeats import Estimate, estimate
 from perspective_sim.sweeps import points
 from resaving import each_way
@@ -72,6 +74,9 @@ def test_case_does_not_matter(dry_run):
         ('engine = "gem5"', "pass --gem5 or set $GEM5"),
         ('studies = ["cacti"]\n[parts.cacti]', "a study has that name"),
         ('studies = ["leak-test"]\nleak_schemes = ["fenc"]', "did you mean 'fence'"),
+        ('[[profiles]]\nworkloads = ["ngnix"]', "did you mean 'nginx'"),
+        ('[[profiles]]\nworkloads = ["nginx", "nginx"]', "perspective/nginx twice"),
+        ('[[profiles]]\nworkloads = ["nginx"]\n[parts.profiles]', "a study has that name"),
         ('[parts."../up"]', "a name has up to 64"),
         (f"seeds = {list(range(5001))}", "the limit is 10,000"),
         (
@@ -97,8 +102,17 @@ def test_one_baseline_serves_a_hardware_axis_and_paths_start_at_the_file(tmp_pat
     assert entries == [{"unsafe": 128, "mine": 64}, {"unsafe": 128, "mine": 256}]
 
 
-def test_the_papers_sweep_is_valid():
-    assert main(["sweep", "paper", "--dry-run"]) == 0
+@pytest.mark.parametrize("path", sorted((CONFIGS / "sweeps").iterdir()), ids=lambda path: path.stem)
+def test_a_built_in_sweep_is_valid(path):
+    assert points.expand(load_sweep(path.stem), lambda _: QemuEngine())
+
+
+def test_the_reference_set_times_and_attacks_every_listed_scheme():
+    plan = load_sweep("paper")
+    listed = {name for name in built_in_schemes() if load_scheme(name).listed} - {"unsafe"}
+    on_lebench = (part for part in plan.parts.values() if "lebench" in part.workloads)
+    assert listed <= {name for part in on_lebench for name in part.schemes}
+    assert listed <= set(plan.leak_schemes)
 
 
 def test_seeds_give_students_interval():
