@@ -4,14 +4,16 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 import isvgen
+from perspective_sim.paths import ROOT
 from perspective_sim.results import promises, record
 from perspective_sim.studies.registry import STUDIES
+from perspective_sim.version import __version__
 
 RELEASED = Path(__file__).parent / "released"
-UNRELEASED = {"branches", "leak-fuzz"}  # a release adds its file to released/
-KINDS = [study.REPORT for study in STUDIES.values() if study.NAME not in UNRELEASED]
+KINDS = [study.REPORT for study in STUDIES.values()]
 LOADERS = {record.FILE_NAME: record.load} | {kind.FILE_NAME: kind.load for kind in KINDS}
 
 
@@ -52,3 +54,9 @@ def test_a_stored_scheme_stops_what_its_own_settings_did():
     assert promises.stopped(result, "perspective").missed == ("store-bypass", "store")
     definition["view"] = {"isv": "full"}
     assert promises.stopped(result, "perspective") is None
+
+
+def test_the_changelog_and_the_citation_are_of_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
+    assert citation["version"] == __version__
+    assert f"## {__version__} ({citation['date-released']})" in (ROOT / "CHANGELOG.md").read_text()
