@@ -1,6 +1,7 @@
 """Drawing the comparison: a labelled point for each scheme, and the frontier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,9 +20,13 @@ LONGEST_NAME = 30
 # In typographic points.
 MARKER_SIZE = 5
 LABEL_SHIFTS = sorted(
-    ((x, y) for x in (6, -6, 24, -24, 60, -60, 100, -100) for y in range(-120, 121, 4)),
+    ((x, y) for x in (6, -6, 24, -24, 60, -60, 100, -100) for y in range(-120, 121, 2)),
     key=lambda shift: abs(shift[0]) / 2 + abs(shift[1]),
 )
+
+
+def _corners(points: Sequence[Point]) -> list[tuple[int, float]]:
+    return sorted((point.stopped, point.cost.mean) for point in points if point.on_frontier)
 
 
 def _draw_points(axes: Axes, points: Sequence[Point]) -> None:
@@ -41,8 +46,7 @@ def _draw_points(axes: Axes, points: Sequence[Point]) -> None:
             capsize=3,
             zorder=3,
         )
-    corners = sorted((point.stopped, point.cost.mean) for point in points if point.on_frontier)
-    stopped, costs = zip(*corners, strict=True)
+    stopped, costs = zip(*_corners(points), strict=True)
     axes.step(stopped, costs, where="pre", color="black", linestyle="dashed", linewidth=0.8)
 
 
@@ -58,11 +62,17 @@ def _scale(axes: Axes, points: Sequence[Point]) -> None:
     axes.margins(y=0.08)
 
 
+def _sides_of_frontier(axes: Axes, points: Sequence[Point]) -> Iterator[Bbox]:
+    for (x0, y0), (x1, y1) in pairwise(axes.transData.transform(_corners(points))):
+        yield from (Bbox([(x0, y0), (x0, y1)]), Bbox([(x0, y1), (x1, y1)]))
+
+
 def _label(axes: Axes, points: Sequence[Point]) -> None:
-    """Each name goes to the nearest place where it covers no point and no other name."""
+    """Each name goes to the nearest place where it covers no point, no name and no frontier."""
     pixels = axes.figure.dpi / 72
     places = [axes.transData.transform((point.stopped, point.cost.mean)) for point in points]
     taken = [Bbox([place, place]).padded(MARKER_SIZE * pixels / 2) for place in places]
+    taken += (side.padded(pixels / 2) for side in _sides_of_frontier(axes, points))
     frame = axes.get_window_extent()
     for point, (x, y) in zip(points, places, strict=True):
         name = point.name if len(point.name) <= LONGEST_NAME else f"…{point.name[-LONGEST_NAME:]}"
@@ -111,7 +121,7 @@ def _key(points: Sequence[Point]) -> list[Line2D]:
 
 
 def figure_of(chart: Chart, narrow: bool = False) -> Figure:
-    size = (style.COLUMN_INCHES, 5.0) if narrow else (style.PAGE_INCHES, 3.9)
+    size = (style.COLUMN_INCHES, 5.0) if narrow else (style.PAGE_INCHES, 4.3)
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
     _draw_points(axes, chart.points)
