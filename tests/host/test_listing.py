@@ -19,7 +19,7 @@ def test_controls_and_steps_are_listed_only_on_request(capsys):
     assert every.keys() == built_in_schemes().keys()
     assert not [name for name in usual if name.startswith(("control-", "tuning-"))]
     assert [name for name in every if every[name]["family"] == "Others"] == ["unsafe"]
-    needs = [usual[name]["needs"] for name in ("spot", "mitigation-ssbd", "perspective")]
+    needs = [usual[name]["needs"] for name in ("spot", "mitigation-all", "perspective")]
     assert needs == ["nothing", "microcode", "new hardware"]
     assert "store-bypass" in usual["fence"]["attacks_missed"]
     assert usual["perspective"]["attacks_missed"] == []
