@@ -1,7 +1,6 @@
 """Perspective's claims beside our figures."""
 
-from collections.abc import Iterable, Sequence
-from statistics import fmean
+from collections.abc import Iterable
 
 from perspective_sim.config.cases import load_cases
 from perspective_sim.config.scheme import UNSAFE
@@ -82,12 +81,6 @@ def security() -> str:
     )
 
 
-def _throughput_lost(scheme: str, folders: Sequence[str] = SERVERS) -> float:
-    """As a mean of the servers, which is how the paper gives it."""
-    overheads = (stored.mean(folder, scheme) for folder in folders)
-    return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
-
-
 def time() -> str:
     def on_lebench(*schemes: str) -> list[str]:
         theirs = _each(paper.LEBENCH_OVERHEAD[scheme] for scheme in schemes)
@@ -95,7 +88,7 @@ def time() -> str:
 
     def on_servers(*schemes: str) -> list[str]:
         theirs = _each(paper.THROUGHPUT_LOST[scheme] for scheme in schemes)
-        return [theirs, _each(map(_throughput_lost, schemes))]
+        return [theirs, _each(stored.throughput_lost(SERVERS, each) for each in schemes)]
 
     their_fence, our_fence = on_lebench("fence")
     worst = max(stored.mean(LEBENCH, "fence", test=test) for test in stored.series(LEBENCH).tests)
@@ -137,7 +130,7 @@ def time() -> str:
         [
             "The same on nginx alone, with its client in the same container: dynamic",
             "",
-            number(_throughput_lost("perspective", [stored.JOINED])),
+            number(stored.throughput_lost([stored.JOINED], "perspective")),
             "Nearer (4)",
         ],
         ["Delay-on-miss and taint tracking cost them little", *on_servers("dom", "stt"), "Yes"],
@@ -164,7 +157,7 @@ def time() -> str:
 def tuned() -> str:
     return paragraph(
         f"""[`perspective-tuned`](tuning.md#the-total) costs {stored.mean(LEBENCH, TUNED):.1f} on
-        LEBench and {number(_throughput_lost(TUNED))} on the servers."""
+        LEBench and {number(stored.throughput_lost(SERVERS, TUNED))} on the servers."""
     )
 
 

@@ -30,14 +30,14 @@ def _merged(matrices: Sequence[Matrix]) -> Verdicts:
     return dict(verdicts)
 
 
-def _each(cases: Sequence[str], _: int) -> str:
+def _each(cases: Sequence[str]) -> str:
     return ", ".join(map(code, cases))
 
 
 def _counted(cases: Sequence[str], of_their_kind: int) -> str:
     if len(cases) == of_their_kind > 1:
         return f"all {len(cases)}"
-    return f"the other {len(cases)}" if 2 * len(cases) > of_their_kind > 5 else _each(cases, 0)
+    return f"the other {len(cases)}" if 2 * len(cases) > of_their_kind > 5 else _each(cases)
 
 
 def matrix(*folders: str | Path, schemes: str = "", brief: bool = False) -> str:
@@ -60,9 +60,8 @@ def matrix(*folders: str | Path, schemes: str = "", brief: bool = False) -> str:
         by_kind[kind][tuple(column[index] for column in columns)].append(case)
 
     headings = ["kind", "cases", *(", ".join(map(code, names)) for names in columns.values())]
-    named = _counted if brief else _each
     rows = (
-        [kind, named(cases, sum(map(len, groups.values()))), *cells]
+        [kind, _counted(cases, sum(map(len, groups.values()))) if brief else _each(cases), *cells]
         for kind, groups in by_kind.items()
         for cells, cases in groups.items()
     )

@@ -151,7 +151,7 @@ def claims() -> str:
             "A profile of system calls serves nginx too, with all three",
             "51.7 to 6.0, of its throughput",
             " to ".join(
-                number(100 - 10_000 / (100 + stored.mean(NGINX, scheme)))
+                number(stored.throughput_lost([NGINX], scheme))
                 for scheme in ("lto-all", "pibe-all")
             ),
             "No (12)",

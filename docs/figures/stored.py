@@ -1,5 +1,6 @@
 """The timings in results/. A figure that is missing, or whose run failed, is an error."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -66,6 +67,12 @@ def gap(folder: str, dearer: str, cheaper: str) -> Estimate:
 def first_seed(folder: str, scheme: str, metric: str = OVERHEAD, test: str = ALL) -> float:
     """To compare with an experiment that has no other seed."""
     return series(folder).runs[scheme][0][test][metric]
+
+
+def throughput_lost(folders: Iterable[str], scheme: str) -> float:
+    """In %, as a mean of those servers, which is how the papers give it."""
+    overheads = (mean(folder, scheme) for folder in folders)
+    return fmean(100 * overhead / (100 + overhead) for overhead in overheads)
 
 
 def requests_a_second(folder: str) -> float:
