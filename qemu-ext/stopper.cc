@@ -11,6 +11,7 @@
 #include <ctime>
 #include <map>
 #include <optional>
+#include <poll.h>
 #include <string>
 #include <unistd.h>
 #include <unordered_map>
@@ -58,6 +59,8 @@ Stopper *stopper;
 void registerCallbacks(qemu_plugin_id_t id);
 
 void receiveStop() {
+    pollfd host{fileno(stopper->host), POLLIN, 0};
+    ppoll(&host, 1, nullptr, nullptr); // QEMU's main thread runs meanwhile: see lockstep.cc
     std::array<char, 256> line{};
     if (std::fgets(line.data(), line.size(), stopper->host) == nullptr) {
         _exit(1);

@@ -35,7 +35,7 @@ STOPPER_SOURCES = (
     *(HW / name for name in ("abi.h", "address.hh", "registers.hh")),
     WORKLOADS / "guest/marker_ids.h",
 )
-HALTING_SOURCE = QEMU_EXT / "halting.cc"
+LOCKSTEP_SOURCE = QEMU_EXT / "lockstep.cc"
 MULTIARCH = "usr/lib/x86_64-linux-gnu"
 FLAGS = ("-std=c++17", "-O3", "-flto", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra")
 
@@ -139,5 +139,5 @@ def build_stopper() -> Path:
     return _build_small("stopper", STOPPER_SOURCES)
 
 
-def build_halting() -> Path:
-    return _build_small("halting", [HALTING_SOURCE])
+def build_lockstep() -> Path:
+    return _build_small("lockstep", [LOCKSTEP_SOURCE])

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 from perspective_sim.build import plugin, qemu
@@ -16,7 +15,7 @@ from perspective_sim.engines.engine import Measurement, Observations, Trial, rea
 from perspective_sim.engines.observation import Channels, Compare, Observation, Pairs, Play
 from perspective_sim.engines.qemu import stopping, vm
 from perspective_sim.engines.qemu.monitor import launched
-from perspective_sim.engines.qemu.observing import Seen, steadily
+from perspective_sim.engines.qemu.observing import Seen
 from perspective_sim.engines.qemu.snapshot import Snapshot, nameless_file
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.errors import InputError, RunError
@@ -118,13 +117,12 @@ class QemuEngine:
 
         found: list[Observations] = [{} for _ in trials]
         with stopping.ready(trials[0], watch) as ready:
-            for _, twins in groupby(plays, lambda name: plays[name].words):
-                for name, sights in steadily(observe, list(twins)).items():
-                    for trial, seen, observations in zip(trials, sights, found, strict=True):
-                        if not seen.committed:
-                            raise RunError(f"the qemu engine saw nothing of {name}")
-                        write_whole(trial.out / name / "seen.json", seen.model_dump_json())
-                        observations[name] = Observation(seen.channels())
+            for name in plays:
+                for trial, seen, observations in zip(trials, observe(name), found, strict=True):
+                    if not seen.committed:
+                        raise RunError(f"the qemu engine saw nothing of {name}")
+                    write_whole(trial.out / name / "seen.json", seen.model_dump_json())
+                    observations[name] = Observation(seen.channels())
         return found
 
     @contextmanager

@@ -24,6 +24,9 @@ SHORT_TURNS = (
 # A stream then has neither the memory, which is in a file, nor the reason for the pause.
 CAPABILITIES = [{"capability": name, "state": True} for name in ("x-ignore-shared", "events")]
 WITHOUT_RUN_STATE = ("-global", "migration.store-global-state=off")
+# After loading a snapshot, QEMU would announce itself to the network for a second. Those timers are
+# of the host's clock, and each would cut a CPU's turn short.
+WITHOUT_ANNOUNCING = ("-global", "migration.announce-rounds=0")
 ANSWER_SECONDS = 120
 
 
@@ -97,7 +100,9 @@ def launched(
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
         options = [*pc.options(guest, console, ram), *SHORT_TURNS, *WITHOUT_RUN_STATE]
-        options += ["-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
+        options += WITHOUT_ANNOUNCING
+        # With `mux`, the monitor has no thread of its own, which every timer would wake.
+        options += ["-chardev", f"socket,id=monitor,fd={theirs.fileno()},mux=on"]
         options += ["-mon", "monitor,mode=control", "-plugin", plugin, "-S"]
         options += ["-incoming", "defer"] * isinstance(origin, Snapshot)
         qemu = vm.start(options, console, watch, status, [theirs.fileno(), *pass_fds])

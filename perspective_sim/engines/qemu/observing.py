@@ -1,17 +1,15 @@
 """What the qemu engine sees of one play, or of one run of a program."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
 
 from pydantic import BaseModel
 
 from perspective_sim.engines.observation import Channels
-from perspective_sim.errors import RunError
 
 LINE_BYTES, PAGE_BYTES = 64, 4096
-MOST_RUNS = 4
 
 
 class Kind(IntEnum):
@@ -50,24 +48,3 @@ class Seen(BaseModel):
             "view-caches": (repr(entry) for cache in self.view_caches for entry in cache),
             "time": iter([f"the cores end at cycles {self.clocks}"]),
         }
-
-
-def _repeated(observe: Callable[[str], list[Seen]], name: str, first: list[Seen]) -> list[Seen]:
-    runs = [first]
-    while len(runs) < MOST_RUNS:
-        if (again := observe(name)) in runs:
-            return again
-        runs.append(again)
-    raise RunError(f"QEMU ran {name} in another way each of {MOST_RUNS} times")
-
-
-def steadily(observe: Callable[[str], list[Seen]], twins: Sequence[str]) -> dict[str, list[Seen]]:
-    """What each scheme sees of plays that differ only in their secret.
-
-    On a busy host, QEMU very rarely runs a guest otherwise than it did before, which would pass for
-    a leak. So if the real paths differ, each play runs again until two of its runs agree.
-    """
-    sights = {name: observe(name) for name in twins}
-    if len({seen.committed for each in sights.values() for seen in each}) == 1:
-        return sights
-    return {name: _repeated(observe, name, first) for name, first in sights.items()}

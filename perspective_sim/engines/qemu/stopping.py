@@ -115,7 +115,7 @@ def running(
 def fingerprint() -> str:
     """A hash of all that decides a snapshot, but for the trial."""
     modules = (Path(str(module.__file__)) for module in (devices, monitor, snapshot, vm))
-    plugins = (*plugin.STOPPER_SOURCES, plugin.HALTING_SOURCE)
+    plugins = (*plugin.STOPPER_SOURCES, plugin.LOCKSTEP_SOURCE)
     return digest([qemu.get().program, *plugins, Path(__file__), *modules])
 
 

@@ -1,7 +1,7 @@
 """A guest under plain QEMU: fast and deterministic, but with no timing model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -62,7 +62,6 @@ class Pc:
     def options(self, guest: Guest, console: Console, ram_file: Path | None) -> list[str]:
         """With a `ram_file`, the guest's memory is that file, for others to map."""
         settings = DETERMINISTIC | {
-            "-plugin": f"file={option_value(plugin.build_halting())}",
             "-display": "none",
             "-machine": "pc,hpet=off",
             "-cpu": CPU,
@@ -87,19 +86,24 @@ class Pc:
 USUAL = Pc()
 
 
+@contextmanager
 def start(
     options: Sequence[str],
     console: Console,
     watch: Watch,
     status: Callable[[], str] = lambda: "running",
     pass_fds: Sequence[int] = (),
-) -> AbstractContextManager[Simulator]:
+) -> Iterator[Simulator]:
     """QEMU, with its log beside the console."""
     program, log = qemu.get(), console.path.with_name("qemu.log")
-    command = [*program.command, *options]
-    return started(
-        "QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=pass_fds
-    )
+    with plugin.build_lockstep().open("rb") as lockstep:
+        library = f"/proc/self/fd/{lockstep.fileno()}"  # LD_PRELOAD cannot quote a path
+        command = ["env", f"LD_PRELOAD={library}", *program.command, "-plugin", library, *options]
+        passed = [lockstep.fileno(), *pass_fds]
+        with started(
+            "QEMU", command, console, log, watch, env=program.env, status=status, pass_fds=passed
+        ) as simulator:
+            yield simulator
 
 
 def run_guest(

@@ -15,7 +15,7 @@ from perspective_sim.guest.job import script_guest
 
 pytestmark = pytest.mark.guest
 
-RUNS, AT_ONCE = 12, 4  # without qemu-ext/halting.cc, about one run in four differs
+RUNS, AT_ONCE = 12, 4
 
 
 def test_runs_that_compete_for_the_host_wake_at_the_same_times(built_kernel, tmp_path):
@@ -31,8 +31,8 @@ def test_runs_that_compete_for_the_host_wake_at_the_same_times(built_kernel, tmp
             stopping.running(trial, start, stopping.END, trial.out, watch, "") as run,
         ):
             run.arrive()
-        [[reading]] = trial.console.reports("clock")
-        return reading
+        [[one], [other]] = trial.console.reports("clock")
+        return one, other
 
     with stopping.ready(first, watch) as ready, ThreadPoolExecutor(AT_ONCE) as pool:
         assert len(set(pool.map(clock, range(RUNS)))) == 1
