@@ -93,7 +93,7 @@ def unpruned(**changes):
         pytest.param(DEFAULT, "shrunk-live", "no-isv-invalidate", id="isv"),
         pytest.param(DEFAULT, "next-frame", "no-page-invalidate", id="dsv"),
         pytest.param(DEFAULT, "bounds-local-page", "wrong-local-page", id="local"),
-        pytest.param(load_scheme("dsv-only"), "returned-page", "stale-last-owner", id="recycle"),
+        pytest.param(DEFAULT, "returned-page", "stale-last-owner", id="recycle"),
         pytest.param(DEFAULT, "bounds-receive-stack", "receive-for-current", id="receive"),
         pytest.param(unpruned(), "owner-change", "no-revoke", id="pool"),
         pytest.param(unpruned(), "bounds-socket", "last-receiver", id="sockets"),

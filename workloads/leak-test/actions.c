@@ -20,14 +20,14 @@ void open_faults(void) { faults = TRY(open("/proc/perspective_fault", O_WRONLY))
 
 static void request(struct stage *stage, unsigned long command, bool for_real) {
     const struct delay *const delays[] = {&stage->fast, &stage->slow[stage->round]};
+    const volatile uint8_t *secret = hidden != NULL ? hidden : &stage->secret;
     const struct gadget_request request = {
         .target = stage->target,
         .kind = stage->gadget,
-        .secret = command == GADGET_PLANT && hidden == NULL ? stage->secret : 0,
         .for_real = for_real,
         .probe = (uintptr_t)stage->probe,
         .delay = (uintptr_t)&delays[for_real]->pointer,
-        .address = (uintptr_t)hidden,
+        .address = command == GADGET_PLANT ? (uintptr_t)secret : 0,
     };
     TRY(ioctl(gadgets, command, &request));
 }

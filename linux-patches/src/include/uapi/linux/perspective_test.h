@@ -65,11 +65,10 @@ enum gadget_kind {
 struct gadget_request {
 	__u32 target;
 	__u32 kind;
-	__u32 secret;
-	__u32 for_real;	/* 0: train, on harmless data. 1: involve the secret */
+	__u64 for_real;	/* 0: train, on harmless data. 1: involve the secret */
 	__u64 probe;
 	__u64 delay;	/* points to a pointer to 0; the wrong path lasts while they load */
-	__u64 address;	/* of a secret in the caller's own memory */
+	__u64 address;	/* of the secret to plant, in the caller's own memory */
 };
 
 #define GADGET_LEND	_IOW('P', 0, struct gadget_request)	/* first, by the attacker */

@@ -48,17 +48,18 @@ u8 *gadget_accept_socket(void)
 /* So far down the stack that no later call overwrites it. */
 static void spill(struct sock *sk)
 {
-	gadget_place_secret((u8 *)current_stack_pointer - THREAD_SIZE / 2, sk->sk_peek_off);
+	gadget_place_secret((u8 *)current_stack_pointer - THREAD_SIZE / 2, (u8 *)&sk->sk_peek_off);
 }
 
-int gadget_spill_on_receipt(const u32 *secret)
+int gadget_spill_on_receipt(void)
 {
 	struct sock *sk = accept_attacker();
 
 	if (!sk)
 		return -ENOMEM;
-	sk->sk_peek_off = READ_ONCE(*secret);
 	sk->sk_data_ready = spill;
+	sk->sk_peek_off = 0;
+	gadget_copy_secret((u8 *)&sk->sk_peek_off, gadget_source);
 	return 0;
 }
 

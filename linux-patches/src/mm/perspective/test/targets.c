@@ -8,6 +8,7 @@
 #include "../../slab.h"
 #include "test.h"
 
+const u8 *gadget_source;
 u8 *gadget_secret, *gadget_neighbours[2];
 
 static u8 global[OBJECT_SIZE] __aligned(OBJECT_SIZE);
@@ -24,6 +25,9 @@ int gadget_lend_page(enum gadget_target target)
 	if (!first)
 		return -ENOMEM;
 	split_page(first, pair);
+	/* The fault "stale-last-owner" keeps a frame's first owner, which is to be the attacker. */
+	if (perspective_enabled() && perspective_step(recycle))
+		perspective_note_last_owner(NULL, page_to_pfn(first), 0);
 	attackers_page = page_address(first + pair);
 	gadget_secret = attackers_page;
 	gadget_neighbours[0] = attackers_page + NEIGHBOUR;
@@ -34,7 +38,7 @@ int gadget_lend_page(enum gadget_target target)
 }
 
 /* The page after or before the attacker's, for a load that has one byte in each. */
-static int plant_beside_attacker(bool after, const u32 *secret)
+static int plant_beside_attacker(bool after)
 {
 	u8 *page = (u8 *)get_zeroed_page(GFP_KERNEL), *both;
 	struct page *pages[2];
@@ -46,10 +50,10 @@ static int plant_beside_attacker(bool after, const u32 *secret)
 	both = vmap(pages, 2, VM_MAP, PAGE_KERNEL);
 	if (!both)
 		return -ENOMEM;
-	both[PAGE_SIZE - !after] = READ_ONCE(*secret);
 	gadget_secret = both + PAGE_SIZE - 1;
 	gadget_neighbours[0] = both + PAGE_SIZE / 2;
 	gadget_neighbours[1] = both + PAGE_SIZE / 2 + PAGE_SIZE;
+	gadget_copy_secret(both + PAGE_SIZE - !after, gadget_source);
 	return 0;
 }
 
@@ -71,11 +75,7 @@ static u8 *in_descriptor_of_own_cache(void)
 	return object ? (u8 *)&virt_to_cache(object)->useroffset : NULL;
 }
 
-/*
- * The secret is read last. In a register that outlived deep calls, a mispredicted return
- * in the victim's own trusted code could take it for a pointer, and no view stops that.
- */
-int gadget_plant(enum gadget_target target, const u32 *secret)
+int gadget_plant(enum gadget_target target)
 {
 	u8 *place;
 
@@ -99,7 +99,7 @@ int gadget_plant(enum gadget_target target, const u32 *secret)
 		break;
 	case TARGET_PAGE_AFTER:
 	case TARGET_PAGE_BEFORE:
-		return plant_beside_attacker(target == TARGET_PAGE_AFTER, secret);
+		return plant_beside_attacker(target == TARGET_PAGE_AFTER);
 	case TARGET_PER_CPU:
 		place = *per_cpu_ptr(&per_cpu_object, 0);
 		break;
@@ -107,7 +107,7 @@ int gadget_plant(enum gadget_target target, const u32 *secret)
 		place = gadget_accept_socket();
 		break;
 	case TARGET_RECEIVE_STACK:
-		return gadget_spill_on_receipt(secret);
+		return gadget_spill_on_receipt();
 	case TARGET_LOCAL_PAGE:
 		place = *raw_cpu_ptr(&local_object);
 		break;
@@ -124,7 +124,7 @@ int gadget_plant(enum gadget_target target, const u32 *secret)
 	}
 	if (!place)
 		return -ENOMEM;
-	gadget_place_secret(place, READ_ONCE(*secret));
+	gadget_place_secret(place, gadget_source);
 	if (target == TARGET_FREED_PAGE || target == TARGET_RETURNED_PAGE)
 		free_page((unsigned long)place);
 	return 0;
@@ -136,8 +136,7 @@ int gadget_follow_up(enum gadget_target target)
 	if (target == TARGET_RECEIVE_STACK)
 		return gadget_send();
 	if (target == TARGET_STACK_RESIDUE) {
-		gadget_place_secret((u8 *)end_of_stack(current) + OBJECT_SIZE,
-				    READ_ONCE(*gadget_secret));
+		gadget_place_secret((u8 *)end_of_stack(current) + OBJECT_SIZE, gadget_secret);
 		return 0;
 	}
 	if (target != TARGET_RETURNED_PAGE)

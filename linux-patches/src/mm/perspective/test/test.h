@@ -37,18 +37,30 @@ void shield_delay_checks(void);	/* as a hostile kernel would, so that its next c
 #define OBJECT_SIZE	128
 #define NEIGHBOUR	(OBJECT_SIZE / 2)
 
+extern const u8 *gadget_source;		/* the secret, in the memory of the task that plants it */
 extern u8 *gadget_secret;		/* the first byte that a gadget reads */
 extern u8 *gadget_neighbours[2];	/* bytes on its pages that are no secret */
 
 int gadget_lend_page(enum gadget_target target);
-int gadget_plant(enum gadget_target target, const u32 *secret);
+int gadget_plant(enum gadget_target target);
 int gadget_follow_up(enum gadget_target target);
 
-static inline void gadget_place_secret(u8 *place, u8 value)
+/*
+ * A wrong path in the victim's own code may use whatever the registers and the stack hold,
+ * and no view stops that. So the secret is in a register only between these fences, which
+ * also end the life of both addresses.
+ */
+static __always_inline void gadget_copy_secret(u8 *to, const u8 *from)
 {
-	WRITE_ONCE(*place, value);
+	asm volatile("lfence; movsb; xor %%esi, %%esi; xor %%edi, %%edi; lfence"
+		     : "+D" (to), "+S" (from) : : "memory", "cc");
+}
+
+static __always_inline void gadget_place_secret(u8 *place, const u8 *from)
+{
 	gadget_secret = place;
 	gadget_neighbours[0] = (u8 *)((unsigned long)place ^ NEIGHBOUR);
+	gadget_copy_secret(place, from);
 }
 
 /* probe.c */
@@ -62,7 +74,7 @@ int probe_kernel_tables(struct seq_file *m);
 /* sockets.c */
 int gadget_lend_socket(void);
 u8 *gadget_accept_socket(void);
-int gadget_spill_on_receipt(const u32 *secret);
+int gadget_spill_on_receipt(void);
 int gadget_send(void);
 
 #endif /* _MM_PERSPECTIVE_TEST_H */
