@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
+from perspective_sim.build.store import Input
 from perspective_sim.config.kernel import KernelChoice
 from perspective_sim.engines.parallel import Pool, Progress
 from perspective_sim.options import Parallel
@@ -57,6 +58,10 @@ class Study(ABC):
     def for_sweep(cls) -> Self | None:
         """None if it has no settings that suit every sweep."""
         return cls()
+
+    def chosen_inputs(self) -> list[Input]:
+        """What a sweep's file has chosen for it. If any of that changes, the study runs again."""
+        return []
 
     @abstractmethod
     def run(self, bench: Bench) -> Report | Printout:

@@ -8,10 +8,10 @@ from typing import Any
 
 import isvgen
 from perspective_sim.build import kernel, qemu, tools
-from perspective_sim.build.store import Input, digest
+from perspective_sim.build.store import digest
 from perspective_sim.config import reader
 from perspective_sim.config.kernel import KernelChoice
-from perspective_sim.config.scheme_file import files_of_scheme, load_scheme
+from perspective_sim.config.scheme_file import load_scheme
 from perspective_sim.config.sweep import PROFILES, Sweep
 from perspective_sim.engines.parallel import Progress
 from perspective_sim.errors import InputError, PerspectiveError
@@ -73,16 +73,6 @@ def all_of(plan: Sweep, jobs: int | None = None) -> dict[str, Study]:
     return found
 
 
-def _own_inputs(study: Study) -> list[Input]:
-    """What the sweep's file has chosen for it."""
-    if isinstance(study, LeakTest):
-        return [file for scheme in study.scheme for file in files_of_scheme(scheme)]
-    if isinstance(study, Profiler):
-        machine = study.load_machine().model_dump_json()
-        return [*files_of_scheme(study.scheme), study.load_workload().folder, machine]
-    return []
-
-
 def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress) -> Report:
     """The one in its folder, if these very sources made it and nothing in it failed."""
 
@@ -92,7 +82,7 @@ def _report_of(study: Study, out: Path, choice: KernelChoice, progress: Progress
 
     linux = kernel.inputs_of(kernel.USUAL.under(choice))
     engine = study.load_engine().fingerprint if isinstance(study, OnEngine) else ""
-    own = _own_inputs(study)
+    own = study.chosen_inputs()
     key = digest([*SOURCES, *linux, *own, qemu.get().program, tools.toolchain("g++"), engine])
     if earlier := held_in([out / study.REPORT.FILE_NAME], finished).get(key):
         return earlier

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from perspective_sim.build.kernel.source import release_of
+from perspective_sim.build.store import Input
 from perspective_sim.config import reader
 from perspective_sim.config.cases import load_cases
 from perspective_sim.config.kernel import USUAL_LINUX
-from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.config.scheme_file import files_of_scheme, load_scheme
 from perspective_sim.errors import InputError
 from perspective_sim.options import (
     OnEngine,
@@ -59,6 +60,9 @@ class LeakTest(OnEngine, Study):
     @classmethod
     def for_sweep(cls) -> Self:
         return cls(resume=True)
+
+    def chosen_inputs(self) -> list[Input]:
+        return [file for scheme in self.scheme for file in files_of_scheme(scheme)]
 
     def _replay(self, bench: Bench) -> Matrix:
         if planted := [name for name in self.case if name.lower() in load_cases()]:

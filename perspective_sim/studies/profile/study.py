@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from perspective_sim.config.scheme_file import load_scheme
+from perspective_sim.build.store import Input
+from perspective_sim.config.scheme_file import files_of_scheme, load_scheme
 from perspective_sim.engines.supervisor import Watch
 from perspective_sim.options import OfExperiment, count, option
 from perspective_sim.studies.profile import runner
@@ -22,6 +23,10 @@ class Profiler(OfExperiment, Study):
     @classmethod
     def for_sweep(cls) -> None:
         """It needs a workload."""
+
+    def chosen_inputs(self) -> list[Input]:
+        machine = self.load_machine().model_dump_json()
+        return [*files_of_scheme(self.scheme), self.load_workload().folder, machine]
 
     def run(self, bench: Bench) -> Profile:
         scheme = load_scheme(self.scheme, bench.kernel)

@@ -1,6 +1,5 @@
 """A whole audit: several drivers on one target."""
 
-import logging
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,8 +14,6 @@ from perspective_sim.views.auditor import coverage, drivers, findings, session
 from perspective_sim.views.auditor.drivers import Driver
 from perspective_sim.views.auditor.report import AuditReport, Effort
 from perspective_sim.views.auditor.session import Session, Target
-
-log = logging.getLogger(__name__)
 
 TIME_LIMIT_SECONDS = 3600
 
@@ -100,6 +97,5 @@ def pruned(isv: isvgen.Isv, target: Target, sessions: Iterable[Session]) -> isvg
 
 def without_gadgets(isv: isvgen.Isv, target: Target) -> isvgen.Isv:
     """ISV++, by the usual audit of the whole kernel."""
-    log.info("Auditing the kernel (minutes, the first time)")
     pool = Pool(TIME_LIMIT_SECONDS)
     return pruned(isv, target, whole_sessions(target, usual_drivers(target), pool))

@@ -149,7 +149,7 @@ def run(target: Target, driver: Driver, watch: Watch) -> Session:
     inputs += [target.machine.model_dump_json(), repr(target.settings())]
     # Python does not promise that its random numbers stay the same between its versions.
     inputs += [plan.identity(), PROGRAMS_FOLDER, repr(sys.version_info[:2])] if plan else []
-    entry = cached("audit", inputs, audit, "")
+    entry = cached("audit", inputs, audit, f"Auditing the kernel: {driver.name}")
     session = Session.model_validate_json((entry / "session.json").read_text())
     session.gadgets = [gadget for gadget in session.gadgets if target.covers(gadget.load)]
     return session
