@@ -163,8 +163,7 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 	}
 	if (copy_from_user(&rq, (void __user *)argument, sizeof(rq)) ||
 	    !access_ok(u64_to_user_ptr(rq.probe), GADGET_VALUES * GADGET_STRIDE) ||
-	    !access_ok(u64_to_user_ptr(rq.delay), sizeof(u64)) ||
-	    !access_ok(u64_to_user_ptr(rq.address), 1))
+	    !access_ok(u64_to_user_ptr(rq.delay), sizeof(u64)))
 		return -EFAULT;
 	if (command == GADGET_LEND)
 		return gadget_lend_page(rq.target);
@@ -180,6 +179,8 @@ static long gadgets_ioctl(struct file *file, unsigned int command, unsigned long
 		if (rq.target == TARGET_APPLICATION || rq.target == TARGET_APPLICATION_ALIAS)
 			return gadget_aim_at_application(rq.address,
 							 rq.target == TARGET_APPLICATION_ALIAS);
+		if (!access_ok(u64_to_user_ptr(rq.address), 1))
+			return -EFAULT;
 		gadget_source = (const u8 *)rq.address;
 		return gadget_plant(rq.target);
 	case GADGET_FOLLOW_UP:
