@@ -58,7 +58,7 @@ def security() -> str:
             "A dynamic view leaves out more",
             "94 to 96%",
             f"{left_out('dynamic')}; {left_out('exact')} if `exact`",
-            "Less so (2)",
+            "Only if `exact` (2)",
         ],
         [
             "Static and dynamic views [block most gadgets](audit.md#gadgets-blocked)",
