@@ -68,7 +68,7 @@ def from_syscalls(
 
     With `direct`, all that direct calls reach. With `indirect`, also every function whose address
     is taken, and all that those call. A kernel that has no link order gets all that direct calls
-    reach, and there a pointer leads to the functions that are named as `hot_elsewhere`.
+    reach, and there a pointer leads to the built-in functions that `hot_elsewhere` names.
     Only pointers lead into a module, so all that could is taken for each of `modules`.
     """
     graph, functions = graph or graph_of(kernel), kernel.functions
@@ -105,7 +105,8 @@ def from_syscalls(
     entries = dict(reasons)
     spread(_handlers_of(names, graph))
     spread({index[f]: "scheduler" for n in SCHEDULER for f in kernel.functions_like(n)} | entries)
-    pointed_to = hot | of_modules | {index[f] for f in functions if f.name in likely}
+    namesakes = {index[f] for f in functions if f.name in likely and not f.module}
+    pointed_to = hot | of_modules | namesakes
     taken = [number for number in graph.address_taken if indirect or number in pointed_to]
     spread(dict.fromkeys(taken, "indirect: its address is taken"), rare_calls=0)
     members = (Member.of(kernel, functions[number], reason) for number, reason in reasons.items())

@@ -83,6 +83,11 @@ def test_a_static_view_follows_a_module_into_the_kernel_and_into_other_modules(r
     assert "no module 'dsik'" in run("static --strace log --through dsik -o view", 2)["error"]
 
 
+def test_a_name_that_is_hot_in_another_kernel_leads_into_no_module(code):
+    view = isvgen.from_syscalls(code, ["read"], "a test", hot_elsewhere=["disk_read"])
+    assert view.modules_used == set()
+
+
 def test_a_name_that_many_modules_have_counts_only_in_those_that_the_trace_shows(run, traced):
     reasons = {m.label: m.reason for m in isvgen.load(Path("traced")).functions}
     assert reasons["helper [disk]"] == "traced"
