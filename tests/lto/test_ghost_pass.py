@@ -9,6 +9,7 @@ from elftools.elf.elffile import ELFFile
 from iced_x86 import Decoder
 
 from perspective_sim.build import llvm, tools
+from perspective_sim.cli.main import main
 from perspective_sim.errors import BuildError
 from perspective_sim.paths import LINUX_PATCHES
 from perspective_sim.studies.escapes.listing import CHECKING_METHODS
@@ -248,3 +249,8 @@ def test_only_page_table_updates_and_task_switches_go_to_the_virtual_machine():
 def test_refusals(ir, passes, cause):
     with pytest.raises(BuildError, match=cause):
         llvm.run_passes(ir, passes, [LINUX_PATCHES / "ghost/passes"])
+
+
+def test_a_scheme_that_checks_no_access_has_no_escapes_to_list(tmp_path, capsys):
+    assert main(["escapes", "--scheme", "ghost-spaces", "--out", str(tmp_path)]) == 2
+    assert "ghost-spaces checks no access" in capsys.readouterr().err

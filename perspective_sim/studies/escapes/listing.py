@@ -7,7 +7,6 @@ from iced_x86 import Decoder, Formatter, FormatterSyntax, Instruction, Register
 
 from isvgen import Function, KernelImage
 from isvgen.source_lines import Frame, frames_at
-from perspective_sim.errors import InputError
 from perspective_sim.studies.escapes.tracking import Rules, escapes_in
 
 METHOD_BYTES = 16
@@ -25,11 +24,8 @@ class Escape(NamedTuple):
 
 
 def rules_of(kernel: KernelImage) -> Rules:
-    has_ghost = kernel.has_symbol("ghost_method")
-    told = kernel.read(kernel.symbol("ghost_method"), METHOD_BYTES) if has_ghost else b""
-    method = told.rstrip(b"\0").decode()
-    if method not in CHECKING_METHODS:
-        raise InputError("this kernel checks no access: name a scheme such as ghost-mask")
+    """Of a kernel that was built with one of the checking methods."""
+    method = kernel.read(kernel.symbol("ghost_method"), METHOD_BYTES).rstrip(b"\0").decode()
     address = kernel.symbol("ghost_bound")
     return Rules(method, address, int.from_bytes(kernel.read(address, 8), "little"))
 
