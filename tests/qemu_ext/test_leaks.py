@@ -7,7 +7,7 @@ import pytest
 from perspective_sim.cli.main import main
 from perspective_sim.paths import ROOT
 from perspective_sim.resuming import Store
-from perspective_sim.studies.leaks import runner
+from perspective_sim.studies.leaks import runner, stage
 from perspective_sim.studies.leaks.matrix import Column, Matrix
 
 
@@ -77,6 +77,19 @@ def test_resuming_runs_only_what_is_missing_or_had_other_inputs(tmp_path, monkey
     assert ran[2:] == [["perspective"]]
     assert main([*command, "unsafe", "--set", "l2.ways=8"]) == 0
     assert ran[3:] == [["unsafe"]]
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("container", ["attacker", "victim"])
+def test_an_actor_that_dies_fails_the_run_and_is_named(tmp_path, monkeypatch, container):
+    youngest = f"$(tail -n 1 /sys/fs/cgroup/{container}/cgroup.procs)"  # the victim's is its child
+    killing = f"sleep 1; kill -KILL {youngest}; sleep 1; bin/leak direct"
+    monkeypatch.setattr(stage, "SCRIPT", stage.SCRIPT.replace("bin/leak direct", killing))
+    chosen = ["--scheme", "unsafe", "--case", "bounds-slab", "--time-limit", "120"]
+    assert main(["leak-test", "--engine", "qemu", *chosen, "--out", str(tmp_path)]) == 1
+    error = Matrix.load(tmp_path).schemes["unsafe"].error
+    assert f"the {container} has died" in error
+    assert "time limit" not in error
 
 
 @pytest.mark.guest

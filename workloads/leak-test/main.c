@@ -7,11 +7,12 @@
 // timing.
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cores.h"
 #include "marker.h"
 #include "stage.h"
 
@@ -38,10 +39,7 @@ static void build(struct stage *stage) {
 
 /* The gadgets cannot take a page fault on the stage. */
 static struct stage *enter(enum actor actor) {
-    cpu_set_t core;
-    CPU_ZERO(&core);
-    CPU_SET(actor == ATTACKER || actor == VICTIM ? 0 : 1, &core);
-    TRY(sched_setaffinity(0, sizeof(core), &core));
+    move_to(actor == ATTACKER || actor == VICTIM ? 0 : 1);
     open_gadgets();
     struct stage *stage = map_stage(MAP_SHARED, STAGE_FD);
     TRY(madvise(stage, sizeof(*stage), MADV_POPULATE_WRITE));
@@ -79,6 +77,10 @@ static void perform(enum actor me) {
     }
     sem_post(&stage->arrived);
     take_turns(stage, me);
+}
+
+static void end_with_child(int number) {
+    _exit(128 + number);
 }
 
 static long payload_address(void) {
@@ -128,6 +130,7 @@ int main(int argc, char **argv) {
         connect_once();
         perform(ATTACKER);
     } else if (strcmp(role, "victim") == 0) {
+        signal(SIGCHLD, end_with_child); /* the job watches only the parent */
         perform(TRY(fork()) == 0 ? FAR_VICTIM : VICTIM);
     } else if (strcmp(role, "direct") == 0) {
         direct();

@@ -20,12 +20,17 @@ TRUSTED_GADGET = "gadget_trusted"
 # The kinds of ISV that trust the gadgets' system call, and not the code that it can be steered to.
 VIEWS_WITHOUT_GADGETS = ("dynamic", "pruned", "static")
 
+# An actor never ends by itself, and the others would wait for a dead one until the time limit.
 SCRIPT = """
+act() {{
+    container {views} "$1" root.tar leak "$1" || echo "the $1 has died, with status $?"
+    kill $$
+}}
 tar -xf root.tar bin/leak
 exec 7<>stage
 bin/leak build
-container {views} attacker root.tar leak attacker &
-container {views} victim root.tar leak victim &
+act attacker &
+act victim &
 bin/leak direct
 """
 
