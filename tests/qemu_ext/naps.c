@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // On two cores, work and go idle by turns, and print a hash of the times of waking.
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "cores.h"
 #include "shuffle.h"
 #include "ticks.h"
 
 enum { NAPS = 2000, MOST_STEPS = 8000, MOST_MICROSECONDS = 200 };
 
 static void nap_on(int cpu) {
-    cpu_set_t core;
-    CPU_ZERO(&core);
-    CPU_SET(cpu, &core);
-    TRY(sched_setaffinity(0, sizeof(core), &core));
+    move_to(cpu);
     TRY(prctl(PR_SET_TIMERSLACK, 1));
     uint64_t chance = 1 + cpu;
     uint64_t hash = 0;

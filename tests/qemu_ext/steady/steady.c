@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // usage: steady [moving] calls=N
 // If it is moving, it goes to the other core now and then.
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cores.h"
 #include "marker.h"
-
-static void move_to(long core) {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(core, &only);
-    TRY(sched_setaffinity(0, sizeof(only), &only));
-}
 
 int main(int argc, char **argv) {
     enum { STAY = 25000 };
@@ -25,7 +18,7 @@ int main(int argc, char **argv) {
     mark_begin(markers, 0);
     for (long i = 0; i < calls; ++i) {
         if (argc > 2 && i % STAY == 0) {
-            move_to(i / STAY % 2);
+            move_to((int)(i / STAY % 2));
         }
         syscall(SYS_getppid);
     }

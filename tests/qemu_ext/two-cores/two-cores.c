@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // A parent and its child do the same work, and only where and when they do it differs.
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cores.h"
 #include "marker.h"
 
 enum { ROUNDS = 4, STEPS = 1000000 };
-
-static void move_to(int core) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(core, &set);
-    TRY(sched_setaffinity(0, sizeof(set), &set));
-}
 
 static void work(void) {
     for (unsigned step = 0; step < STEPS; ++step) {
