@@ -79,9 +79,7 @@ static void perform(enum actor me) {
     take_turns(stage, me);
 }
 
-static void end_with_child(int number) {
-    _exit(128 + number);
-}
+static void end_with_child(int number) { _exit(128 + number); }
 
 static long payload_address(void) {
     const char *address = getenv("PAYLOAD_ADDRESS");
