@@ -19,15 +19,20 @@ def snapshot(built_kernel, kernel_image, tmp_path_factory):
     )
 
 
+# Compaction moves pages only upwards, and the allocator may begin at the top of the memory.
+TAKE_ROOM = "dd if=/dev/zero of=ballast bs=1M count=32 status=none"
 COMPACT = """
+rm ballast
 echo 1 >/proc/sys/vm/compact_memory
 sed -n 's/^pgmigrate_success/@perspective migrated/p' /proc/vmstat
 """
 
 
-@pytest.fixture(scope="module", params=["", COMPACT], ids=["as allocated", "after compaction"])
+@pytest.fixture(
+    scope="module", params=[(), (COMPACT, TAKE_ROOM)], ids=["as allocated", "after compaction"]
+)
 def on(snapshot, request):
-    taken = snapshot(["perspective=on"], request.param)
+    taken = snapshot(["perspective=on"], *request.param)
     if request.param:
         assert int(taken.console.reports("migrated")[0][0]) > 100
     return taken

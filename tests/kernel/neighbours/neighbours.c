@@ -17,6 +17,9 @@ enum { FIRST = 1, SECOND = 2 };
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20, PAGES = 96, SWAP_RUN = 3, NOBODY = 65534 };
 enum { TIME_LIMIT_SECONDS = 20 };
 
+/* So that large folios can fill the memory there to its ends. */
+#define ALIGNED_ADDRESS ((void *)0x200000000)
+
 static const char LogPath[] = "/mnt/log";
 
 static uint64_t self;
@@ -156,8 +159,8 @@ int main(int argc, char **argv) {
 
     const int both = PROT_READ | PROT_WRITE;
     pids = (pid_t *)TRY(mmap(NULL, PAGE, both, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-    memory =
-        (char *)TRY(mmap(NULL, (size_t)PAGES * PAGE, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    memory = (char *)TRY(mmap(ALIGNED_ADDRESS, (size_t)PAGES * PAGE, both,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
     TRY(fchmod(TRY(creat(LogPath, 0)), 0622));
     int turns[SECOND + 1][2];
     int done[2];
