@@ -104,16 +104,22 @@ def test_a_wrong_option_stops_the_boot(tmp_path, option, cause):
         seen("", tmp_path, option)
 
 
-def test_each_kind_takes_fewer_retpolines_than_the_one_before(tmp_path):
+# Some of nginx's sites have a few targets, and seccomp's interpreter more than a block holds.
+@pytest.mark.parametrize(
+    ("workload", "before", "kind"),
+    [
+        ("nginx", "jumpswitch-inline", "jumpswitch"),
+        ("call-sites", "jumpswitch", "jumpswitch-search"),
+    ],
+)
+def test_each_kind_takes_fewer_retpolines_than_the_one_before(tmp_path, workload, before, kind):
     def missed(name):
         scheme = load_scheme(name)
-        experiment = Experiment(load_workload("call-sites"), [scheme], load_machine())
+        experiment = Experiment(load_workload(workload), [scheme], load_machine())
         found = benchmark.hits(experiment, scheme, tmp_path)
         return found["retpolines"] / found["branches"]
 
-    inline, outline, search = map(missed, benchmark.SCHEMES)
-    assert inline > outline > search
-    assert search < 0.02
+    assert missed(kind) < 0.02 < missed(before)
 
 
 def slow_epochs(scheme, folder):
@@ -172,6 +178,7 @@ def test_a_promoted_gadget_leaks_where_a_retpoline_does_not(tmp_path):
     columns = Matrix.load(tmp_path).schemes
     assert {name: [column.cells[c].leaks for c in cases] for name, column in columns.items()} == {
         "unsafe": [True, True],
+        "unsafe-rehearsed": [True, True],
         "spot-nopti": [False, False],
         **{name: [True, False] for name in benchmark.SCHEMES},
     }
